@@ -1,0 +1,178 @@
+"""What the SDK needs from a marketplace, and the records that cross that boundary.
+
+Amounts here are integers in the marketplace's own minor unit (pence, cents). Times are aware and in UTC.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from handoff_sdk.core.clock import Clock
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """The rules of a marketplace that the SDK must plan around."""
+
+    currency: str
+    simulated: bool = False
+    #: The payout when neither packet nor settings give one. Only the sandbox has one.
+    fallback_payout: int | None = None
+    #: How long a repeated create returns the first listing. None: a repeat would buy a second one.
+    dedupes_create_for: timedelta | None = None
+    #: Whether a miss from `find` proves that no listing was made.
+    lookup_is_authoritative: bool = False
+    poll_every: timedelta = timedelta(minutes=5)
+    #: The longest time from the deadline to the marketplace paying unreviewed work.
+    auto_accepts_within: timedelta
+    #: `decide_by` is this long before a submission's auto-accept time.
+    decision_margin: timedelta = timedelta(hours=4)
+    #: Where a rejection may rest only on a person's judgement, never on a check or a policy.
+    only_people_reject: bool = False
+
+
+@dataclass(frozen=True)
+class Cost:
+    payout: int = 0
+    fee: int = 0
+    tax: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.payout + self.fee + self.tax
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    address: str
+    country: str
+    lat: float | None = None
+    lon: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """All that a marketplace learns of a task. Only `core.listing` builds one, through redaction."""
+
+    #: Our task id: the idempotency key of the create, and what `find` looks for.
+    reference: str
+    title: str
+    #: Plain text, complete in itself: it includes `acceptance`.
+    description: str
+    acceptance: str
+    evidence: tuple[Literal["text", "photo"], ...]
+    #: Per slot.
+    payout: int
+    currency: str
+    slots: int
+    posted_at: datetime
+    deadline: datetime
+    location: Place | Literal["remote"] | None
+    estimated_minutes: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteFile:
+    name: str
+    #: Whatever the adapter needs to download it. It may be a signed URL, so it is never stored or shown.
+    locator: str = field(repr=False)
+
+
+#: `disputed`: rejected, and the worker may still win. `rejected`: the rejection stands.
+#: `overturned`: rejected, but paid after a dispute.
+SubmissionState = Literal["pending", "paid", "disputed", "rejected", "overturned"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    id: str
+    state: SubmissionState
+    submitted_at: datetime
+    auto_accept_at: datetime
+    text: str = ""
+    files: tuple[RemoteFile, ...] = ()
+    #: False while the marketplace asks that no decision be made yet.
+    ready: bool = True
+    #: Why the work cannot be judged by code, if so. It then goes to a person.
+    unreadable: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListingState:
+    """The marketplace's own account of a listing."""
+
+    #: Whether more work can still arrive.
+    open: bool
+    submissions: tuple[Submission, ...] = ()
+    #: Everything paid so far for the whole listing, and not merely held.
+    charged: Cost = Cost()
+    #: Whether the marketplace confirms that nothing more can be charged.
+    final: bool = False
+    #: What a person must do before the listing can go on, if anything.
+    attention: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A verified webhook. It is only a hint to read the listing again."""
+
+    #: The same for every delivery of one event.
+    id: str
+    #: None when the event does not say, which makes every open listing of the marketplace due.
+    listing_id: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """What an adapter is built from: one `[marketplaces.NAME]` table, with its secrets."""
+
+    name: str
+    #: The table's keys that are not common to all marketplaces, for the adapter to validate.
+    options: Mapping[str, Any]
+    credential: str | None = field(repr=False)
+    #: Where `credential` is read from, for messages.
+    credential_env: str
+    webhook_secrets: Sequence[str] = field(repr=False)
+    home: Path
+    clock: Clock
+    sleep: Callable[[float], None]
+
+
+class Marketplace(Protocol):
+    """One account on one marketplace. Methods may be called from several threads.
+
+    A method that fails raises the `MarketplaceError` that says whether it may have taken effect.
+    """
+
+    @property
+    def terms(self) -> Terms: ...
+
+    def quote(self, listing: Listing) -> Cost:
+        """The most that one slot can cost. Raises `DoesNotFit` if it cannot be listed. Spends nothing."""
+
+    def create(self, listing: Listing) -> str:
+        """Make the listing and return the marketplace's id for it."""
+
+    def find(self, reference: str) -> str | None:
+        """The id of the listing that was made with this reference, if one can be found."""
+
+    def read(self, listing_id: str) -> ListingState: ...
+
+    def download(self, file: RemoteFile, *, max_bytes: int) -> bytes: ...
+
+    def accept(self, listing_id: str, submission_id: str) -> None:
+        """Pay for the work. Called again only if `read` still shows it pending."""
+
+    def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
+        """Refuse the work. Called again only if `read` still shows it pending."""
+
+    def stop(self, listing_id: str) -> None:
+        """Take no more work, as far as the marketplace allows. Harmless when repeated or too late."""
+
+    def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
+        """Raises `InvalidWebhook`. Makes no network call."""
+
+    def close(self) -> None:
+        """Let go of connections."""
