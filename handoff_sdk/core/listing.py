@@ -1,0 +1,164 @@
+"""The one road from a packet to what a stranger may read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from handoff_sdk.core.marketplace import Listing, Place
+from handoff_sdk.core.money import format_minor
+from handoff_sdk.core.packet import Handoff, Location
+from handoff_sdk.core.privacy import redact_beside
+from handoff_sdk.core.records import Redaction
+from handoff_sdk.errors import LeakBlocked
+from handoff_sdk.redaction import Redacted, Redactor
+
+MAX_TITLE_CHARS = 100
+
+#: The fields that a worker relies on, and what a gap in each puts at risk.
+_RISKS = {
+    "ask": "the job may no longer be doable",
+    "accept_if": "the job may no longer be doable, as the worker cannot see all that is required",
+    "location": "the job may no longer be doable, as the worker may not find the place",
+    "checks": "the job may no longer be doable, as the worker cannot see all that is checked",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    listing: Listing
+    #: One for each value removed from a published field.
+    redactions: tuple[Redaction, ...]
+    warnings: tuple[str, ...]
+    #: Whether a check's sentence lost something, so that failing the check would be unfair to the worker.
+    checks_altered: bool
+
+
+def build_listing(
+    packet: Handoff,
+    *,
+    redactor: Redactor,
+    reference: str,
+    payout: int,
+    currency: str,
+    now: datetime,
+    publish_history: bool,
+) -> Draft:
+    """Pass the caller's packet, not the stored copy, whose secrets would go uncounted and unwarned of."""
+    published = _published_texts(packet, publish_history)
+    parts = redact_beside(published, packet, redactor, covering={_field(name) for name in published})
+    redactions = tuple(
+        Redaction(field=_field(name), kind=found.kind)
+        for name, part in parts.items()
+        for found in part.findings
+    )
+    posted_at = now.astimezone(UTC)
+    deadline = posted_at + timedelta(hours=packet.deadline_hours)
+    location = _place(packet, parts)
+    acceptance = "\n".join([parts["accept_if"].text, *_bullets(parts, "checks")])
+    sections = {
+        "What to do": parts["ask"].text,
+        "Why": parts["goal"].text,
+        "Where": _describe_place(location),
+        "By when": f"{deadline:%A} {deadline.day} {deadline:%B %Y, %H:%M} UTC",
+        "Pay": _describe_pay(payout, currency, packet.estimated_minutes),
+        "What will be accepted": acceptance,
+        "Last confirmed": parts["last_verified"].text if publish_history else "",
+        "Already tried": "\n".join(_bullets(parts, "tried")),
+        "Please note": "Details in square brackets were removed for privacy." if redactions else "",
+    }
+    listing = Listing(
+        reference=reference,
+        title=_headline(parts.get("title", parts["ask"]).text),
+        description="\n\n".join(f"{heading}\n{body}" for heading, body in sections.items() if body),
+        acceptance=acceptance,
+        evidence=tuple(sorted({kind for check in packet.checks for kind in check.evidence()})),
+        payout=payout,
+        currency=currency,
+        slots=packet.slots,
+        posted_at=posted_at,
+        deadline=deadline,
+        location=location,
+        estimated_minutes=packet.estimated_minutes,
+    )
+    _refuse_leaks(listing, redactor)
+    return Draft(
+        listing=listing,
+        redactions=redactions,
+        warnings=_warnings(redactions),
+        checks_altered=any(redaction.field == "checks" for redaction in redactions),
+    )
+
+
+def _published_texts(packet: Handoff, publish_history: bool) -> dict[str, str]:
+    """In reading order, which is the order in which placeholders are numbered."""
+    texts = {"title": packet.title} if packet.title else {}
+    texts |= {"ask": packet.ask, "goal": packet.goal, "accept_if": packet.accept_if}
+    texts |= {f"checks.{number}": check.sentence() for number, check in enumerate(packet.checks)}
+    if publish_history:
+        texts["last_verified"] = packet.last_verified
+        texts |= {f"tried.{number}": step for number, step in enumerate(packet.tried)}
+    return texts
+
+
+def _field(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _bullets(parts: Mapping[str, Redacted], field: str) -> list[str]:
+    return [f"- {part.text}" for name, part in parts.items() if _field(name) == field and part.text.strip()]
+
+
+def _place(packet: Handoff, parts: Mapping[str, Redacted]) -> Place | Literal["remote"] | None:
+    location = packet.location
+    if not isinstance(location, Location):
+        return location
+    address = parts["location"]
+    # Coordinates would give back whatever was taken out of the address.
+    lat, lon = (None, None) if address.findings else (location.lat, location.lon)
+    return Place(address=address.text, country=location.country, lat=lat, lon=lon)
+
+
+def _describe_place(place: Place | Literal["remote"] | None) -> str:
+    if not isinstance(place, Place):
+        return "Anywhere: this is remote work." if place else ""
+    position = "" if place.lat is None else f" (latitude {place.lat:.5f}, longitude {place.lon:.5f})"
+    return f"{place.address}, {place.country}{position}"
+
+
+def _describe_pay(payout: int, currency: str, minutes: int | None) -> str:
+    effort = f" It should take about {minutes} minute{'' if minutes == 1 else 's'}." if minutes else ""
+    return f"{format_minor(payout, currency)} for accepted work.{effort}"
+
+
+def _headline(text: str) -> str:
+    """One line, cut between words so that no placeholder or number is left in half."""
+    line = " ".join(text.split())
+    if len(line) <= MAX_TITLE_CHARS:
+        return line
+    whole_words = line[:MAX_TITLE_CHARS].rpartition(" ")[0]
+    return (whole_words or line[: MAX_TITLE_CHARS - 1]).rstrip(",;:") + "…"
+
+
+def _warnings(redactions: tuple[Redaction, ...]) -> tuple[str, ...]:
+    warnings = []
+    for field, risk in _RISKS.items():
+        if kinds := sorted({redaction.kind for redaction in redactions if redaction.field == field}):
+            warnings.append(
+                f"Redaction removed something from `{field}` ({', '.join(kinds)}): {risk}. "
+                "Reword it, or list what is safe to publish in `public`."
+            )
+    return tuple(warnings)
+
+
+def _refuse_leaks(listing: Listing, redactor: Redactor) -> None:
+    """The last gate. Joining and cutting make new text, so the finished listing is read again."""
+    for name, text in (("title", listing.title), ("description", listing.description)):
+        if findings := redactor.redact(text, secrets_only=True).findings:
+            kind = findings[0].kind
+            raise LeakBlocked(
+                f"The listing's {name} still held a secret ({kind}) after redaction, so nothing was posted. "
+                "Take it out of the packet, or list it in `private`.",
+                field=name,
+                kind=kind,
+            )

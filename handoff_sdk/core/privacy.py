@@ -1,0 +1,192 @@
+"""What may be kept of a packet: a copy without its secrets, and digests that tell whether it is a repeat."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.redaction import Redacted, Redactor
+
+#: These change as an agent loops, while the task stays the same.
+_IGNORED_FOR_SAMENESS = frozenset({"reason", "tried", "last_verified", "context", "labels"})
+#: Fields that hold the caller's own keys and numbers, either of which may be a secret.
+_FREE_FORM = frozenset({"context", "labels"})
+#: Fields that hold one of a few fixed words. Removing that word would break the packet and hide nothing.
+_FIXED_WORDS = frozenset({"on_fail", "to", "type", "country"})
+_MAX_LABEL_CHARS = 64
+
+#: Takes a text, with the key that it was found under if the caller chose that key, and gives its replacement.
+_Rewrite = Callable[[str, str | None], str]
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    digest: str
+    #: A digest for each field that counts and is not at its default, to name the field that differs.
+    fields: dict[str, str]
+    #: Digests to look up. Never store them: one may cover a secret that only an ignored field gave away.
+    aliases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Protected:
+    packet: Handoff
+    fingerprint: Fingerprint
+
+
+def protect(packet: Handoff, redactor: Redactor) -> Protected:
+    """The copy of `packet` that may be stored, and its fingerprint."""
+    data = _given_fields(packet)
+    counted = {name: value for name, value in data.items() if name not in _IGNORED_FOR_SAMENESS}
+    secrets = _Secrets(counted | data, redactor, packet.private)
+    fields = _digest_fields(counted, secrets)
+    digests = [_digest(fields)]
+    if any(map(secrets.found_in, _texts(counted))):
+        # An earlier post may have lacked the `tried` entry that showed a word in `ask` to be a password.
+        digests.append(_digest(_digest_fields(counted, _Secrets(counted, redactor, packet.private))))
+    return Protected(
+        Handoff.coerce(_rewrite_fields(data, secrets.replace)),
+        Fingerprint(digests[0], fields, tuple(dict.fromkeys(digests))),
+    )
+
+
+def scrub(packet: Handoff, redactor: Redactor) -> Handoff:
+    """`packet` without credentials, cards or `private` strings. Personal data stays, for in-house readers."""
+    return protect(packet, redactor).packet
+
+
+def fingerprint(packet: Handoff, redactor: Redactor) -> Fingerprint:
+    return protect(packet, redactor).fingerprint
+
+
+def redact_message(text: str, stored_packet: Handoff, redactor: Redactor) -> str:
+    """A rejection reason or an alert, without anything that the task's listing would have lost."""
+    return redact_beside({"message": text}, stored_packet, redactor)["message"].text
+
+
+def redact_beside(
+    texts: Mapping[str, str], packet: Handoff, redactor: Redactor, *, covering: Collection[str] = ()
+) -> dict[str, Redacted]:
+    """Redacts `texts` in full, also removing whatever the rest of `packet` shows to be sensitive.
+
+    `covering` names the packet's fields that `texts` already holds. The declared address is always
+    in the result, as `location`.
+    """
+    rest = {name: value for name, value in _given_fields(packet).items() if name not in covering}
+    fields = dict(texts)
+    if isinstance(location := rest.pop("location", None), dict):
+        fields["location"] = location["address"]
+    background = {f"background {number}": text for number, text in enumerate(_texts(rest))}
+    redacted = redactor.redact_fields(
+        fields | background, public=packet.public, private=packet.private, places=("location",)
+    )
+    return {name: redacted[name] for name in fields}
+
+
+class _Secrets:
+    """Where the credentials, cards and `private` strings are in each text of a packet, from one scan."""
+
+    def __init__(self, data: Mapping[str, Any], redactor: Redactor, private: Iterable[str]) -> None:
+        texts = {str(number): text for number, text in enumerate(_texts(data))}
+        redacted = redactor.redact_fields(texts, private=tuple(private), secrets_only=True)
+        self._by_text = {text: redacted[name] for name, text in texts.items()}
+
+    def found_in(self, text: str) -> bool:
+        return bool(self._by_text[text].findings)
+
+    def replace(self, text: str, key: str | None) -> str:
+        alone = self._by_text[text]
+        if key is None:
+            return alone.text
+        pair = _pair(key, text)
+        offset = len(pair) - len(text) - 1
+        known = {(found.start + offset, found.end + offset) for found in alone.findings}
+        for found in self._by_text[pair].findings:
+            if found.end > offset and (found.start, found.end) not in known:
+                # Only the key gave this away, and then all of the value is the secret.
+                return "[SECRET]"
+        return alone.text
+
+    def blank(self, text: str, _key: str | None) -> str:
+        """`text` with one mark for every secret, since a placeholder's name depends on the other fields."""
+        kept, position = [], 0
+        for found in self._by_text[text].findings:
+            kept.append(text[position : found.start])
+            position = found.end
+        return unicodedata.normalize("NFC", "\0".join([*kept, text[position:]]))
+
+
+def _given_fields(packet: Handoff) -> dict[str, Any]:
+    """The packet as JSON, less `private`, and less defaults so that adding a field changes no digest."""
+    data = packet.model_dump(mode="json", exclude_defaults=True, exclude={"private"})
+    for check, fields in zip(packet.checks, data.get("checks", ()), strict=True):
+        fields["type"] = check.type
+    return data
+
+
+def _pair(key: str, text: str) -> str:
+    """A value as it reads beside its key: `hunter2` is only a password next to `password`."""
+    return f'"{key[-_MAX_LABEL_CHARS:]}": "{text}"'
+
+
+def _texts(data: Mapping[str, Any]) -> list[str]:
+    """Every distinct text that a redactor must read, in order."""
+    texts: dict[str, None] = {}
+
+    def collect(text: str, key: str | None) -> str:
+        texts[text] = None
+        if key is not None:
+            texts[_pair(key, text)] = None
+        return text
+
+    _rewrite_fields(data, collect)
+    return list(texts)
+
+
+def _rewrite_fields(data: Mapping[str, Any], rewrite: _Rewrite) -> dict[str, Any]:
+    def declared(value: Any, name: str) -> Any:
+        if isinstance(value, dict):
+            return {inner: declared(item, inner) for inner, item in value.items()}
+        if isinstance(value, list):
+            return [declared(item, name) for item in value]
+        if not isinstance(value, str) or name in _FIXED_WORDS or (name, value) == ("location", "remote"):
+            return value
+        return rewrite(value, None)
+
+    return {
+        name: _rewrite_free_form(value, None, rewrite) if name in _FREE_FORM else declared(value, name)
+        for name, value in data.items()
+    }
+
+
+def _rewrite_free_form(value: Any, key: str | None, rewrite: _Rewrite) -> Any:
+    if isinstance(value, dict):
+        # Headers and form fields often come as {"name": "password", "value": ...}.
+        label = value.get("name", value.get("key"))
+        return {
+            rewrite(name, None): _rewrite_free_form(
+                item, label if name == "value" and isinstance(label, str) else name, rewrite
+            )
+            for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_rewrite_free_form(item, key, rewrite) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    rewritten = rewrite(text, key)
+    return value if rewritten == text else rewritten
+
+
+def _digest_fields(counted: Mapping[str, Any], secrets: _Secrets) -> dict[str, str]:
+    blanked = _rewrite_fields(counted, secrets.blank)
+    if "public" in blanked:
+        blanked["public"] = sorted(set(blanked["public"]))
+    return {name: _digest(value) for name, value in blanked.items()}
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

@@ -1,0 +1,286 @@
+"""Settings: what `handoff.toml` says, with the secrets that only the environment may hold."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import unquote
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from handoff_sdk.checks import Items, StrictModel, Words, mention, nested, suggest
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.documents import parse_toml, read_document
+from handoff_sdk.core.marketplace import Account
+from handoff_sdk.core.money import parse_amount
+from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.redaction import Redactor
+
+DEFAULT_FILE = "handoff.toml"
+
+_KEY_NAME_RULE = "1 to 64 letters, digits or _ . - @ : / with spaces only between them"
+_SECRET_OPTION = re.compile(
+    r"(?:.*[_-])?(?:api[_-]?key|(?:secret|private|access)[_-]?key|token|secret|password|credential)s?|key",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"://[^:/]*:([^@]+)@|[?&](?:ssl)?password=([^&]+)")
+
+
+def check_key_name(name: str) -> str:
+    """`name`, if it can name a budget."""
+    if not _is_key_name(name):
+        raise InvalidInput(f"A key's name must be {_KEY_NAME_RULE}.", code="invalid_key")
+    return name
+
+
+def _is_key_name(name: object) -> bool:
+    return isinstance(name, str) and name == name.strip() and bool(re.fullmatch(r"[\w.@:/ -]{1,64}", name))
+
+
+def _key_name(name: str) -> str:
+    if not _is_key_name(name):
+        raise ValueError(f"a key's name must be {_KEY_NAME_RULE}")
+    return name
+
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(validate)
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        compiled = re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        place = getattr(error, "pos", None) or 0
+        raise ValueError(f"is not a valid regular expression, at character {place + 1}") from None
+    if compiled.match(""):
+        raise ValueError("matches empty text; make it match at least one character")
+    if "\b" in pattern:
+        raise ValueError(r"holds a backspace, which is what \b means in double quotes; use 'single quotes'")
+    return pattern
+
+
+def _amount(text: Any) -> Any:
+    try:
+        if text is not None:
+            parse_amount(text)
+    except InvalidInput as error:
+        raise ValueError(error.message.rstrip(".")) from None
+    return text
+
+
+_KeyName = Annotated[str, AfterValidator(_key_name)]
+_Name = Annotated[str, _matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "must be letters, digits, _ or -")]
+_Variable = Annotated[
+    str, _matching(r"[A-Z_][A-Z0-9_]*", "must be the name of an environment variable, in capitals")
+]
+
+
+class _Table(StrictModel):
+    error_type: ClassVar[type[InvalidInput]] = InvalidSettings
+
+
+class RedactionSettings(_Table):
+    patterns: Items[Annotated[str, AfterValidator(_pattern)]] = ()
+    terms: Items[Words] = ()
+
+
+class KeySettings(_Table):
+    marketplace: _Name
+
+
+class MarketplaceSettings(_Table):
+    """One `[marketplaces.NAME]` table."""
+
+    adapter: Words
+    credential_env: _Variable
+    webhook_secret_env: _Variable
+    default_payout: Annotated[str | None, BeforeValidator(_amount)] = None
+    decision_margin_hours: Annotated[float, Field(gt=0, le=365 * 24)] | None = None
+    #: Every other key of the table, for the adapter to validate.
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def default_payout_pence(self) -> int | None:
+        return None if self.default_payout is None else parse_amount(self.default_payout)
+
+    @classmethod
+    def from_table(cls, name: str, table: object) -> Self:
+        if not isinstance(table, Mapping):
+            raise cls.refusal(("", "must be a table, such as [marketplaces.sandbox]"))
+        common = [key for key in cls.model_fields if key != "options"]
+        options = {key: value for key, value in table.items() if key not in common}
+        prefix = re.sub(r"^(?=[0-9])|[^A-Z0-9]", "_", name.upper())
+        fields = {
+            "adapter": name,
+            "credential_env": f"{prefix}_API_KEY",
+            "webhook_secret_env": f"{prefix}_WEBHOOK_SECRET",
+            **{key: table[key] for key in common if key in table},
+        }
+        settings = cls.from_fields({**fields, "options": options})
+        for key in options:
+            if _SECRET_OPTION.fullmatch(key):
+                variable = settings.webhook_secret_env if "webhook" in key else settings.credential_env
+                advice = f"secrets come from the environment; remove this, and set {variable}"
+                raise cls.refusal((mention(key), advice))
+            if get_close_matches(key[:64], common, cutoff=0.85):
+                raise cls.refusal((mention(key), f"is not a known name; {suggest(key, common)}"))
+        return settings
+
+
+def _marketplace(entry: tuple[str, object]) -> MarketplaceSettings:
+    name, table = entry
+    return table if isinstance(table, MarketplaceSettings) else MarketplaceSettings.from_table(name, table)
+
+
+def _with_names(tables: object) -> object:
+    """Hands each table its own name, from which its defaults are made."""
+    if not isinstance(tables, Mapping):
+        return tables
+    return {name: (str(name), table) for name, table in tables.items()}
+
+
+class Settings(_Table):
+    """Build with `load` or `from_mapping`, which fill in `home` and `database_url`."""
+
+    #: The file that these came from.
+    source: Path | None = None
+    home: Path
+    database_url: str
+    key: _KeyName = "default"
+    marketplace: _Name = "sandbox"
+    app: Annotated[str, _matching(r"[\w.]+:[\w.]+", 'must look like "module:function"')] | None = None
+    undecided: Literal["pay", "reject"] = "pay"
+    publish_history: bool = False
+    redaction: Annotated[RedactionSettings, nested(RedactionSettings.from_fields)] = Field(
+        default_factory=RedactionSettings
+    )
+    keys: dict[_KeyName, Annotated[KeySettings, nested(KeySettings.from_fields)]] = Field(
+        default_factory=dict
+    )
+    marketplaces: Annotated[
+        dict[_Name, Annotated[MarketplaceSettings, nested(_marketplace)]], BeforeValidator(_with_names)
+    ] = Field(default_factory=dict)
+
+    @classmethod
+    def load(cls, config: str | Path | None = None) -> Self:
+        """From `config`, else `HANDOFF_CONFIG`, else `./handoff.toml`, else the defaults."""
+        named = config or _variable("HANDOFF_CONFIG")
+        source = _resolve(named or DEFAULT_FILE, Path(), "config")
+        # A broken link is a settings file that went missing, not a wish for the defaults.
+        if not named and not os.path.lexists(source):
+            return cls._build({}, source.parent, None, _overrides())
+        data = read_document(source, parse_toml, InvalidSettings)
+        overrides = _overrides()
+        try:
+            return cls._build(data, source.parent, source, overrides)
+        except InvalidSettings as error:
+            raise InvalidSettings(f"{source}: {error.message}", **error.details) from None
+
+    @classmethod
+    def from_mapping(cls, data: Mapping[str, Any], base: Path) -> Self:
+        """From what a settings file in the folder `base` would hold. The environment overrides nothing."""
+        return cls._build(data, base, None, {})
+
+    @classmethod
+    def _build(
+        cls, data: Mapping[str, Any], base: Path, source: Path | None, overrides: Mapping[str, Any]
+    ) -> Self:
+        if "source" in data:
+            raise cls.refusal(("source", "is not a setting; remove it"))
+        fields = {**data, "source": source}
+        if "home" in data:
+            fields["home"] = _resolve(data["home"], base, "home")
+        if "database_url" in data:
+            fields["database_url"] = _database_url(data["database_url"], base, "database_url")
+            if _passwords_in(fields["database_url"]):
+                advice = "holds a password; secrets come from the environment, so set HANDOFF_DATABASE_URL"
+                raise cls.refusal(("database_url", advice))
+        fields |= overrides
+        if "home" not in fields:
+            fields["home"] = user_data_path("handoff", appauthor=False).absolute()
+        fields.setdefault("database_url", f"sqlite:///{fields['home'] / 'handoff.db'}")
+        return cls.from_fields(fields)
+
+    def marketplace_for(self, key: str) -> str:
+        return self.keys[key].marketplace if key in self.keys else self.marketplace
+
+    def marketplace_names(self) -> tuple[str, ...]:
+        named_by_keys = (key.marketplace for key in self.keys.values())
+        return tuple(dict.fromkeys([self.marketplace, *named_by_keys, *self.marketplaces]))
+
+    def marketplace_settings(self, name: str) -> MarketplaceSettings:
+        return self.marketplaces.get(name) or MarketplaceSettings.from_table(name, {})
+
+    def account(self, name: str, *, clock: Clock, sleep: Callable[[float], None]) -> Account:
+        table = self.marketplace_settings(name)
+        return Account(
+            name=name,
+            options=table.options,
+            credential=_variable(table.credential_env),
+            credential_env=table.credential_env,
+            webhook_secrets=_webhook_secrets(table),
+            home=self.home,
+            clock=clock,
+            sleep=sleep,
+        )
+
+    def redactor(self) -> Redactor:
+        """A redactor that also knows this process's own secrets, whatever their shape."""
+        secrets = _passwords_in(self.database_url)
+        for table in map(self.marketplace_settings, self.marketplace_names()):
+            secrets += filter(None, [_variable(table.credential_env), *_webhook_secrets(table)])
+        return Redactor(patterns=self.redaction.patterns, terms=self.redaction.terms, secrets=secrets)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        return ((name, getattr(self, name)) for name in ("source", "home", "key", "marketplace"))
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def _webhook_secrets(table: MarketplaceSettings) -> tuple[str, ...]:
+    return tuple((_variable(table.webhook_secret_env) or "").replace(",", " ").split())
+
+
+def _overrides() -> dict[str, Any]:
+    overrides: dict[str, Any] = {}
+    if home := _variable("HANDOFF_HOME"):
+        overrides["home"] = _resolve(home, Path(), "HANDOFF_HOME")
+    if url := _variable("HANDOFF_DATABASE_URL"):
+        overrides["database_url"] = _database_url(url, Path(), "HANDOFF_DATABASE_URL")
+    return overrides
+
+
+def _resolve(path: object, base: Path, name: str) -> Path:
+    if not isinstance(path, str | Path) or not re.fullmatch(r"[^\x00-\x1f]+", str(path).strip(" ")):
+        raise Settings.refusal((name, "must be a path; put a Windows path in 'single quotes'"))
+    try:
+        return (base / Path(path).expanduser()).absolute()
+    except RuntimeError:
+        raise Settings.refusal((name, "starts with the ~ of an unknown user; give the full path")) from None
+
+
+def _database_url(url: object, base: Path, name: str) -> str:
+    if not isinstance(url, str) or not re.match(r"[\w+]+://", url):
+        raise Settings.refusal((name, "must be a URL, such as sqlite:///handoff.db or postgresql://host/db"))
+    if not url.startswith("sqlite"):
+        return url
+    parts = re.fullmatch(r"([\w+]+:///)([^?]+)(.*)", url)
+    if parts is None or parts[2] == ":memory:":
+        raise Settings.refusal((name, "must name a file, as in sqlite:///handoff.db, so that spend is kept"))
+    return f"{parts[1]}{_resolve(parts[2], base, name)}{parts[3]}"
+
+
+def _passwords_in(url: str) -> list[str]:
+    written = [match[1] or match[2] for match in _URL_PASSWORD.finditer(url)]
+    return list(dict.fromkeys([*written, *map(unquote, written)]))
