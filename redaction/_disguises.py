@@ -1,0 +1,80 @@
+"""Undoes disguises, so that rules read plain text and removals still land on the original."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from ._findings import KINDS
+
+MASK = "\ufffc"
+"""What rules see in place of a placeholder, so that they never read one as a label or a value."""
+
+PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(sorted(KINDS)).upper()})_[0-9]{{1,6}}\]")
+_DISGUISE = re.compile(
+    rf"{PLACEHOLDER.pattern}|%[CDcd]\w%[89ABab]\w|%[Ee]\w(?:%[89ABab]\w){{2}}|%(?:25){{0,2}}[0-7][0-9A-Fa-f]"
+    r"|\\u[0-9A-Fa-f]{4}|\\[/\"]|\\[nrt](?=[A-Z0-9\\ -])|&(?:#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4}|amp|quot|nbsp);"
+    r"|[^\x00-\x7f£]"
+)
+_ESCAPES = {"\\/": "/", '\\"': '"', "\\n": "\n", "\\r": "\r", "\\t": "\t"}
+_PUNCTUATION = dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+_PUNCTUATION |= dict.fromkeys("\u2018\u2019", "'") | dict.fromkeys("\u201c\u201d", '"')
+
+
+class Edited:
+    """A text with some stretches replaced, which can trace any span back to the source."""
+
+    def __init__(self, source: str, edits: Iterable[tuple[int, int, str]]) -> None:
+        self._starts: list[int] = []
+        self._edits: list[tuple[int, int, int]] = []
+        parts = []
+        read = written = 0
+        for start, end, replacement in edits:
+            parts += [source[read:start], replacement]
+            self._starts.append(written + start - read)
+            written = self._starts[-1] + len(replacement)
+            self._edits.append((written, start, end))
+            read = end
+        self.text = "".join(parts) + source[read:]
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        return self._source_of(start)[0], self._source_of(end - 1)[1]
+
+    def _source_of(self, position: int) -> tuple[int, int]:
+        index = bisect_right(self._starts, position) - 1
+        if index < 0:
+            return position, position + 1
+        written, start, end = self._edits[index]
+        if position < written:
+            return start, end
+        return end + position - written, end + position - written + 1
+
+
+def undisguise(text: str) -> Edited:
+    found = ((match, _plain(match[0])) for match in _DISGUISE.finditer(text))
+    return Edited(text, ((*match.span(), plain) for match, plain in found if plain != match[0]))
+
+
+def _plain(disguise: str) -> str:
+    if disguise[0] == "[":
+        return MASK
+    if disguise[0] == "%":
+        disguise = unquote(re.sub(r"^%(?:25)+(?=..)", "%", disguise))
+    elif disguise[0] == "&":
+        disguise = html.unescape(disguise)
+    elif disguise[0] == "\\":
+        disguise = _ESCAPES.get(disguise) or chr(int(disguise[2:], 16))
+    return "".join(map(_plain_character, disguise))
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in {"Cf", "Mn"}:
+        return ""
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if character == MASK:  # Only a real placeholder may pass for one.
+        return "\ufffd"
+    return _PUNCTUATION.get(character) or unicodedata.normalize("NFKC", character)

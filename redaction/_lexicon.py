@@ -1,0 +1,25 @@
+"""The word lists in `data/`, each read when first needed."""
+
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+_UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "æ": "ae"})
+
+
+def fold(word: str) -> str:
+    """Lower case without accents: the form in which words are listed and compared."""
+    if word.isascii():
+        return word.lower()
+    letters = unicodedata.normalize("NFKD", word.casefold().translate(_UNACCENTED))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+@cache
+def listed(name: str) -> frozenset[str]:
+    return frozenset((Path(__file__).parent / "data" / f"{name}.txt").read_text("utf-8").splitlines())
+
+
+def is_english(word: str) -> bool:
+    word = fold(word)
+    return word in listed("english") or word in listed("jargon")

@@ -1,0 +1,149 @@
+"""Emails, phones and handles. A business's published ones stay; in doubt, they go."""
+
+import re
+
+from .._lexicon import is_english
+from .._rule import Match, Rule, after, before, clause_before, digits, vocabulary
+
+_SHARED_MAILBOXES = vocabulary(
+    "info hello enquiries enquiry inquiries contact sales support help bookings booking reservations office "
+    "reception shop store orders press events customerservice customerservices customercare feedback"
+)
+_PERSONAL = (
+    r"(?i)(?<![a-z])(?:(?:customer|client)(?!s? (?:service|care|support))|buyer|guest|patient|tenant|user|caller"
+    r"|her|his|my|home|personal|private|mobile|cell|direct|mrs?|ms|owner|manager|on file)(?![a-z])|\ufffc"
+)
+_BUSINESS = (
+    r"(?i)\b(?:public|published|listed|advertised|shop|store|branch|business|restaurant|caf[eé]|pub|salon|hotel"
+    r"|pharmacy|surgery|clinic|library|museum|garage|venue|council|reception|switchboard|front desk|main line"
+    r"|helpline|hotline|bookings?|enquiries|customer services?|its|sign|website|directory|listing|box office)\b"
+)
+_CALL_A_BUSINESS = r"\b(?i:ring|call|phone|telephone) (?:[Tt]he )?(?:[A-Z&][\w'&]* ){1,5}(?:on |at |\()$"
+_PHONE_LABEL = (
+    r"(?i)(?<![a-z])(?:(?:tele)?phone|tel|mob(?:ile)?|cell|fax|whatsapp|sms|text(?:ed)?|call(?:ed|back)?|r[ai]ng"
+    r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|(?:her|his|my|their) number)(?![a-z])[^\d\n]{0,24}$"
+)
+_OTHER_LABEL = (
+    r"(?i)\b(?:ean|upc|gtin|isbn|sku|part|model|serial|barcode|batch|vat|tracking|item|product|company|order"
+    r"|invoice|mpn|lot)(?:[ _](?:number|no|code|id))?\W{0,4}(?:is )?$"
+)
+_AT = r"(?: ?[\[({<]at[\])}>] ?| at | @ )"
+_DOT = r"(?: ?[\[({<]dot[\])}>] ?| dot )"
+
+
+def _is_personal_email(match: Match) -> bool:
+    mailbox, _, domain = match[0].lower().partition("@")
+    if re.search(r"\.(?:png|jpe?g|webp|svg|gif)$", domain) or re.search(r"://[^\s/]*$", before(match)):
+        return False
+    if mailbox not in _SHARED_MAILBOXES:
+        return mailbox != "git"
+    return bool(re.search(_PERSONAL, clause_before(match, 40)))
+
+
+def _is_personal_phone(match: Match) -> bool:
+    lead, number = clause_before(match), digits(match[0])
+    if not 7 <= len(number) <= 15 or re.search(_OTHER_LABEL, lead):
+        return False
+    if re.search(_PERSONAL, lead[-40:]):
+        return True
+    if re.match(r"(?:0|44)(?:80[08]|3[0347]\d|8[47]\d)\d{6,7}$|1?8(?:00|88|77|66|55)\d{7}$", number):
+        return False  # Freephone and non-geographic numbers belong to organisations.
+    if re.match(r"(?:0|440?)7\d{9}$", number):
+        return not re.search(r"(?i)\b(?:public|published|advertised)\b", lead)
+    if re.search(_BUSINESS, lead[-50:]) or re.match(r"(?i)\W{1,3}(?:is )?the (?:shop|store)", after(match)):
+        return False
+    return not re.search(_CALL_A_BUSINESS, lead)
+
+
+RULES = (
+    Rule(
+        "email",
+        "email",
+        triggers="@",
+        pattern=r"(?<![\w.+-])\w[\w.+'-]{0,80}@(?:[\w-]{1,63}\.){1,6}[^\W\d_]{2,24}",
+        accept=_is_personal_email,
+        hides=("wrote to «sean.o'hare+x@example.co.uk».", "the customer uses «info@example.com»"),
+        keeps=("write to bookings@example.com", "logo@2x.png", "react@18.2.0"),
+    ),
+    Rule(
+        "spelt_email",
+        "email",
+        triggers="dot|at]|at)|at}|at>| @ | at gmail| at hotmail| at yahoo| at outlook| at icloud",
+        pattern=(
+            rf"(?i)(?<![\w.+-])[\w.+-]{{1,40}}(?:(?:{_DOT}| underscore )[\w-]{{1,30}}){{0,3}}{_AT}"
+            rf"[\w-]{{1,40}}(?:(?:{_DOT}|\.)[a-z]{{2,20}}){{1,3}}\b"
+        ),
+        accept=lambda match: re.search(
+            r"(?i)\bdot\b|\Wat[^\w ]|@|gmail|hotmail|yahoo|outlook|icloud", match[0]
+        ),
+        hides=("it is «jo(at)example(dot)org»",),
+        keeps=("look at example.com for the dot",),
+    ),
+    Rule(
+        "phone",
+        "phone",
+        triggers="00",
+        pattern=(
+            r"(?<![\w/£$€.-])(?<!\d )(?=[+(\d])(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
+            r"|\(?0[1-9]\d{0,3}\)?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"
+            r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4})(?: ?(?:x|ext\.?) ?\d{1,5})?(?![\w:]|[.-]\d)"
+        ),
+        accept=lambda match: (
+            len(digits(match[0])) >= 9
+            and not re.match(r"\d\d-\d\d-\d{4}|0\d[03]0 ?- ?\d{4}|\+\d+\.\d{4}|\d{12,}$", match[0])
+            and _is_personal_phone(match)
+        ),
+        hides=("try «(212) 555-0147» or «+49 30 5550 1234»", "she left «020 7946 0321»"),
+        keeps=(
+            "the store's number is (212) 555-0147",
+            "call 0800 123 4567",
+            "open 0900-1730",
+            "UPC 036000291452",
+        ),
+    ),
+    Rule(
+        "labelled_phone",
+        "phone",
+        triggers="phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number",
+        pattern=r"(?<![\w/£$€.-])\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])",
+        accept=lambda match: (
+            re.search(_PHONE_LABEL, before(match, 40))
+            and not re.match(r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d[.-]\d|\d{4} ?- ?\d{4}$|\d+\.\d+$", match[0])
+            and not re.search(r"(?:\d |[Ii][Dd]\W{1,3})$", before(match, 6))
+            and _is_personal_phone(match)
+        ),
+        hides=("cell: «4155550132»", "phone_number=«98765 43210»"),
+        keeps=("called on 2027-01-08",),
+    ),
+    Rule(
+        "handle",
+        "handle",
+        triggers="@",
+        pattern=r"(?<![\w@/.\ufffc:-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(])",
+        accept=lambda match: (
+            re.search(_PERSONAL, clause_before(match, 40))
+            or not re.search(_BUSINESS + r"|\b(?:their|official)\b", clause_before(match))
+        ),
+        hides=("she posts as «@mossy_92»",),
+        keeps=("the shop's Instagram is @marlowcycles", "npm i @types/node"),
+    ),
+    Rule(
+        "profile_link",
+        "handle",
+        triggers="/in/|t.me/|wa.me/|paypal.me/",
+        pattern=r"(?:linkedin\.com/in|\bt\.me|wa\.me|paypal\.me)/(?P<v>[\w-]{3,80})",
+        hides=("see linkedin.com/in/«mossy-92»",),
+    ),
+    Rule(
+        "username",
+        "handle",
+        triggers="user|handle|login|screen",
+        pattern=(
+            r"(?i)\b(?:(?:user[ _]?name|screen[ _]?name|handle|login|user)[\"']? ?[:=] ?[\"']?|username (?:is )?"
+            r"|(?:user|handle) (?=[a-z]{1,30}[._\d]\w))(?P<v>[a-z][\w.-]{1,40}\w)(?![\w@])"
+        ),
+        accept=lambda match: not is_english(match["v"]),
+        hides=("username: «jbloggs»", "user «kat_w88» reported it"),
+        keeps=("username and password", "user: please check"),
+    ),
+)

@@ -1,0 +1,105 @@
+"""Private hosts, network addresses and home directories."""
+
+import re
+from ipaddress import ip_address
+
+from .._rule import Match, Rule, before
+
+_PRIVATE_ZONES = "internal|local|localdomain|lan|corp|intranet|intra|private|svc|consul|home\\.arpa|ts\\.net"
+_CLOUD_ZONES = r"(?:rds|cache|elb|compute|redshift|es)\.amazonaws\.com|database\.(?:windows\.net|azure\.com)|mongodb\.net"
+
+
+def _is_address(match: Match) -> bool:
+    try:
+        address = ip_address(match[0])
+    except ValueError:
+        return False
+    if address.is_loopback or address.is_unspecified:
+        return False
+    return not re.search(
+        r"(?i)(?:\b(?:version|firmware|release|build|section|clause|v)\W{0,3}(?:is )?|[a-z]/|==)$",
+        before(match, 16),
+    )
+
+
+def _is_private_host(match: Match) -> bool:
+    host = match[0].lower()
+    if re.search(rf"\.(?:{_PRIVATE_ZONES}|{_CLOUD_ZONES})$", host):
+        return not re.match(r"(?:env|self|threading|settings|config)\.", host)
+    return bool(
+        re.search(
+            r"(?:^|[.-])(?:internal|corp|intranet|staging|int|vpn)\.[\w.-]+\.(?:[a-z]{2}|com|net|org|dev)$",
+            host,
+        )
+    )
+
+
+RULES = (
+    Rule(
+        "private_url",
+        "host",
+        triggers="://",
+        # The path goes too: it is of no use to a stranger, and often holds a record's number.
+        pattern=r"\b[a-z]{2,12}://(?P<host>[\w.-]{1,200})(?::\d{1,5})?(?:[/?][^\s\"'<>]{0,2000}(?<![.,;:)\]]))?",
+        accept=lambda match: (host := re.match(r".+", match["host"].rstrip("."))) and _is_private_host(host),
+        hides=("GET «https://crm.corp.internal/v2/accounts/17», twice",),
+        keeps=("https://www.example.com/internal/doors",),
+    ),
+    Rule(
+        "private_host",
+        "host",
+        triggers=".int|.local|.lan|corp|intra|.private|.svc|.consul|.arpa|.ts.|aws.|database.|mongodb.|internal.|staging.|vpn.",
+        pattern=r"(?<![\w.-])(?:[A-Za-z0-9][\w-]{0,62}\.){1,8}[A-Za-z]{2,12}(?![\w(-])",
+        accept=_is_private_host,
+        hides=("cannot resolve «db1.eu.corp.example.com»", "ping «till-3.lan»."),
+        keeps=("see .env.local", "threading.local()"),
+    ),
+    Rule(
+        "bare_host",
+        "host",
+        triggers="://|host|server|\\\\|ssh |enotfound|connect|resolve",
+        pattern=(
+            r"(?i)(?:(?P<url>://(?:[^\s/@]{1,200}@)?|(?<![\w:\\])\\\\)|\b(?:host(?:name)?|server)[\"']? ?[=: ] ?[\"']?"
+            r"|\bssh (?:[\w.-]{1,32}@)?|enotfound |connect(?:ion|ing)? to )(?P<v>[a-z][\w-]{2,62})(?![\w@-]|\.\w|:[^\s\d])"
+        ),
+        accept=lambda match: (
+            not re.search(r"(?i)(?:s3|gs|file|app)$", before(match, 4)) and match["v"].lower() != "localhost"
+            if match["url"]
+            else re.search(r"\d|-(?:prod|db|dev)|(?:prod|db)-", match["v"])
+        ),
+        hides=("http://«billing»:8080 is down", "Server=«sql01»;"),
+        keeps=("http://localhost:3000", "the server returned 500"),
+    ),
+    Rule(
+        "ipv4",
+        "ip",
+        triggers="0.0",
+        pattern=r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)",
+        accept=_is_address,
+        hides=("from «203.0.113.9»:443", "http://«10.1.2.3»/status"),
+        keeps=("version 10.2.0.1", "Chrome/120.0.0.0", "127.0.0.1"),
+    ),
+    Rule(
+        "ipv6",
+        "ip",
+        triggers=":",
+        pattern=r"(?<![\w:])[0-9A-Fa-f]{4}(?::[0-9A-Fa-f]{0,4}){2,7}(?![\w:])",
+        accept=_is_address,
+        hides=("peer «fd12:3456:789a::1» left",),
+    ),
+    Rule(
+        "mac_address",
+        "ip",
+        triggers=":",
+        pattern=r"(?<![\w:])[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5}(?![\w:])",
+        hides=("device «3c:22:fb:01:9e:aa»",),
+    ),
+    Rule(
+        "home_directory",
+        "path",
+        triggers="/home/|/users/|\\users\\",
+        pattern=r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2})(?P<v>[\w.-]{1,40}(?: \w{1,30}(?=\\))?)",
+        hides=('File "/home/«jbloggs»/app/main.py"', "C:\\Users\\«Jo Bloggs»\\notes.txt"),
+        keeps=("https://example.com/home/offers",),
+    ),
+)

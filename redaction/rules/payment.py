@@ -1,0 +1,119 @@
+"""Cards and bank accounts."""
+
+import re
+from collections.abc import Iterator
+
+from .._rule import Match, Rule, Span, before, digits
+
+_ISSUED = re.compile(r"4\d{15}(?:\d{3})?|(?:5[0-8]|2[2-7]|35)\d{14}|3[47]\d{13}|3[0689]\d{12}|6\d{15,18}")
+_CARD_WORDS = r"(?i)\b(?:card|visa|mastercard|amex|pan|cc)(?:\b|_)"
+_PRODUCT_LABEL = r"(?i)\b(?:ean|gtin|upc|isbn|imei|barcode|sku|serial|tracking)\b\D{0,12}$"
+
+
+def _passes_luhn(number: str) -> bool:
+    return sum(sum(divmod(int(d) * (1 + i % 2), 10)) for i, d in enumerate(reversed(number))) % 10 == 0
+
+
+def _cards(match: Match) -> Iterator[Span]:
+    """Try each stretch of digit groups, since a card often runs on into its expiry date."""
+    groups = list(re.compile(r"\d+").finditer(match.string, *match.span()))
+    labelled = re.search(_CARD_WORDS + r"[^\d\n]{0,20}$", before(match, 40))
+    if not labelled and re.search(_PRODUCT_LABEL, before(match, 24)):
+        return
+    if labelled and 13 <= len(digits(match[0])) <= 16:  # A mistyped card is still nearly a card.
+        yield match.span()
+        return
+    for index, first in enumerate(groups):
+        number = ""
+        for last in groups[index : index + 5] if len(first[0]) >= 4 else ():
+            number += last[0]
+            if _ISSUED.fullmatch(number) and _passes_luhn(number):
+                yield first.start(), last.end()
+    whole = digits(match[0])
+    if _ISSUED.fullmatch(whole) and _passes_luhn(whole):
+        yield match.span()
+
+
+def _iban(match: Match) -> Iterator[Span]:
+    """The longest stretch that passes the checksum, since the pattern may run on into the next word."""
+    for group in reversed(list(re.finditer(r"\w+", match[0]))):
+        compact = re.sub(r"\W", "", match[0][: group.end()])
+        number = "".join(str(int(character, 36)) for character in compact[4:] + compact[:4])
+        labelled = "iban" in before(match, 20).lower() and digits(group[0])
+        if len(compact) >= 15 and len(digits(compact)) >= 10 and (int(number) % 97 == 1 or labelled):
+            yield match.start(), match.start() + group.end()
+            return
+
+
+RULES = (
+    Rule(
+        "card_number",
+        "card",
+        triggers="00",
+        pattern=r"(?<!\d)(?<!\d\.)(?<![A-Fa-f]{2})\d(?:(?:[ .-]|\s{1,3}| - )?\d){12,}",
+        locate=_cards,
+        hides=("paid with «{card}» today", "ref 12 «{card}» 12 times", "card no. «1234 5678 9012 3456»"),
+        keeps=("EAN 5012345678900", "tracking 1234 5678 9012 3456"),
+    ),
+    Rule(
+        "card_security_code",
+        "card",
+        triggers="cv|csc|security",
+        pattern=r"(?i)(?<![a-z])(?:cv[vc]2?|cv2|csc|security[ _]code)\W{0,4}(?:is |was )?(?P<v>\d{3,4})\b",
+        hides=('"cvc": "«{d3}»"',),
+    ),
+    Rule(
+        "card_expiry",
+        "card",
+        triggers="0/00|0-00",
+        pattern=r"(?<![\d/-])(?:0[1-9]|1[0-2])[/-](?:20)?\d\d(?![\d/-])",
+        accept=lambda match: (
+            re.search(r"(?i)(?:exp\w*|thru|until)(?: date)?\W{0,4}$|\d{4},? $", before(match, 20))
+            and re.search(_CARD_WORDS + r"|\d{4} ?\d{4} ?\d{4}|(?i:cv[vc])", before(match, 80))
+        ),
+        hides=("her card expires «09/29»",),
+        keeps=("the voucher expires 09/29",),
+    ),
+    Rule(
+        "card_ending",
+        "bank",
+        triggers="ending|ends|last|**|xx",
+        pattern=(
+            r"(?i)(?:\b(?:card|visa|mastercard|amex|account) (?:ending|ends)(?: in| with)? "
+            r"|last[ _]?(?:4|four)(?: digits)?\W{1,4}(?:are )?|[*x]{4}[ -]?)(?P<v>\d{4})\b"
+        ),
+        hides=("Visa ending in «{d4}»",),
+    ),
+    Rule(
+        "iban",
+        "bank",
+        triggers="00",
+        pattern=r"\b[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]){11,30}\b",
+        locate=_iban,
+        hides=("pay «GB82 WEST 1234 5698 7654 32» by noon",),
+    ),
+    Rule(
+        "bank_account",
+        "bank",
+        triggers="sort|acc|a/c|routing|aba|bsb|s/c",
+        pattern=(
+            r"(?i)(?<![a-z])(?:sort[ _-]?code|s/c|routing|aba|bsb|account|acct?|a/c)(?:[ _]?(?:number|num|no))?"
+            r"\W{0,5}(?:is |was )?(?P<v>\d(?:[ -]?\d){5,17})\b"
+        ),
+        hides=("routing # «{d9}», acct «{d10}»",),
+    ),
+    Rule(
+        "sort_code_and_account",
+        "bank",
+        triggers="00-00-00",
+        pattern=r"\b(?:\d\d-\d\d-\d\d[ ,/]{1,3}\d{8}|\d{8}[ ,/]{1,3}\d\d-\d\d-\d\d)\b",
+        hides=("send it to «20-11-45 {d8}»",),
+    ),
+    Rule(
+        "crypto_wallet",
+        "bank",
+        triggers="0x|bc0",
+        pattern=r"\b(?:0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60})\b",
+        hides=("paid from «0x{h40}»",),
+    ),
+)
