@@ -1,0 +1,122 @@
+"""The sandbox's HTTP API. It is an httpx transport, which the server also answers from."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
+
+from handoff_sdk.errors import HandoffError, InvalidInput, MarketplaceRefused, NotFound, WrongState
+from handoff_sdk.sandbox.market import SandboxMarket
+from handoff_sdk.sandbox.records import Offer, SandboxListing
+from handoff_sdk.sandbox.terms import fee_pence
+
+#: Stands in for an API key. Requiring it also stops a web page from posting to a served sandbox.
+ACCOUNT_HEADER = "Sandbox-Account"
+
+_STATUSES = ((NotFound, 404), (InvalidInput, 422), (WrongState, 409), (MarketplaceRefused, 402))
+
+
+class _Rejection(BaseModel):
+    reason: str = Field(min_length=1)
+
+
+class SandboxApi(httpx.BaseTransport):
+    def __init__(self, market: SandboxMarket) -> None:
+        self._market = market
+        self._routes: tuple[tuple[str, str, Callable[..., httpx.Response]], ...] = (
+            ("create", r"POST /api/listings", self._create),
+            ("find", r"GET /api/listings", self._find),
+            ("read", r"GET /api/listings/([^/]+)", self._read),
+            ("stop", r"POST /api/listings/([^/]+)/stop", self._stop),
+            ("accept", r"POST /api/submissions/([^/]+)/accept", self._accept),
+            ("reject", r"POST /api/submissions/([^/]+)/reject", self._reject),
+            ("download", r"GET /api/submissions/([^/]+)/files/([0-9]{1,9})", self._download),
+        )
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        if not request.headers.get(ACCOUNT_HEADER):
+            return error_response(401, "no_account", f"Send any name in the {ACCOUNT_HEADER} header.")
+        for operation, pattern, handler in self._routes:
+            if match := re.fullmatch(pattern, f"{request.method} {request.url.path}"):
+                return self._with_faults(operation, lambda: _answer(handler, request, *match.groups()))  # noqa: B023
+        return error_response(404, "no_route", "The sandbox has no such route.")
+
+    def _with_faults(self, operation: str, act: Callable[[], httpx.Response]) -> httpx.Response:
+        fault = self._market.faults.take(operation)
+        if fault is None:
+            return act()
+        if fault.kind == "disconnect":
+            raise httpx.ConnectError("The sandbox was told to refuse this connection.")
+        if fault.kind == "lose_reply":
+            act()
+            raise httpx.ReadTimeout("The sandbox was told to lose this reply.")
+        response = error_response(fault.status, "injected_fault", "The sandbox was told to fail.")
+        if fault.retry_after is not None:
+            response.headers["Retry-After"] = str(fault.retry_after)
+        return response
+
+    def _create(self, request: httpx.Request) -> httpx.Response:
+        offer = Offer.model_validate_json(request.read())
+        listing_id = self._market.create(
+            offer,
+            account=request.headers[ACCOUNT_HEADER],
+            idempotent=request.headers.get("Idempotency-Key") == offer.task_id,
+        )
+        return _json(201, {"id": listing_id})
+
+    def _find(self, request: httpx.Request) -> httpx.Response:
+        found = self._market.find(request.url.params.get("task_id", ""))
+        return _json(200, {"listings": [_describe(listing) for listing in found]})
+
+    def _read(self, _request: httpx.Request, listing_id: str) -> httpx.Response:
+        return _json(200, _describe(self._market.read(listing_id)))
+
+    def _stop(self, _request: httpx.Request, listing_id: str) -> httpx.Response:
+        self._market.stop(listing_id)
+        return httpx.Response(204)
+
+    def _accept(self, _request: httpx.Request, submission_id: str) -> httpx.Response:
+        self._market.accept(submission_id)
+        return httpx.Response(204)
+
+    def _reject(self, request: httpx.Request, submission_id: str) -> httpx.Response:
+        self._market.reject(submission_id, _Rejection.model_validate_json(request.read()).reason)
+        return httpx.Response(204)
+
+    def _download(self, _request: httpx.Request, submission_id: str, position: str) -> httpx.Response:
+        # A worker chose these bytes, so no browser may treat them as a page.
+        headers = {"Content-Type": "application/octet-stream", "X-Content-Type-Options": "nosniff"}
+        return httpx.Response(
+            200, content=self._market.download(submission_id, int(position)), headers=headers
+        )
+
+
+def error_response(status: int, code: str, message: str) -> httpx.Response:
+    return _json(status, {"error": {"code": code, "message": message}})
+
+
+def _answer(handler: Callable[..., httpx.Response], request: httpx.Request, *ids: str) -> httpx.Response:
+    try:
+        return handler(request, *ids)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return error_response(422, "invalid_input", f"{next(iter(first['loc']), 'body')}: {first['msg']}.")
+    except HandoffError as error:
+        status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+        return error_response(status, error.code, error.message)
+
+
+def _describe(listing: SandboxListing) -> dict[str, Any]:
+    return asdict(listing) | {
+        "paid_out_pence": listing.paid_slots * listing.payout_pence,
+        "fees_pence": listing.paid_slots * fee_pence(listing.payout_pence),
+        "held_pence": listing.held_pence,
+    }
+
+
+def _json(status: int, value: object) -> httpx.Response:
+    return httpx.Response(status, content=to_json(value), headers={"Content-Type": "application/json"})

@@ -1,0 +1,153 @@
+"""The sandbox's queries, within one transaction and at one instant. Each change also queues its event."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from datetime import datetime
+from hashlib import sha256
+
+from handoff_sdk.core.marketplace import SubmissionState
+from handoff_sdk.errors import NotFound
+from handoff_sdk.sandbox.clock import from_microseconds, to_microseconds
+from handoff_sdk.sandbox.records import ListingStatus, Offer, SandboxEvent, SandboxListing, SandboxSubmission
+from handoff_sdk.sandbox.terms import AUTO_ACCEPT_AFTER, DISPUTE_LASTS
+
+_EXPIRED = "SELECT id FROM listings WHERE status = 'open' AND deadline <= ? ORDER BY deadline"
+_LAPSED = "SELECT id, listing_id, state FROM submissions WHERE due_at <= ? ORDER BY due_at"
+
+
+class Books:
+    def __init__(self, connection: sqlite3.Connection, now: datetime) -> None:
+        self._run = connection.execute
+        self.now = now
+        self._now_stored = to_microseconds(now)
+
+    def is_behind(self) -> bool:
+        return any(self._run(query, (self._now_stored,)).fetchall() for query in (_EXPIRED, _LAPSED))
+
+    def catch_up(self) -> None:
+        """Do what the passing of time has brought due."""
+        for (listing_id,) in self._run(_EXPIRED, (self._now_stored,)).fetchall():
+            self.close_listing(listing_id, "expired")
+        for submission_id, listing_id, state in self._run(_LAPSED, (self._now_stored,)).fetchall():
+            self.move(listing_id, submission_id, "paid" if state == "pending" else "rejected")
+
+    def listings(self) -> list[SandboxListing]:
+        return self._listings_where("TRUE")
+
+    def listings_of_task(self, task_id: str) -> list[SandboxListing]:
+        return self._listings_where("task_id = ?", task_id)
+
+    def listings_since(self, start: datetime, account: str) -> list[SandboxListing]:
+        return self._listings_where("created_at >= ? AND account = ?", to_microseconds(start), account)
+
+    def listing(self, listing_id: str) -> SandboxListing:
+        for listing in self._listings_where("id = ?", listing_id):
+            return listing
+        raise NotFound(f"The sandbox has no listing {listing_id!r}.")
+
+    def standing(self, submission_id: str) -> tuple[str, SubmissionState]:
+        """A submission's listing and its state."""
+        row = self._run("SELECT listing_id, state FROM submissions WHERE id = ?", (submission_id,)).fetchone()
+        if row is None:
+            raise NotFound(f"The sandbox has no submission {submission_id!r}.")
+        return row["listing_id"], row["state"]
+
+    def file(self, submission_id: str, position: int) -> bytes:
+        query = "SELECT content FROM files WHERE submission_id = ? AND position = ?"
+        row = self._run(query, (submission_id, position)).fetchone()
+        if row is None:
+            raise NotFound(f"The sandbox has no file {position} in submission {submission_id!r}.")
+        return bytes(row["content"])
+
+    def webhook_secret(self) -> str:
+        return str(self._run("SELECT webhook_secret FROM secret").fetchone()[0])
+
+    def add_listing(self, offer: Offer, account: str) -> str:
+        listing_id = _new_id("lst", offer.task_id, len(self.listings_of_task(offer.task_id)))
+        self._run(
+            """INSERT INTO listings VALUES (:id, :account, :task_id, :title, :description, :payout_pence,
+                :slots, :created_at, :deadline, 'open', NULL)""",
+            offer.model_dump()
+            | {"id": listing_id, "account": account}
+            | {"created_at": self._now_stored, "deadline": to_microseconds(offer.deadline)},
+        )
+        return listing_id
+
+    def close_listing(self, listing_id: str, status: ListingStatus) -> None:
+        self._run("UPDATE listings SET status = ? WHERE id = ?", (status, listing_id))
+        # The submission that fills a listing is announced, and that says it all.
+        if status != "filled":
+            self._announce(f"listing.{status}", listing_id)
+
+    def add_submission(self, listing: SandboxListing, text: str, files: Sequence[tuple[str, bytes]]) -> str:
+        submission_id = _new_id("sub", listing.id, len(listing.submissions))
+        names = json.dumps([name for name, _ in files], ensure_ascii=False)
+        due_at = to_microseconds(listing.deadline + AUTO_ACCEPT_AFTER)
+        self._run(
+            "INSERT INTO submissions VALUES (?, ?, 'pending', ?, ?, ?, ?, NULL, NULL)",
+            (submission_id, listing.id, text, names, self._now_stored, due_at),
+        )
+        for position, (_, content) in enumerate(files):
+            self._run("INSERT INTO files VALUES (?, ?, ?)", (submission_id, position, content))
+        self._announce("submission.created", listing.id, submission_id)
+        return submission_id
+
+    def move(
+        self, listing_id: str, submission_id: str, state: SubmissionState, reason: str | None = None
+    ) -> None:
+        due_at = to_microseconds(self.now + DISPUTE_LASTS) if state == "disputed" else None
+        self._run(
+            "UPDATE submissions SET state = ?, due_at = ?, reason = coalesce(?, reason) WHERE id = ?",
+            (state, due_at, reason, submission_id),
+        )
+        self._announce(f"submission.{state}", listing_id, submission_id)
+
+    def take_events(self) -> list[SandboxEvent]:
+        events = [SandboxEvent(*row) for row in self._run("SELECT id, body FROM outbox ORDER BY position")]
+        if events:
+            self._run("DELETE FROM outbox")
+        return events
+
+    def _announce(self, kind: str, listing_id: str, submission_id: str | None = None) -> None:
+        data = {"listing_id": listing_id, "submission_id": submission_id}
+        body = json.dumps({"type": kind, "timestamp": self.now.isoformat(), "data": data}).encode()
+        self._run("INSERT INTO outbox VALUES (?, ?, NULL)", (_new_id("evt", kind, data), body))
+
+    def _listings_where(self, condition: str, *values: object) -> list[SandboxListing]:
+        rows = self._run(f"SELECT * FROM listings WHERE {condition} ORDER BY position", values).fetchall()
+        return [self._listing(row) for row in rows]
+
+    def _listing(self, row: sqlite3.Row) -> SandboxListing:
+        deadline = from_microseconds(row["deadline"])
+        submissions = self._run(
+            "SELECT * FROM submissions WHERE listing_id = ? ORDER BY position", (row["id"],)
+        )
+        return SandboxListing(
+            id=row["id"],
+            task_id=row["task_id"],
+            title=row["title"],
+            description=row["description"],
+            payout_pence=row["payout_pence"],
+            slots=row["slots"],
+            deadline=deadline,
+            status=row["status"],
+            submissions=tuple(_submission(each, deadline) for each in submissions),
+        )
+
+
+def _submission(row: sqlite3.Row, deadline: datetime) -> SandboxSubmission:
+    return SandboxSubmission(
+        id=row["id"],
+        state=row["state"],
+        text=row["text"],
+        files=tuple(json.loads(row["file_names"])),
+        submitted_at=from_microseconds(row["submitted_at"]),
+        auto_accept_at=deadline + AUTO_ACCEPT_AFTER,
+        reason=row["reason"],
+    )
+
+
+def _new_id(prefix: str, *parts: object) -> str:
+    """Derived from the task's id: a seeded run repeats exactly, yet fresh books reuse no other task's ids."""
+    return f"{prefix}_{sha256(repr(parts).encode()).hexdigest()[:16]}"

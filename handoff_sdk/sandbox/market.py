@@ -1,0 +1,195 @@
+"""The rules of the simulated marketplace."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC
+from functools import cached_property
+from pathlib import Path
+
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.errors import InvalidInput, MarketplaceRefused, NotFound, WrongState
+from handoff_sdk.sandbox.books import Books
+from handoff_sdk.sandbox.database import Database
+from handoff_sdk.sandbox.faults import Faults
+from handoff_sdk.sandbox.records import Offer, SandboxEvent, SandboxListing
+from handoff_sdk.sandbox.terms import pounds, slot_cost_pence
+from handoff_sdk.signatures import StandardWebhooks
+
+MAX_TEXT_CHARACTERS = 100_000
+MAX_FILES = 50
+MAX_FILE_BYTES = 100 * 1024 * 1024
+
+
+class SandboxMarket:
+    """A marketplace whose books are in `home`, shared safely by threads and processes.
+
+    No file is touched until it is used. `durable=False` skips fsync: the books then survive a killed
+    process, but not a power cut.
+    """
+
+    def __init__(
+        self,
+        home: Path | str,
+        clock: Clock,
+        *,
+        durable: bool = True,
+        monthly_budget_pence: int | None = None,
+        dedupes_create: bool = True,
+    ) -> None:
+        self.clock = clock
+        self.monthly_budget_pence = monthly_budget_pence
+        self.dedupes_create = dedupes_create
+        self.faults = Faults()
+        self._database = Database(Path(home) / "sandbox.db", durable=durable)
+
+    def close(self) -> None:
+        self._database.close()
+
+    # What anyone can see.
+
+    @property
+    def has_books(self) -> bool:
+        return self._database.path.exists()
+
+    def listings(self) -> list[SandboxListing]:
+        """Every listing, oldest first."""
+        with self._reading() as books:
+            return books.listings()
+
+    def charged_pence(self) -> int:
+        """All that has been paid out, fees included."""
+        return sum(listing.charged_pence for listing in self.listings())
+
+    # What a worker does.
+
+    def submit(self, task_id: str, *, text: str = "", files: Sequence[tuple[str, bytes]] = ()) -> str:
+        """Hand in work, with files as (name, content). Returns the submission's id."""
+        _check_size(text, files)
+        with self._writing() as books:
+            listings = books.listings_of_task(task_id)
+            if not listings:
+                raise NotFound(f"The sandbox has no listing for task {task_id!r}.")
+            listing = next((each for each in listings if each.status == "open"), listings[0])
+            if listing.status != "open":
+                raise WrongState(
+                    f"The listing for task {task_id} takes no more work: it is {listing.status}."
+                )
+            if len(listing.submissions) + 1 == listing.slots:
+                books.close_listing(listing.id, "filled")
+            return books.add_submission(listing, text, files)
+
+    def contest(self, submission_id: str, *, worker_wins: bool) -> None:
+        """End a dispute now, as a moderator would."""
+        with self._writing() as books:
+            listing_id, state = books.standing(submission_id)
+            if state != "disputed":
+                raise WrongState(f"Submission {submission_id} is not in dispute: it is {state}.")
+            books.move(listing_id, submission_id, "overturned" if worker_wins else "rejected")
+
+    # What a requester does, through the API.
+
+    def create(self, offer: Offer, *, account: str, idempotent: bool) -> str:
+        with self._writing() as books:
+            if idempotent and self.dedupes_create and (earlier := books.listings_of_task(offer.task_id)):
+                return earlier[0].id
+            if offer.deadline <= books.now:
+                raise InvalidInput("The deadline has already passed.", code="deadline_passed")
+            self._check_budget(books, account, offer.slots * slot_cost_pence(offer.payout_pence))
+            return books.add_listing(offer, account)
+
+    def find(self, task_id: str) -> list[SandboxListing]:
+        with self._reading() as books:
+            return books.listings_of_task(task_id)
+
+    def read(self, listing_id: str) -> SandboxListing:
+        with self._reading() as books:
+            return books.listing(listing_id)
+
+    def download(self, submission_id: str, position: int) -> bytes:
+        with self._reading() as books:
+            return books.file(submission_id, position)
+
+    def accept(self, submission_id: str) -> None:
+        with self._writing() as books:
+            listing_id, state = books.standing(submission_id)
+            if state == "pending":
+                books.move(listing_id, submission_id, "paid")
+            elif state != "paid":
+                raise WrongState(f"Submission {submission_id} has already been rejected.")
+
+    def reject(self, submission_id: str, reason: str) -> None:
+        with self._writing() as books:
+            listing_id, state = books.standing(submission_id)
+            if state == "pending":
+                books.move(listing_id, submission_id, "disputed", reason)
+            elif state == "paid":
+                raise WrongState(f"Submission {submission_id} has already been paid.")
+
+    def stop(self, listing_id: str) -> None:
+        with self._writing() as books:
+            if books.listing(listing_id).status == "open":
+                books.close_listing(listing_id, "stopped")
+
+    # Webhooks.
+
+    @cached_property
+    def webhook_secret(self) -> str:
+        with self._database.transaction(write=False) as connection:
+            return Books(connection, self.clock()).webhook_secret()
+
+    def take_webhooks(self) -> list[tuple[bytes, dict[str, str]]]:
+        """The undelivered events as (body, headers), signed now."""
+        return [(event.body, self.sign(event)) for event in self.take_events()]
+
+    def take_events(self) -> list[SandboxEvent]:
+        with self._writing() as books:
+            return self.faults.disturb(books.take_events())
+
+    def sign(self, event: SandboxEvent) -> dict[str, str]:
+        return {"content-type": "application/json", **self._signer.sign(event.id, event.body)}
+
+    @cached_property
+    def _signer(self) -> StandardWebhooks:
+        return StandardWebhooks(self.webhook_secret, clock=self.clock)
+
+    def _check_budget(self, books: Books, account: str, asked_pence: int) -> None:
+        if self.monthly_budget_pence is None:
+            return
+        month = books.now.astimezone(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+        used_pence = sum(
+            each.charged_pence + each.held_pence for each in books.listings_since(month, account)
+        )
+        left_pence = max(self.monthly_budget_pence - used_pence, 0)
+        if asked_pence > left_pence:
+            raise MarketplaceRefused(
+                f"The listing needs {pounds(asked_pence)}, but {pounds(left_pence)} is left of the sandbox's "
+                f"own monthly budget of {pounds(self.monthly_budget_pence)} (`monthly_budget_pence`).",
+                code="budget_exhausted",
+            )
+
+    @contextmanager
+    def _writing(self) -> Iterator[Books]:
+        with self._database.transaction(write=True) as connection:
+            books = Books(connection, self.clock())
+            books.catch_up()
+            yield books
+
+    @contextmanager
+    def _reading(self) -> Iterator[Books]:
+        """Takes the write lock only if time has brought something due."""
+        with self._database.transaction(write=False) as connection:
+            books = Books(connection, self.clock())
+            if not books.is_behind():
+                yield books
+                return
+        with self._writing() as books:
+            yield books
+
+
+def _check_size(text: str, files: Sequence[tuple[str, bytes]]) -> None:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InvalidInput(f"The sandbox takes at most {MAX_TEXT_CHARACTERS:,} characters of text.")
+    if len(files) > MAX_FILES or any(len(content) > MAX_FILE_BYTES for _, content in files):
+        raise InvalidInput(
+            f"The sandbox takes at most {MAX_FILES} files, each up to {MAX_FILE_BYTES:,} bytes."
+        )

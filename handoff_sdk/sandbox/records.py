@@ -1,0 +1,73 @@
+"""What the sandbox is offered, and what its books say."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from handoff_sdk.core.marketplace import SubmissionState
+from handoff_sdk.sandbox.terms import FLOOR_PENCE, slot_cost_pence
+
+ListingStatus = Literal["open", "filled", "expired", "stopped"]
+
+
+class Offer(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    task_id: str = Field(min_length=1)
+    title: str = Field(min_length=1)
+    description: str = Field(min_length=1)
+    payout_pence: int = Field(strict=True, ge=FLOOR_PENCE, lt=2**63)
+    slots: int = Field(strict=True, ge=1, lt=2**63)
+    deadline: AwareDatetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxSubmission:
+    id: str
+    state: SubmissionState
+    text: str
+    #: The files' names, in the order in which they were sent.
+    files: tuple[str, ...]
+    submitted_at: datetime
+    auto_accept_at: datetime
+    #: Why it was rejected, if it ever was.
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxListing:
+    id: str
+    task_id: str
+    title: str
+    description: str
+    payout_pence: int
+    slots: int
+    deadline: datetime
+    status: ListingStatus
+    submissions: tuple[SandboxSubmission, ...]
+
+    @property
+    def paid_slots(self) -> int:
+        return self._count("paid", "overturned")
+
+    @property
+    def charged_pence(self) -> int:
+        """What has been paid out, fees included."""
+        return self.paid_slots * slot_cost_pence(self.payout_pence)
+
+    @property
+    def held_pence(self) -> int:
+        """The most that can still be charged."""
+        unfilled = self.slots - len(self.submissions) if self.status == "open" else 0
+        return (unfilled + self._count("pending", "disputed")) * slot_cost_pence(self.payout_pence)
+
+    def _count(self, *states: SubmissionState) -> int:
+        return sum(submission.state in states for submission in self.submissions)
+
+
+@dataclass(frozen=True)
+class SandboxEvent:
+    id: str
+    body: bytes

@@ -1,0 +1,23 @@
+"""The sandbox's prices and timings. All but the dispute's length are Taskpool's published terms."""
+
+from datetime import timedelta
+
+FLOOR_PENCE = 500
+FEE_PERCENT = 10
+AUTO_ACCEPT_AFTER = timedelta(days=7)
+DISPUTE_LASTS = timedelta(hours=48)
+
+NOTICE = "This is a simulation, not Taskpool's API. No person sees these tasks and no money moves."
+
+
+def fee_pence(payout_pence: int) -> int:
+    """The fee on one slot, rounded up."""
+    return -(-payout_pence * FEE_PERCENT // 100)
+
+
+def slot_cost_pence(payout_pence: int) -> int:
+    return payout_pence + fee_pence(payout_pence)
+
+
+def pounds(pence: int) -> str:
+    return f"£{pence // 100:,}.{pence % 100:02}"
