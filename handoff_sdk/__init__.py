@@ -1,0 +1,65 @@
+"""Hand a task to a paid, verified human without leaking anything or overspending."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handoff_sdk import checks, errors
+    from handoff_sdk.client.asynchronous import AsyncHandoffClient
+    from handoff_sdk.client.reviews import AsyncReview, Review
+    from handoff_sdk.client.sync import HandoffClient
+    from handoff_sdk.core.packet import Handoff, Location
+    from handoff_sdk.core.records import Outcome, Preview, Quote, Spend, SweepReport, Task, WebhookReceipt
+    from handoff_sdk.core.settings import Settings
+    from handoff_sdk.errors import HandoffError, InvalidPacket, SpendRefused
+
+__all__ = [
+    "AsyncHandoffClient",
+    "AsyncReview",
+    "Handoff",
+    "HandoffClient",
+    "HandoffError",
+    "InvalidPacket",
+    "Location",
+    "Outcome",
+    "Preview",
+    "Quote",
+    "Review",
+    "Settings",
+    "Spend",
+    "SpendRefused",
+    "SweepReport",
+    "Task",
+    "WebhookReceipt",
+    "checks",
+    "errors",
+]
+
+# Imported on first use, so that building a packet or redacting text does not load the store.
+_NAMES_BY_MODULE = {
+    "client.asynchronous": ["AsyncHandoffClient"],
+    "client.reviews": ["AsyncReview", "Review"],
+    "client.sync": ["HandoffClient"],
+    "core.packet": ["Handoff", "Location"],
+    "core.records": ["Outcome", "Preview", "Quote", "Spend", "SweepReport", "Task", "WebhookReceipt"],
+    "core.settings": ["Settings"],
+    "errors": ["HandoffError", "InvalidPacket", "SpendRefused"],
+}
+
+
+def _load(name: str) -> Any:
+    if name in ("checks", "errors"):
+        return import_module(f"{__name__}.{name}")
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    __getattr__ = _load

@@ -81,8 +81,9 @@ class RemoteFile:
 
 
 #: `disputed`: rejected, and the worker may still win. `rejected`: the rejection stands.
-#: `overturned`: rejected, but paid after a dispute.
-SubmissionState = Literal["pending", "paid", "disputed", "rejected", "overturned"]
+#: `overturned`: rejected, but paid after a dispute. `withdrawn`: taken back unpaid, which is also what
+#: leaving a pending submission out of a `ListingState` means.
+SubmissionState = Literal["pending", "paid", "disputed", "rejected", "overturned", "withdrawn"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""Whether work meets its checks, and what follows from that."""

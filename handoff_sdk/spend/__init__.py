@@ -1,0 +1,1 @@
+"""Caps and books: what may be spent, and what was."""

@@ -1,0 +1,107 @@
+"""The async client: the sync one, run in worker threads."""
+
+import asyncio
+import functools
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+
+from handoff_sdk.client.finance import Finance
+from handoff_sdk.client.reviews import AsyncReview
+from handoff_sdk.client.sweeper import Sweeper
+from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.records import Outcome
+from handoff_sdk.core.settings import Settings
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _threaded(
+    method: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self._sync, *args, **kwargs)
+
+    return call
+
+
+class AsyncFinance:
+    def __init__(self, sync: Finance) -> None:
+        self._sync = sync
+
+    set_caps = _threaded(Finance.set_caps)
+    spend_by_key = _threaded(Finance.spend_by_key)
+    verify = _threaded(Finance.verify)
+
+
+class AsyncHandoffClient:
+    """`HandoffClient` for asyncio. A cancelled call still finishes in its thread: repeat it to get the result."""
+
+    def __init__(
+        self,
+        key: str | None = None,
+        *,
+        config: str | Path | Settings | None = None,
+        marketplaces: Mapping[str, Marketplace] | None = None,
+        clock: Clock | None = None,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self._sync = HandoffClient(key, config=config, marketplaces=marketplaces, clock=clock, sleep=sleep)
+        self.settings = self._sync.settings
+        self.key = self._sync.key
+        self.marketplace = self._sync.marketplace
+        self.store = self._sync.store
+        self.finance = AsyncFinance(self._sync.finance)
+
+    preview = _threaded(HandoffClient.preview)
+    post = _threaded(HandoffClient.post)
+    get = _threaded(HandoffClient.get)
+    find = _threaded(HandoffClient.find)
+    tasks = _threaded(HandoffClient.tasks)
+    cancel = _threaded(HandoffClient.cancel)
+    resolve = _threaded(HandoffClient.resolve)
+    evidence = _threaded(HandoffClient.evidence)
+    spend = _threaded(HandoffClient.spend)
+    receive_webhook = _threaded(HandoffClient.receive_webhook)
+    sweep = _threaded(HandoffClient.sweep)
+    close = _threaded(HandoffClient.close)
+
+    async def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
+        """Follow the task until it ends, holding no thread in between."""
+        give_up_at = give_up_time(timeout)
+        while (outcome := await asyncio.to_thread(self._sync._step, task_id)) is None:
+            await asyncio.sleep(next_pause(task_id, give_up_at))
+        return outcome
+
+    async def reviews(self) -> list[AsyncReview]:
+        """What a person must decide, least time left first."""
+        return [AsyncReview.of(item, self._sync._ctx) for item in await asyncio.to_thread(self._sync.reviews)]
+
+    def asgi_app(self) -> "ASGIApp":
+        """`receive_webhook` as a mountable app, at POST /webhooks/{marketplace}."""
+        return self._sync.asgi_app()
+
+    @asynccontextmanager
+    async def sweeping(self, *, every: float | timedelta = 2.0) -> AsyncIterator[None]:
+        """Sweep in the background until the block ends."""
+        sweeper = Sweeper(self._sync._ctx, seconds(every))
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(sweeper.stop)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.close()

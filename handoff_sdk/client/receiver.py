@@ -1,0 +1,29 @@
+"""The public web app: the only routes that face the internet."""
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from handoff_sdk.signatures import MAX_BODY_BYTES
+from handoff_sdk.workflows import receiving
+from handoff_sdk.workflows.context import Context
+
+
+def receiver_app(ctx: Context) -> Starlette:
+    async def webhook(request: Request) -> Response:
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    # Enough has been read for the verifier to refuse it.
+                    break
+        except ClientDisconnect:
+            return Response(status_code=400)
+        marketplace = request.path_params["marketplace"]
+        receipt = await run_in_threadpool(receiving.receive, ctx, marketplace, bytes(body), request.headers)
+        return JSONResponse(receipt.model_dump(mode="json", exclude_none=True), receipt.status_code)
+
+    return Starlette(routes=[Route("/webhooks/{marketplace}", webhook, methods=["POST"])])

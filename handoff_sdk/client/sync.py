@@ -1,0 +1,196 @@
+"""The client."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, get_args
+
+from handoff_sdk.client.finance import Finance
+from handoff_sdk.client.reviews import Review
+from handoff_sdk.client.sweeper import Sweeper
+from handoff_sdk.client.wiring import build_context
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.records import Outcome, Preview, Spend, SweepReport, Task, TaskStatus, WebhookReceipt
+from handoff_sdk.core.settings import Settings, check_key_name
+from handoff_sdk.errors import InvalidInput, WaitTimeout
+from handoff_sdk.store import evidence, tasks
+from handoff_sdk.workflows import (
+    budgeting,
+    planning,
+    posting,
+    publishing,
+    receiving,
+    reviewing,
+    sweeping,
+    visiting,
+)
+from handoff_sdk.workflows.views import task_view
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+_WAIT_STEP_SECONDS = 0.5
+
+
+class HandoffClient:
+    """Hands tasks to people, within the caps of one key. Safe to share between threads.
+
+    `config` is a settings file or loaded `Settings`; without it, the usual places are tried. `marketplaces`
+    supplies ready-made adapters by name. `clock` and `sleep` let tests take the waiting out.
+    """
+
+    def __init__(
+        self,
+        key: str | None = None,
+        *,
+        config: str | Path | Settings | None = None,
+        marketplaces: Mapping[str, Marketplace] | None = None,
+        clock: Clock | None = None,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self.settings = config if isinstance(config, Settings) else Settings.load(config)
+        self.key = check_key_name(self.settings.key if key is None else key)
+        self._ctx = build_context(self.settings, marketplaces=marketplaces or {}, clock=clock, sleep=sleep)
+        self.finance = Finance(self._ctx)
+
+    @property
+    def marketplace(self) -> str:
+        """The name of the marketplace that this key buys on."""
+        return self.settings.marketplace_for(self.key)
+
+    @property
+    def store(self) -> str:
+        """Where the store is, with nothing secret in it."""
+        return self._ctx.store.name
+
+    def preview(self, packet: object) -> Preview:
+        """The listing, redactions, quote and warnings. Nothing is held or published."""
+        return planning.preview(self._ctx, Handoff.coerce(packet), self.key)
+
+    def post(
+        self, packet: object, *, idempotency_key: str | None = None, retry_of: str | None = None
+    ) -> Task:
+        """Hold the money and publish. Repeating the call returns the same task and buys nothing.
+
+        A task that comes back as `posting` is held but not yet confirmed; sweeps carry on with it.
+        """
+        return posting.post(
+            self._ctx, Handoff.coerce(packet), self.key, idempotency_key=idempotency_key, retry_of=retry_of
+        )
+
+    def get(self, task_id: str) -> Task:
+        """The task as stored. The marketplace is not asked."""
+        with self._ctx.store.read() as conn:
+            return task_view(tasks.get(conn, task_id))
+
+    def find(self, idempotency_key: str) -> Task | None:
+        """The task that this idempotency key bought, if any."""
+        return posting.find(self._ctx, self.key, idempotency_key)
+
+    def tasks(
+        self, *, status: TaskStatus | None = None, key: str | None = None, limit: int = 100
+    ) -> list[Task]:
+        """The latest tasks of every key, or of one, newest first."""
+        if status is not None and status not in get_args(TaskStatus):
+            raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(get_args(TaskStatus))}.")
+        if limit < 1:
+            raise InvalidInput("limit must be at least 1.")
+        with self._ctx.store.read() as conn:
+            rows = tasks.latest(conn, key=key, statuses=[status] if status else [], limit=limit)
+        return [task_view(row) for row in rows]
+
+    def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
+        """Follow the task until it ends. `WaitTimeout` leaves it running."""
+        give_up_at = give_up_time(timeout)
+        while (outcome := self._step(task_id)) is None:
+            time.sleep(next_pause(task_id, give_up_at))
+        return outcome
+
+    def cancel(self, task_id: str) -> Task:
+        """Take no more work. Work already sent is still judged and paid. Cancelling twice is harmless."""
+        visiting.cancel(self._ctx, task_id)
+        return self.get(task_id)
+
+    def resolve(self, task_id: str, *, listing_id: str | None = None, not_posted: bool = False) -> Task:
+        """Say what became of a task whose create was never answered."""
+        if bool(listing_id) == not_posted:
+            raise InvalidInput("Give either the listing's id or say that it was not posted.")
+        publishing.resolve(self._ctx, task_id, listing_id or None)
+        return self.get(task_id)
+
+    def reviews(self) -> list[Review]:
+        """What a person must decide, least time left first."""
+        return [Review.of(item, self._ctx) for item in reviewing.queue(self._ctx)]
+
+    def evidence(self, sha256: str) -> bytes:
+        """The content of a worker's file. It is a stranger's: do not run it or serve it as a page."""
+        with self._ctx.store.read() as conn:
+            return evidence.content(conn, sha256)
+
+    def spend(self, key: str | None = None, *, month: str | None = None) -> Spend:
+        """A key's caps and how much of them is used, this month or in `month` (YYYY-MM)."""
+        return budgeting.spend(self._ctx, self.key if key is None else key, month)
+
+    def receive_webhook(self, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
+        """Verify the raw bytes and store the event. Never raises: answer with the receipt's `status_code`."""
+        return receiving.receive(self._ctx, marketplace, body, headers)
+
+    def asgi_app(self) -> "ASGIApp":
+        """`receive_webhook` as a mountable app, at POST /webhooks/{marketplace}."""
+        from handoff_sdk.client.receiver import receiver_app
+
+        return receiver_app(self._ctx)
+
+    def sweep(self, *, workers: int = 4) -> SweepReport:
+        """One pass over all work that is due: poll, expire, decide, settle and recover."""
+        if workers < 1:
+            raise InvalidInput("workers must be at least 1.")
+        return sweeping.sweep(self._ctx, workers=workers)
+
+    @contextmanager
+    def sweeping(self, *, every: float | timedelta = 2.0) -> Iterator[None]:
+        """Sweep in the background until the block ends."""
+        sweeper = Sweeper(self._ctx, seconds(every))
+        try:
+            yield
+        finally:
+            sweeper.stop()
+
+    def close(self) -> None:
+        self._ctx.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _step(self, task_id: str) -> Outcome | None:
+        task = self.get(task_id)
+        if task.outcome is not None:
+            return task.outcome
+        receiving.wake_tasks(self._ctx)
+        visiting.visit_if_ours(self._ctx, task_id, task.marketplace)
+        return self.get(task_id).outcome
+
+
+def seconds(duration: float | timedelta) -> float:
+    value = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if not value >= 0:
+        raise InvalidInput("A duration must be zero seconds or more.")
+    return value
+
+
+def give_up_time(timeout: float | timedelta | None) -> float:
+    return float("inf") if timeout is None else time.monotonic() + seconds(timeout)
+
+
+def next_pause(task_id: str, give_up_at: float) -> float:
+    left = give_up_at - time.monotonic()
+    if left <= 0:
+        raise WaitTimeout(f"Task {task_id} has not ended yet, and carries on.", task_id=task_id)
+    return min(left, _WAIT_STEP_SECONDS)

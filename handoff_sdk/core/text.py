@@ -1,0 +1,23 @@
+"""Making other people's text harmless to store and to show."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Controls (but for tab and line feed), and the marks that reorder or break what a reader sees.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Without the characters that PostgreSQL or UTF-8 cannot hold."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def inert(text: str) -> str:
+    """Without anything that a terminal would act on."""
+    return _ACTIVE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 500) -> str:
+    """Inert, and unable to pass for a second line of a log."""
+    line = " ".join(inert(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"

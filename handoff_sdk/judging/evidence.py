@@ -1,0 +1,25 @@
+"""What a worker sent, as the checks see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+MAX_FILES = 30
+MAX_FILE_BYTES = 30_000_000
+MAX_TEXT_CHARS = 100_000
+
+
+@dataclass(frozen=True)
+class EvidenceFile:
+    name: str
+    #: Read on demand, so that only one file is in memory at a time.
+    read: Callable[[], bytes] = field(repr=False)
+    #: Why the file cannot be read, if so. A check that needed it is unsure.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str
+    files: tuple[EvidenceFile, ...]
+    posted_at: datetime

@@ -1,0 +1,58 @@
+"""From decided submissions to a task's outcome. No I/O."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from handoff_sdk.core.pricing import slot_pence
+from handoff_sdk.core.records import Decision, Judgement, Outcome, OutcomeStatus, Quote, SubmissionResult
+from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.store.tasks import TaskRow
+
+
+def is_verified(row: SubmissionRow) -> bool:
+    """Paid because checks passed or a person approved, and not merely because time ran out."""
+    return row.state == "paid" and row.decision == "accepted" and row.decided_by in ("checks", "person")
+
+
+def outcome_of(task: TaskRow, rows: Iterable[SubmissionRow], *, paid_pence: int, now: datetime) -> Outcome:
+    rows = [row for row in rows if row.state != "withdrawn"]
+    paid = [row for row in rows if row.state in ("paid", "overturned")]
+    status: OutcomeStatus
+    if any(row.state == "paid" for row in rows):
+        status = "accepted"
+    elif rows:
+        status = "rejected"
+    else:
+        status = "cancelled" if (task.cancel_requested_at or now) < task.deadline else "expired"
+    return Outcome(
+        id=task.id,
+        status=status,
+        verified=bool(paid) and all(map(is_verified, paid)),
+        paid_pence=paid_pence,
+        disputed_pence=slot_pence(Quote.model_validate(task.quote))
+        * sum(row.state == "disputed" for row in rows),
+        submissions=[_result(row) for row in rows],
+        simulated=task.simulated,
+        ended_at=now,
+    )
+
+
+def _result(row: SubmissionRow) -> SubmissionResult:
+    judgement = Judgement.model_validate(row.judgement)
+    # What happened outranks what was decided: the marketplace may have acted first.
+    happened: Decision = "accepted" if row.state == "paid" else "rejected"
+    ours = row.decision == happened
+    return SubmissionResult.model_validate(
+        {
+            "id": row.id,
+            "verdict": judgement.verdict,
+            "text": row.text,
+            "files": row.files,
+            "values": judgement.values,
+            "checks": judgement.checks,
+            "decision": happened,
+            "decided_by": row.decided_by if ours else "marketplace",
+            "reason": row.reason if ours else f"The work was {happened} on the marketplace.",
+            "verified": is_verified(row),
+        }
+    )

@@ -1,0 +1,48 @@
+"""From a verdict to a decision. No I/O."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from handoff_sdk.core.marketplace import Submission
+from handoff_sdk.core.records import Decider, Decision, Judgement
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    decided_by: Decider
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    on_fail: Literal["reject", "review"]
+    undecided: Literal["pay", "reject"]
+    only_people_reject: bool
+
+    def rule(self, judgement: Judgement, *, overdue: bool) -> Ruling | None:
+        """None leaves the submission with a person. Once `decide_by` has come, there is always a ruling."""
+        if judgement.verdict == "pass":
+            return Ruling("accepted", "checks", judgement.reason)
+        may_reject = not self.only_people_reject
+        if judgement.verdict == "fail" and may_reject and (overdue or self.on_fail == "reject"):
+            return Ruling("rejected", "checks", judgement.reason)
+        if not overdue:
+            return None
+        if may_reject and self.undecided == "reject":
+            return Ruling(
+                "rejected", "policy", "The work could not be confirmed against the listing in time."
+            )
+        return Ruling("accepted", "policy", "Nobody reviewed the work in time, so it is paid unverified.")
+
+
+def decide_by(submission: Submission, margin: timedelta) -> datetime:
+    """The auto-accept time less the margin, which may take at most half of the time there is."""
+    window = submission.auto_accept_at - submission.submitted_at
+    return submission.auto_accept_at - min(margin, window / 2)
+
+
+def remind_at(arrived_at: datetime, due_at: datetime) -> datetime:
+    """When to remind a reviewer: a quarter of their time before it runs out, and at most a day before."""
+    return due_at - min((due_at - arrived_at) / 4, timedelta(days=1))

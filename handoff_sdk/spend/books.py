@@ -1,0 +1,92 @@
+"""Moving money through the ledger: reserve, then settle and release."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.marketplace import Cost
+from handoff_sdk.core.pricing import to_pence
+from handoff_sdk.core.records import Quote
+from handoff_sdk.spend.limits import Budget, Standing
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
+from handoff_sdk.store import caps, ledger
+from handoff_sdk.store.ledger import Book, Entry
+from handoff_sdk.store.tasks import TaskRow
+
+
+@dataclass(frozen=True)
+class Settlement:
+    entries: list[Entry]
+    #: All that the marketplace has charged for the task.
+    paid_pence: int
+
+
+def standing(
+    conn: Connection, budget: Budget, now: datetime, *, month: str | None = None, lock: bool = False
+) -> Standing:
+    _, stored = caps.read(conn, budget.key, lock=lock)
+    book = Book(budget.simulated, month or month_of(now, stored.time_zone or DEFAULT_TIME_ZONE), budget.key)
+    return Standing(budget.caps_in_force(stored), book, ledger.total(conn, book))
+
+
+def reserve(conn: Connection, task: TaskRow, quote: Quote, locked: Standing) -> None:
+    entry = _entry(task, task.created_at, kind="reserve", held_pence=quote.total_pence)
+    ledger.append(conn, entry, locked.total)
+
+
+def settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> Settlement:
+    """Bring the books level with the marketplace's account. The caller holds the task's row."""
+    settlement = settlement_for(task, ledger.of_task(conn, task.id), charged, final=final, now=now)
+    if settlement.entries:
+        caps.read(conn, task.key, lock=True)
+        total = ledger.total(conn, settlement.entries[0].book)
+        for entry in settlement.entries:
+            total = ledger.append(conn, entry, total)
+    return settlement
+
+
+def settlement_for(
+    task: TaskRow, earlier: list[Entry], charged: Cost, *, final: bool, now: datetime
+) -> Settlement:
+    """The entries still to write. Working from totals makes it harmless to repeat, and rounds only once."""
+    quote = Quote.model_validate(task.quote)
+    settled = [entry for entry in earlier if entry.kind == "settle"]
+    held = sum(entry.held_pence for entry in earlier)
+    paid = to_pence(charged.total, quote.rate)
+    entries = []
+    if native := charged.total - sum(entry.native_amount for entry in settled):
+        spent = paid - sum(entry.spent_pence for entry in settled)
+        # A refund that is not final can be charged again, so it goes back under the hold.
+        from_hold = min(held, spent)
+        held -= from_hold
+        entries.append(
+            _entry(
+                task,
+                now,
+                kind="settle",
+                held_pence=-from_hold,
+                spent_pence=spent,
+                fee_pence=to_pence(charged.fee, quote.rate) - sum(entry.fee_pence for entry in settled),
+                tax_pence=to_pence(charged.tax, quote.rate) - sum(entry.tax_pence for entry in settled),
+                native_amount=native,
+            )
+        )
+    if final and held:
+        unspent = max(0, quote.native_total - charged.total)
+        entries.append(_entry(task, now, kind="release", held_pence=-held, native_amount=unspent))
+    return Settlement(entries, paid)
+
+
+def _entry(task: TaskRow, at: datetime, **amounts: Any) -> Entry:
+    return Entry(
+        simulated=task.simulated,
+        month=task.month,
+        key=task.key,
+        task_id=task.id,
+        at=at,
+        currency=task.quote["currency"],
+        rate=task.quote["rate"],
+        **{"native_amount": task.quote["native_total"], **amounts},
+    )

@@ -1,0 +1,157 @@
+"""Connections and transactions. Database errors are translated here and nowhere else."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from handoff_sdk.core.clock import Clock, system_clock
+from handoff_sdk.errors import InvalidSettings, StoreError
+from handoff_sdk.store import migrate
+
+BUSY_SECONDS = 60
+_CLOCK_RESYNC_SECONDS = 60
+
+
+class Store:
+    """Opens lazily, so that a receiver can start, and answer 5xx, while the database is down."""
+
+    def __init__(self, url: str, *, durable: bool = True) -> None:
+        try:
+            self._url = make_url(url)
+        except (ArgumentError, ValueError):
+            raise InvalidSettings("The store's URL cannot be read. Write sqlite:///PATH.") from None
+        if self._url.drivername in ("postgres", "postgresql"):
+            self._url = self._url.set(drivername="postgresql+psycopg")
+        if self._url.drivername not in ("sqlite", "postgresql+psycopg"):
+            raise InvalidSettings("The store's URL must start with sqlite:/// or postgresql://.")
+        self.is_sqlite = self._url.drivername == "sqlite"
+        if self.is_sqlite and self._url.database in (None, "", ":memory:"):
+            raise InvalidSettings("A store in memory would forget what was spent. Name a file.")
+        self._durable = durable
+        self._engine: Engine | None = None
+        self._pid = os.getpid()
+        self._opening = threading.Lock()
+        # SQLite makes waiting writers sleep and poll; threads of one process can queue instead.
+        self._writing: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._database_time: tuple[datetime, float] | None = None
+
+    @property
+    def name(self) -> str:
+        """Where the store is, with nothing secret in it."""
+        if self.is_sqlite:
+            return str(self._url.database)
+        return f"postgresql://{self._url.host or ''}/{self._url.database or ''}"
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._translated(), self._open().connect() as conn:
+            yield conn
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see one moment. On SQLite, writers wait until it ends."""
+        with self.read() as conn:
+            conn.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield conn
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. Make no network call inside it, and start no other."""
+        with self.read() as conn, self._writing:
+            if self.is_sqlite:
+                # A deferred transaction fails, rather than waits, when it meets another writer.
+                conn.exec_driver_sql("BEGIN IMMEDIATE")
+            try:
+                yield conn
+                conn.commit()
+            finally:
+                conn.rollback()
+
+    def lease_time(self, conn: Connection, clock: Clock) -> datetime:
+        """The time by the database's clock, which all hosts share, moved as far as `clock` is moved."""
+        if self.is_sqlite:
+            return clock()
+        if self._database_time is None or time.monotonic() - self._database_time[1] > _CLOCK_RESYNC_SECONDS:
+            self._database_time = (
+                conn.execute(select(func.clock_timestamp())).scalar_one(),
+                time.monotonic(),
+            )
+        reading, read_at = self._database_time
+        return reading + timedelta(seconds=time.monotonic() - read_at) + (clock() - system_clock())
+
+    def close(self) -> None:
+        if self._engine is not None:
+            self._engine.dispose(close=self._pid == os.getpid())
+
+    def _open(self) -> Engine:
+        with self._opening:
+            if self._engine is None:
+                engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
+                try:
+                    migrate.upgrade(engine)
+                except BaseException:
+                    engine.dispose()
+                    raise
+                self._engine = engine
+            elif self._pid != os.getpid():
+                # A forked child must not share its parent's connections.
+                self._engine.dispose(close=False)
+                self._writing = threading.Lock() if self.is_sqlite else nullcontext()
+            self._pid = os.getpid()
+            return self._engine
+
+    def _sqlite_engine(self) -> Engine:
+        path = Path(str(self._url.database))
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+        engine = create_engine(
+            self._url,
+            hide_parameters=True,
+            max_overflow=-1,
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+        )
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: Any, _record: object) -> None:
+            # Not WAL: SQLite before 3.51.3 can lose commits in it when there are several writers.
+            connection.execute("PRAGMA journal_mode = TRUNCATE")
+            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA secure_delete = ON")
+
+        return engine
+
+    def _postgres_engine(self) -> Engine:
+        try:
+            return create_engine(
+                self._url,
+                hide_parameters=True,
+                pool_pre_ping=True,
+                # The caps rely on each statement seeing what was committed while it waited for its lock.
+                isolation_level="READ COMMITTED",
+                connect_args={"connect_timeout": 10},
+            )
+        except ImportError:
+            raise InvalidSettings(
+                "PostgreSQL needs its driver: pip install 'handoff-sdk[postgres]'.", code="missing_extra"
+            ) from None
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            # Only the first line: PostgreSQL quotes the offending row after it.
+            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+            raise StoreError(f"The store at {self.name} cannot be used: {cause}") from None

@@ -1,0 +1,36 @@
+"""Verified webhooks, each stored once, until a sweep acts on them."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from handoff_sdk.core.marketplace import Event
+from handoff_sdk.store.schema import events
+from handoff_sdk.store.upsert import Upsert
+
+BATCH = 1000
+
+_e = events.c
+_ADD = Upsert(events)
+_NEW = select(_e.marketplace, _e.id, _e.listing_id).where(_e.handled_at.is_(None)).order_by(_e.received_at)
+_ANY_NEW = _NEW.limit(1)
+_TAKE = _NEW.limit(BATCH).with_for_update(skip_locked=True)
+_MARK = update(events).where(_e.marketplace == bindparam("source"), _e.id == bindparam("event"))
+
+
+def add(conn: Connection, marketplace: str, event: Event, now: datetime) -> bool:
+    """Whether the event is new."""
+    row = {"marketplace": marketplace, "id": event.id, "listing_id": event.listing_id, "received_at": now}
+    return _ADD(conn, row)
+
+
+def any_new(conn: Connection) -> bool:
+    return conn.execute(_ANY_NEW).first() is not None
+
+
+def take_new(conn: Connection, now: datetime) -> list[tuple[str, str | None]]:
+    """Mark a batch as handled, and return the marketplace and listing of each."""
+    rows = conn.execute(_TAKE).all()
+    if rows:
+        conn.execute(_MARK, [{"source": row.marketplace, "event": row.id, "handled_at": now} for row in rows])
+    return [(row.marketplace, row.listing_id) for row in rows]

@@ -1,0 +1,235 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+TIME = sa.DateTime(timezone=True)
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+APPEND_ONLY = ("handoff_ledger",)
+
+
+def upgrade() -> None:
+    _create_tables()
+    _forbid_rewriting()
+    op.execute("INSERT INTO handoff_caps (key) VALUES ('*')")
+
+
+def _forbid_rewriting() -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        for table in APPEND_ONLY:
+            for verb in ("update", "delete"):
+                op.execute(
+                    f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+                    f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+                )
+        return
+    op.execute(
+        "CREATE FUNCTION handoff_append_only() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only'; END $$"
+    )
+    for table in APPEND_ONLY:
+        op.execute(
+            f"CREATE TRIGGER {table}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+            "FOR EACH STATEMENT EXECUTE FUNCTION handoff_append_only()"
+        )
+
+
+def _create_tables() -> None:
+    op.create_table(
+        "handoff_alerts",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("raised_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("cause"),
+    )
+    op.create_table(
+        "handoff_caps",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("per_task_pence", sa.BigInteger(), nullable=True),
+        sa.Column("monthly_pence", sa.BigInteger(), nullable=True),
+        sa.Column("time_zone", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "handoff_events",
+        sa.Column("marketplace", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("listing_id", sa.Text(), nullable=True),
+        sa.Column("received_at", TIME, nullable=False),
+        sa.Column("handled_at", TIME, nullable=True),
+        sa.PrimaryKeyConstraint("marketplace", "id"),
+    )
+    op.create_index(
+        "handoff_events_new",
+        "handoff_events",
+        ["received_at"],
+        unique=False,
+        sqlite_where=sa.text("handled_at IS NULL"),
+        postgresql_where=sa.text("handled_at IS NULL"),
+    )
+    op.create_table(
+        "handoff_evidence",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("stored_at", TIME, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_table(
+        "handoff_tasks",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("marketplace", sa.Text(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("packet", sa.JSON(), nullable=False),
+        sa.Column("listing", sa.JSON(), nullable=False),
+        sa.Column("quote", sa.JSON(), nullable=False),
+        sa.Column("redactions", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("on_fail", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("field_digests", sa.JSON(), nullable=False),
+        sa.Column("replayable", sa.Boolean(), nullable=False),
+        sa.Column("idempotency_digest", sa.Text(), nullable=True),
+        sa.Column("retry_of", sa.Text(), nullable=True),
+        sa.Column("listing_id", sa.Text(), nullable=True),
+        sa.Column("first_sent_at", TIME, nullable=True),
+        sa.Column("last_sent_at", TIME, nullable=True),
+        sa.Column("cancel_requested_at", TIME, nullable=True),
+        sa.Column("attention", sa.Text(), nullable=True),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("deadline", TIME, nullable=False),
+        sa.Column("ended_at", TIME, nullable=True),
+        sa.Column("outcome", sa.JSON(), nullable=True),
+        sa.Column("next_action_at", TIME, nullable=True),
+        sa.Column("decide_by", TIME, nullable=True),
+        sa.Column("woken", sa.Boolean(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("lease_until", TIME, nullable=True),
+        sa.CheckConstraint(
+            "ended_at IS NOT NULL OR next_action_at IS NOT NULL", name="handoff_never_forgotten"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_tasks_created", "handoff_tasks", ["created_at"], unique=False)
+    op.create_index(
+        "handoff_tasks_due",
+        "handoff_tasks",
+        ["next_action_at"],
+        unique=False,
+        sqlite_where=sa.text("next_action_at IS NOT NULL"),
+        postgresql_where=sa.text("next_action_at IS NOT NULL"),
+    )
+    op.create_index("handoff_tasks_fingerprint", "handoff_tasks", ["fingerprint", "created_at"], unique=False)
+    op.create_index(
+        "handoff_tasks_idempotency",
+        "handoff_tasks",
+        ["idempotency_digest", "key", "simulated"],
+        unique=True,
+        sqlite_where=sa.text("idempotency_digest IS NOT NULL"),
+        postgresql_where=sa.text("idempotency_digest IS NOT NULL"),
+    )
+    op.create_index(
+        "handoff_tasks_listing",
+        "handoff_tasks",
+        ["marketplace", "listing_id"],
+        unique=True,
+        sqlite_where=sa.text("listing_id IS NOT NULL"),
+        postgresql_where=sa.text("listing_id IS NOT NULL"),
+    )
+    op.create_table(
+        "handoff_totals",
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("held_pence", sa.BigInteger(), nullable=False),
+        sa.Column("spent_pence", sa.BigInteger(), nullable=False),
+        sa.Column("last_hash", sa.Text(), nullable=False),
+        sa.CheckConstraint("held_pence >= 0", name="handoff_totals_held"),
+        sa.PrimaryKeyConstraint("simulated", "month", "key"),
+    )
+    op.create_table(
+        "handoff_ledger",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("held_pence", sa.BigInteger(), nullable=False),
+        sa.Column("spent_pence", sa.BigInteger(), nullable=False),
+        sa.Column("fee_pence", sa.BigInteger(), nullable=False),
+        sa.Column("tax_pence", sa.BigInteger(), nullable=False),
+        sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("native_amount", sa.BigInteger(), nullable=False),
+        sa.Column("rate", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=True),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.CheckConstraint("kind IN ('reserve', 'settle', 'release', 'adjust')", name="handoff_ledger_kind"),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_ledger_month", "handoff_ledger", ["month", "id"], unique=False)
+    op.create_index("handoff_ledger_task", "handoff_ledger", ["task_id"], unique=False)
+    op.create_table(
+        "handoff_submissions",
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("submitted_at", TIME, nullable=False),
+        sa.Column("first_seen_at", TIME, nullable=False),
+        sa.Column("auto_accept_at", TIME, nullable=False),
+        sa.Column("decide_by", TIME, nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("judgement", sa.JSON(), nullable=True),
+        sa.Column("decision", sa.Text(), nullable=True),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("reviewer", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("decided_at", TIME, nullable=True),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.Column("disputed_at", TIME, nullable=True),
+        sa.Column("closed_at", TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("task_id", "id"),
+    )
+    op.create_index(
+        "handoff_submissions_pending",
+        "handoff_submissions",
+        ["decide_by"],
+        unique=False,
+        sqlite_where=sa.text("state = 'pending'"),
+        postgresql_where=sa.text("state = 'pending'"),
+    )
+    op.create_table(
+        "handoff_timeline",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_timeline_task", "handoff_timeline", ["task_id"], unique=False)

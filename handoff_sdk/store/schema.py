@@ -1,0 +1,222 @@
+"""The tables as the newest migration leaves them. A test holds the two together."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+#: The row of `caps` that stands for all keys together. Every ledger write locks it first.
+OVERALL = "*"
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        # SQLite keeps no zone, and what went in was UTC.
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+Json = JSON(none_as_null=True)
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+metadata = MetaData()
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+caps = Table(
+    "handoff_caps",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("per_task_pence", BigInteger),
+    Column("monthly_pence", BigInteger),
+    Column("time_zone", Text),
+)
+
+tasks = Table(
+    "handoff_tasks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("marketplace", Text, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("packet", Json, nullable=False),
+    Column("listing", Json, nullable=False),
+    Column("quote", Json, nullable=False),
+    Column("redactions", Json, nullable=False),
+    Column("warnings", Json, nullable=False),
+    Column("on_fail", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("field_digests", Json, nullable=False),
+    Column("replayable", Boolean, nullable=False),
+    Column("idempotency_digest", Text),
+    Column("retry_of", Text),
+    Column("listing_id", Text),
+    # Set while a create may have reached the marketplace: when the first and the latest such were sent.
+    Column("first_sent_at", UtcTime),
+    Column("last_sent_at", UtcTime),
+    Column("cancel_requested_at", UtcTime),
+    Column("attention", Text),
+    Column("created_at", UtcTime, nullable=False),
+    Column("deadline", UtcTime, nullable=False),
+    Column("ended_at", UtcTime),
+    Column("outcome", Json),
+    Column("next_action_at", UtcTime),
+    Column("decide_by", UtcTime),
+    # Set by news that arrives during a lease, so that its holder does not put the task back to sleep.
+    Column("woken", Boolean, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("lease_token", Text),
+    Column("lease_until", UtcTime),
+    CheckConstraint("ended_at IS NOT NULL OR next_action_at IS NOT NULL", name="handoff_never_forgotten"),
+    # An idempotency key buys one task, for ever.
+    partial_index(
+        "handoff_tasks_idempotency",
+        "idempotency_digest",
+        "key",
+        "simulated",
+        where="idempotency_digest IS NOT NULL",
+        unique=True,
+    ),
+    # A listing is charged to one task.
+    partial_index(
+        "handoff_tasks_listing", "marketplace", "listing_id", where="listing_id IS NOT NULL", unique=True
+    ),
+    partial_index("handoff_tasks_due", "next_action_at", where="next_action_at IS NOT NULL"),
+    Index("handoff_tasks_fingerprint", "fingerprint", "created_at"),
+    Index("handoff_tasks_created", "created_at"),
+)
+
+ledger = Table(
+    "handoff_ledger",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("simulated", Boolean, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("task_id", Text, ForeignKey(tasks.c.id), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("at", UtcTime, nullable=False),
+    # Signed changes to what is held and what is spent. Fee and tax are parts of what is spent.
+    Column("held_pence", BigInteger, nullable=False),
+    Column("spent_pence", BigInteger, nullable=False),
+    Column("fee_pence", BigInteger, nullable=False),
+    Column("tax_pence", BigInteger, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("native_amount", BigInteger, nullable=False),
+    Column("rate", Text, nullable=False),
+    Column("note", Text),
+    Column("actor", Text),
+    # Chains the entries of one key's month, so that an edit or a deletion shows.
+    Column("hash", Text, nullable=False),
+    CheckConstraint("kind IN ('reserve', 'settle', 'release', 'adjust')", name="handoff_ledger_kind"),
+    Index("handoff_ledger_task", "task_id"),
+    Index("handoff_ledger_month", "month", "id"),
+)
+
+# Running sums of the ledger, so that a reservation costs the same however long the ledger grows.
+totals = Table(
+    "handoff_totals",
+    metadata,
+    Column("simulated", Boolean, primary_key=True),
+    Column("month", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("held_pence", BigInteger, nullable=False),
+    Column("spent_pence", BigInteger, nullable=False),
+    Column("last_hash", Text, nullable=False),
+    CheckConstraint("held_pence >= 0", name="handoff_totals_held"),
+)
+
+submissions = Table(
+    "handoff_submissions",
+    metadata,
+    Column("task_id", Text, ForeignKey(tasks.c.id), primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("submitted_at", UtcTime, nullable=False),
+    Column("first_seen_at", UtcTime, nullable=False),
+    Column("auto_accept_at", UtcTime, nullable=False),
+    Column("decide_by", UtcTime, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("files", Json, nullable=False),
+    Column("judgement", Json),
+    Column("decision", Text),
+    Column("decided_by", Text),
+    Column("reviewer", Text),
+    Column("reason", Text),
+    Column("decided_at", UtcTime),
+    # The marketplace's words, if it would not take the decision. A person may then decide again.
+    Column("refusal", Text),
+    Column("disputed_at", UtcTime),
+    Column("closed_at", UtcTime),
+    partial_index("handoff_submissions_pending", "decide_by", where="state = 'pending'"),
+)
+
+evidence = Table(
+    "handoff_evidence",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("stored_at", UtcTime, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+events = Table(
+    "handoff_events",
+    metadata,
+    # The primary key is what absorbs a repeated delivery.
+    Column("marketplace", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("listing_id", Text),
+    Column("received_at", UtcTime, nullable=False),
+    Column("handled_at", UtcTime),
+    partial_index("handoff_events_new", "received_at", where="handled_at IS NULL"),
+)
+
+timeline = Table(
+    "handoff_timeline",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("task_id", Text, ForeignKey(tasks.c.id), nullable=False),
+    Column("at", UtcTime, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("handoff_timeline_task", "task_id"),
+)
+
+alerts = Table(
+    "handoff_alerts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    # Unique, so that one cause is raised once.
+    Column("cause", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("task_id", Text),
+    Column("message", Text, nullable=False),
+    Column("raised_at", UtcTime, nullable=False),
+)

@@ -1,0 +1,68 @@
+"""Workers' submissions, with what was judged and decided about each."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, insert, or_, select, text
+from sqlalchemy import update as sql_update
+
+from handoff_sdk.core.marketplace import SubmissionState
+from handoff_sdk.core.records import Decider, Decision
+from handoff_sdk.store.schema import submissions
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubmissionRow:
+    task_id: str
+    id: str
+    state: SubmissionState
+    submitted_at: datetime
+    first_seen_at: datetime
+    auto_accept_at: datetime
+    decide_by: datetime
+    text: str
+    files: list[dict[str, Any]]
+    judgement: dict[str, Any] | None = None
+    decision: Decision | None = None
+    decided_by: Decider | None = None
+    reviewer: str | None = None
+    reason: str | None = None
+    decided_at: datetime | None = None
+    refusal: str | None = None
+    disputed_at: datetime | None = None
+    closed_at: datetime | None = None
+
+    @property
+    def awaits_person(self) -> bool:
+        undecided = self.decision is None or self.refusal is not None
+        return self.state == "pending" and self.judgement is not None and undecided
+
+
+_s = submissions.c
+_INSERT = insert(submissions)
+_OF_TASK = select(submissions).where(_s.task_id == bindparam("task")).order_by(_s.submitted_at, _s.id)
+_UPDATE = sql_update(submissions).where(_s.task_id == bindparam("task"), _s.id == bindparam("submission"))
+_AWAITING_PERSON = (
+    select(submissions)
+    # A literal, because SQLite will not use a partial index for a bound value.
+    .where(text("state = 'pending'"), _s.judgement.is_not(None))
+    .where(or_(_s.decision.is_(None), _s.refusal.is_not(None)))
+    .order_by(_s.decide_by, _s.task_id, _s.id)
+)
+
+
+def add(conn: Connection, submission: SubmissionRow) -> None:
+    conn.execute(_INSERT, vars(submission))
+
+
+def update(conn: Connection, task_id: str, submission_id: str, **columns: Any) -> None:
+    conn.execute(_UPDATE, {"task": task_id, "submission": submission_id, **columns})
+
+
+def of_task(conn: Connection, task_id: str) -> dict[str, SubmissionRow]:
+    return {row.id: SubmissionRow(**row._asdict()) for row in conn.execute(_OF_TASK, {"task": task_id})}
+
+
+def awaiting_person(conn: Connection) -> list[SubmissionRow]:
+    return [SubmissionRow(**row._asdict()) for row in conn.execute(_AWAITING_PERSON)]

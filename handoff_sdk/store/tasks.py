@@ -1,0 +1,161 @@
+"""Tasks: finding them, changing them, and the leases under which they are worked on."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select
+from sqlalchemy import update as sql_update
+
+from handoff_sdk.core.records import TaskStatus
+from handoff_sdk.errors import NotFound
+from handoff_sdk.store.schema import tasks
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRow:
+    id: str
+    key: str
+    marketplace: str
+    simulated: bool
+    month: str
+    status: TaskStatus
+    packet: dict[str, Any]
+    listing: dict[str, Any]
+    quote: dict[str, Any]
+    redactions: list[dict[str, str]]
+    warnings: list[str]
+    on_fail: Literal["reject", "review"]
+    fingerprint: str
+    field_digests: dict[str, str]
+    created_at: datetime
+    deadline: datetime
+    next_action_at: datetime | None
+    replayable: bool = True
+    idempotency_digest: str | None = None
+    retry_of: str | None = None
+    listing_id: str | None = None
+    first_sent_at: datetime | None = None
+    last_sent_at: datetime | None = None
+    cancel_requested_at: datetime | None = None
+    attention: str | None = None
+    ended_at: datetime | None = None
+    outcome: dict[str, Any] | None = None
+    decide_by: datetime | None = None
+    woken: bool = False
+    failures: int = 0
+    lease_token: str | None = None
+    lease_until: datetime | None = None
+
+
+_t = tasks.c
+_this = _t.id == bindparam("task_id")
+_same_budget = (_t.key == bindparam("key")) & (_t.simulated == bindparam("simulated"))
+_unleased = or_(_t.lease_until.is_(None), _t.lease_until <= bindparam("lease_now"))
+_unfinished = _t.next_action_at.is_not(None)
+
+_INSERT = insert(tasks)
+_GET = select(tasks).where(_this)
+_LOCK = _GET.with_for_update(key_share=True)
+_UPDATE = sql_update(tasks).where(_this)
+_BY_IDEMPOTENCY = select(tasks).where(_t.idempotency_digest == bindparam("digest"), _same_budget)
+_BY_FINGERPRINT = (
+    select(tasks)
+    .where(_t.fingerprint.in_([bindparam("digest"), bindparam("alias")]), _same_budget, _t.replayable)
+    .where(or_(_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after")))
+    .order_by(_t.ended_at.desc().nulls_first(), _t.created_at.desc())
+    .limit(1)
+)
+_BY_LISTING = select(_t.id).where(
+    _t.marketplace == bindparam("marketplace"), _t.listing_id == bindparam("listing_id")
+)
+_DUE = (
+    select(_t.id, _t.marketplace, _t.simulated)
+    .where(_t.next_action_at <= bindparam("now"))
+    .order_by(_t.decide_by.asc().nulls_last(), _t.woken.desc(), _t.next_action_at, _t.created_at)
+)
+_CLAIMABLE = _GET.where(_unleased, _t.next_action_at <= bindparam("now")).with_for_update(
+    key_share=True, skip_locked=True
+)
+_RENEW = _UPDATE.where(_t.lease_token == bindparam("token"))
+_WAKE = sql_update(tasks).where(_unfinished).values(next_action_at=bindparam("now"), woken=True)
+_WAKE_TASK = _WAKE.where(_this)
+_UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
+
+
+def _row(row: Row[Any]) -> TaskRow:
+    return TaskRow(**row._asdict())
+
+
+def add(conn: Connection, task: TaskRow) -> None:
+    conn.execute(_INSERT, vars(task))
+
+
+def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
+    storable = isinstance(task_id, str) and task_id.isprintable()
+    row = conn.execute(_LOCK if lock else _GET, {"task_id": task_id}).first() if storable else None
+    if row is None:
+        raise NotFound(f"This store has no task {task_id!r}. `handoff status` lists the latest.")
+    return _row(row)
+
+
+def update(conn: Connection, task_id: str, **columns: Any) -> None:
+    conn.execute(_UPDATE, {"task_id": task_id, **columns})
+
+
+def latest(conn: Connection, *, key: str | None, statuses: Collection[str], limit: int) -> list[TaskRow]:
+    query = select(tasks).order_by(_t.created_at.desc(), _t.id).limit(limit)
+    if key is not None:
+        query = query.where(_t.key == key)
+    if statuses:
+        query = query.where(_t.status.in_(statuses))
+    return [_row(row) for row in conn.execute(query)]
+
+
+def by_idempotency(conn: Connection, key: str, simulated: bool, digest: str) -> TaskRow | None:
+    row = conn.execute(_BY_IDEMPOTENCY, {"key": key, "simulated": simulated, "digest": digest}).first()
+    return None if row is None else _row(row)
+
+
+def by_fingerprint(
+    conn: Connection, key: str, simulated: bool, digests: Sequence[str], ended_after: datetime
+) -> TaskRow | None:
+    """The latest task for this packet, an unfinished one first."""
+    names = {"digest": digests[0], "alias": digests[-1], "ended_after": ended_after}
+    row = conn.execute(_BY_FINGERPRINT, {"key": key, "simulated": simulated, **names}).first()
+    return None if row is None else _row(row)
+
+
+def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:
+    return conn.scalar(_BY_LISTING, {"marketplace": marketplace, "listing_id": listing_id})
+
+
+def unfinished_on(conn: Connection, marketplace: str) -> list[str]:
+    return list(conn.scalars(_UNFINISHED_ON, {"marketplace": marketplace}))
+
+
+def due(conn: Connection, now: datetime) -> Sequence[Row[Any]]:
+    """`(id, marketplace, simulated)`, nearest `decide_by` first."""
+    return conn.execute(_DUE, {"now": now}).all()
+
+
+def claim(
+    conn: Connection, task_id: str, *, now: datetime, lease_now: datetime, token: str, until: datetime
+) -> TaskRow | None:
+    """Lease the task, unless it is no longer due or someone else has it."""
+    row = conn.execute(_CLAIMABLE, {"task_id": task_id, "now": now, "lease_now": lease_now}).first()
+    if row is None:
+        return None
+    lease = {"lease_token": token, "lease_until": until, "woken": False}
+    update(conn, task_id, **lease)
+    return TaskRow(**row._asdict() | lease)
+
+
+def renew(conn: Connection, task_id: str, token: str, until: datetime) -> None:
+    conn.execute(_RENEW, {"task_id": task_id, "token": token, "lease_until": until})
+
+
+def wake(conn: Connection, task_id: str, now: datetime) -> None:
+    """Make an unfinished task due."""
+    conn.execute(_WAKE_TASK, {"task_id": task_id, "now": now})

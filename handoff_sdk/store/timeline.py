@@ -1,0 +1,24 @@
+"""What happened to each task, in words for people."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, select
+
+from handoff_sdk.store.schema import timeline
+
+_ADD = insert(timeline)
+_OF_TASK = (
+    select(timeline.c.at, timeline.c.kind, timeline.c.detail)
+    .where(timeline.c.task_id == bindparam("task_id"))
+    .order_by(timeline.c.id)
+)
+
+
+def add(conn: Connection, task_id: str, at: datetime, kind: str, detail: str) -> None:
+    conn.execute(_ADD, {"task_id": task_id, "at": at, "kind": kind, "detail": detail})
+
+
+def of_task(conn: Connection, task_id: str) -> Sequence[Row[Any]]:
+    return conn.execute(_OF_TASK, {"task_id": task_id}).all()

@@ -1,0 +1,77 @@
+"""One visit to a listed task: read the truth from the marketplace, act on it, and read again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from handoff_sdk.core.marketplace import ListingState, Submission
+from handoff_sdk.errors import MarketplaceError
+from handoff_sdk.store import submissions
+from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.workflows import concluding, deciding, intake
+from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.leases import Lease
+
+# Work that keeps arriving is left for the next visit.
+_MAX_ROUNDS = 4
+
+
+def follow(ctx: Context, lease: Lease, listing_id: str) -> list[MarketplaceError]:
+    """Returns the calls that failed without ending the visit."""
+    visit = _Visit(ctx, lease, listing_id)
+    for _ in range(_MAX_ROUNDS):
+        state = visit.market.read(listing_id)
+        if not visit.act_on(state):
+            break
+    concluding.conclude(ctx, lease, visit.market.terms, state, visit.errors)
+    return visit.errors
+
+
+class _Visit:
+    def __init__(self, ctx: Context, lease: Lease, listing_id: str) -> None:
+        self.ctx = ctx
+        self.lease = lease
+        self.listing_id = listing_id
+        self.market = ctx.marketplace_of(lease.task)
+        self.errors: list[MarketplaceError] = []
+        self._stopped = False
+        self._handled: set[str] = set()
+        self._changed = False
+
+    def act_on(self, state: ListingState) -> bool:
+        """Whether the marketplace may now have something new to say."""
+        self._changed = False
+        task = self.lease.task
+        unwanted = task.cancel_requested_at is not None or self.ctx.clock() >= task.deadline
+        if state.open and unwanted and not self._stopped:
+            self._stopped = self._changed = True
+            with self._carrying_on():
+                self.market.stop(self.listing_id)
+        fresh = [sent for sent in state.submissions if sent.id not in self._handled]
+        if fresh:
+            with self.ctx.store.read() as conn:
+                rows = submissions.of_task(conn, task.id)
+            for sent in sorted(fresh, key=lambda sent: sent.auto_accept_at):
+                self._handle(sent, rows.get(sent.id))
+        return self._changed
+
+    def _handle(self, sent: Submission, row: SubmissionRow | None) -> None:
+        if sent.state == "withdrawn":
+            return
+        self._handled.add(sent.id)
+        with self._carrying_on():
+            row = row or intake.register(self.ctx, self.lease, self.market, sent)
+            if row.judgement is None:
+                row = intake.examine(self.ctx, self.lease, self.market, sent, row)
+            if sent.state == "pending" and deciding.decide_and_send(
+                self.ctx, self.lease, self.market, self.listing_id, row
+            ):
+                self._changed = True
+
+    @contextmanager
+    def _carrying_on(self) -> Iterator[None]:
+        """One failed call must not let another submission pay itself."""
+        try:
+            yield
+        except MarketplaceError as error:
+            self.errors.append(error)
+            self._changed = True

@@ -1,0 +1,102 @@
+"""Taking a submission in: copy its evidence into the store, and run the checks."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from handoff_sdk.core.marketplace import Marketplace, RemoteFile, Submission
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.records import Judgement, StoredFile
+from handoff_sdk.core.text import one_line, storable
+from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
+from handoff_sdk.judging import policy
+from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.judging.verdicts import judge
+from handoff_sdk.store import evidence, submissions, timeline
+from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.leases import Lease
+
+#: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
+PATIENCE = timedelta(minutes=30)
+
+
+def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) -> SubmissionRow:
+    hours = ctx.settings.marketplace_settings(lease.task.marketplace).decision_margin_hours
+    margin = market.terms.decision_margin if hours is None else timedelta(hours=hours)
+    row = SubmissionRow(
+        task_id=lease.task.id,
+        id=sent.id,
+        state="pending",
+        submitted_at=sent.submitted_at,
+        first_seen_at=ctx.clock(),
+        auto_accept_at=sent.auto_accept_at,
+        decide_by=policy.decide_by(sent, margin),
+        text="",
+        files=[],
+    )
+    with lease.write() as conn:
+        submissions.add(conn, row)
+        timeline.add(conn, row.task_id, row.first_seen_at, "submitted", f"Submission {row.id} arrived.")
+    return row
+
+
+def examine(
+    ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow
+) -> SubmissionRow:
+    """The row with its judgement, or as it was if it is worth waiting for the evidence."""
+    can_wait = sent.state == "pending" and ctx.clock() < min(row.decide_by, row.first_seen_at + PATIENCE)
+    if can_wait and not sent.ready:
+        return row
+    text = storable(sent.text[:MAX_TEXT_CHARS])
+    files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
+    if doubt := _doubt(ctx, sent):
+        judgement = Judgement(verdict="unsure", reason=doubt)
+    else:
+        judgement = _judge(ctx, lease.task, text, files)
+    found = {
+        "text": text,
+        "files": [file.model_dump(mode="json") for file in files],
+        "judgement": judgement.model_dump(mode="json"),
+    }
+    with lease.write() as conn:
+        submissions.update(conn, row.task_id, row.id, **found)
+        timeline.add(conn, row.task_id, ctx.clock(), "judged", f"Submission {row.id}: {judgement.verdict}.")
+    return replace(row, **found)  # type: ignore[arg-type]
+
+
+def _doubt(ctx: Context, sent: Submission) -> str | None:
+    if sent.unreadable:
+        return ctx.quotable(sent.unreadable)
+    if not sent.ready:
+        return "The marketplace has not finished its own checks."
+    if len(sent.files) > MAX_FILES:
+        return f"More than {MAX_FILES} files were sent, and only the first {MAX_FILES} were kept."
+    if len(sent.text) > MAX_TEXT_CHARS:
+        return f"The note is over {MAX_TEXT_CHARS:,} characters, and only its start was kept."
+    return None
+
+
+def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool) -> StoredFile:
+    name = one_line(file.name, 200)
+    try:
+        content = market.download(file, max_bytes=MAX_FILE_BYTES)
+    except MarketplaceError as error:
+        if can_wait and not isinstance(error, MarketplaceRefused):
+            raise
+        problem = "is too large to be checked" if error.code == "too_large" else "could not be downloaded"
+        return StoredFile(name=name, problem=f"A file {problem}.")
+    with ctx.store.write() as conn:
+        return StoredFile(
+            name=name, sha256=evidence.keep(conn, content, ctx.clock()), size_bytes=len(content)
+        )
+
+
+def _judge(ctx: Context, task: TaskRow, text: str, files: list[StoredFile]) -> Judgement:
+    def read(file: StoredFile) -> bytes:
+        with ctx.store.read() as conn:
+            return evidence.content(conn, file.sha256 or "")
+
+    readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
+    return judge(Handoff.coerce(task.packet).checks, Evidence(text, readable, task.created_at))

@@ -1,0 +1,108 @@
+"""One process works on a task at a time. A lease is short and renewed, so a dead holder is soon replaced."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.errors import StoreError
+from handoff_sdk.store import tasks
+from handoff_sdk.store.database import Store
+from handoff_sdk.store.tasks import TaskRow
+
+LEASE = timedelta(seconds=20)
+
+log = logging.getLogger("handoff_sdk")
+
+
+class LeaseLost(Exception):
+    """This holder stalled, and another has taken over. It must write nothing more."""
+
+
+@dataclass(eq=False)
+class Lease:
+    store: Store
+    token: str
+    #: The task as of the start of the latest `write`.
+    task: TaskRow
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that holds the task's row, and runs only if the lease is still ours."""
+        with self.store.write() as conn:
+            current = tasks.get(conn, self.task.id, lock=True)
+            if current.lease_token != self.token:
+                raise LeaseLost
+            self.task = current
+            yield conn
+
+    def release(self, conn: Connection, next_action_at: datetime | None, **columns: Any) -> None:
+        """Hand the task back until `next_action_at`. None means that nothing is left to do."""
+        if next_action_at is not None and self.task.woken:
+            next_action_at = self.task.next_action_at
+        tasks.update(
+            conn, self.task.id, next_action_at=next_action_at, lease_token=None, lease_until=None, **columns
+        )
+
+
+class Leases:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+        self._held: set[Lease] = set()
+        self._changing = threading.Lock()
+        self._closed = threading.Event()
+        self._renewer: threading.Thread | None = None
+
+    def new(self, conn: Connection) -> tuple[str, datetime]:
+        """A token, and when a lease that starts now would lapse."""
+        return secrets.token_hex(8), self._store.lease_time(conn, self._clock) + LEASE
+
+    def take(self, task_id: str) -> Lease | None:
+        """None if the task is not due, or someone else has it."""
+        with self._store.write() as conn:
+            token, until = self.new(conn)
+            task = tasks.claim(
+                conn, task_id, now=self._clock(), lease_now=until - LEASE, token=token, until=until
+            )
+        return None if task is None else Lease(self._store, token, task)
+
+    @contextmanager
+    def renewing(self, lease: Lease) -> Iterator[None]:
+        with self._changing:
+            self._held.add(lease)
+            if self._renewer is None or not self._renewer.is_alive():
+                self._closed.clear()
+                self._renewer = threading.Thread(target=self._renew, name="handoff-leases", daemon=True)
+                self._renewer.start()
+        try:
+            yield
+        finally:
+            with self._changing:
+                self._held.discard(lease)
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._renewer is not None:
+            self._renewer.join()
+
+    def _renew(self) -> None:
+        while not self._closed.wait(LEASE.total_seconds() / 4):
+            with self._changing:
+                held = list(self._held)
+                if not held:
+                    self._renewer = None
+                    return
+            try:
+                for lease in held:
+                    with self._store.write() as conn:
+                        tasks.renew(conn, lease.task.id, lease.token, self.new(conn)[1])
+            except StoreError as error:
+                log.warning("Leases could not be renewed. %s", error)

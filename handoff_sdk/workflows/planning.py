@@ -1,0 +1,84 @@
+"""From a packet to a listing and its price. Nothing is held or published."""
+
+import secrets
+from dataclasses import dataclass
+
+from handoff_sdk.core.listing import build_listing
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.pricing import Exchange
+from handoff_sdk.core.records import ListingText, Preview
+from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
+from handoff_sdk.spend import books, limits
+from handoff_sdk.workflows.context import Context
+
+
+@dataclass(frozen=True)
+class Plan:
+    listing: Listing
+    preview: Preview
+    #: Redaction changed what a check asks for, so a worker cannot fairly be failed by it.
+    checks_altered: bool
+
+
+def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
+    """The plan, with a warning if the caps would refuse it now."""
+    shown = plan(ctx, packet, key).preview
+    try:
+        with ctx.store.read() as conn:
+            standing = books.standing(conn, ctx.budget(key), ctx.clock())
+        obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, standing)
+    except StoreError as error:
+        obstacle = error
+    if obstacle is None:
+        return shown
+    return shown.model_copy(update={"warnings": [*shown.warnings, f"Posting would be refused. {obstacle}"]})
+
+
+def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
+    if packet.to != "marketplace":
+        raise DoesNotFit(f"to={packet.to!r} is an in-house handoff, which is never listed.")
+    name = ctx.settings.marketplace_for(key)
+    market = ctx.marketplace(name)
+    exchange = _exchange(ctx, name)
+    payout_pence = _payout_pence(ctx, packet, name)
+    draft = build_listing(
+        packet,
+        redactor=ctx.redactor,
+        reference=f"ho_{secrets.token_hex(8)}",
+        payout=exchange.to_native(payout_pence),
+        currency=exchange.currency,
+        now=ctx.clock(),
+        publish_history=ctx.settings.publish_history,
+    )
+    listing = draft.listing
+    shown = Preview(
+        listing=ListingText(title=listing.title, description=listing.description),
+        redactions=list(draft.redactions),
+        quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
+        warnings=list(draft.warnings),
+        key=key,
+        marketplace=name,
+        simulated=market.terms.simulated,
+        deadline=listing.deadline,
+    )
+    return Plan(listing, shown, draft.checks_altered)
+
+
+def _exchange(ctx: Context, name: str) -> Exchange:
+    currency = ctx.marketplace(name).terms.currency
+    if currency != "GBP":
+        raise InvalidSettings(f"Marketplace {name!r} pays in {currency}, and caps are in pence.")
+    return Exchange()
+
+
+def _payout_pence(ctx: Context, packet: Handoff, name: str) -> int:
+    # Never the packet's cap: that is a ceiling, not a bid.
+    configured = ctx.settings.marketplace_settings(name).default_payout_pence
+    for payout in (packet.payout_pence, configured, ctx.marketplace(name).terms.fallback_payout):
+        if payout is not None:
+            return payout
+    raise DoesNotFit(
+        f"No payout is set. Give the packet payout_pence, or set default_payout in [marketplaces.{name}].",
+        code="no_payout",
+    )

@@ -1,0 +1,183 @@
+"""Getting exactly one listing made for a held task, whatever replies are lost on the way."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.records import OutcomeStatus
+from handoff_sdk.core.text import storable
+from handoff_sdk.errors import (
+    InvalidInput,
+    MarketplaceError,
+    MarketplaceRefused,
+    MarketplaceUnavailable,
+    WrongState,
+)
+from handoff_sdk.store import tasks, timeline
+from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.workflows import concluding
+from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.leases import Lease, LeaseLost
+from handoff_sdk.workflows.notices import alert
+from handoff_sdk.workflows.views import listing_of
+
+#: How long after it was sent a create might still land, so that not finding it means nothing.
+IN_FLIGHT = timedelta(minutes=5)
+
+# The errors after which the marketplace has certainly made nothing.
+_REFUSALS = (MarketplaceRefused, InvalidInput)
+
+log = logging.getLogger("handoff_sdk")
+
+
+def publish_new(ctx: Context, lease: Lease) -> None:
+    """The first attempt, made inside `post`. It raises only a refusal; the rest is left to sweeps."""
+    market = ctx.marketplace_of(lease.task)
+    with suppress(LeaseLost):
+        try:
+            listing_id: str | None = market.create(listing_of(lease.task))
+        except _REFUSALS as refusal:
+            _end_unposted(ctx, lease, "declined", ctx.quotable(refusal), caller_knows=True)
+            raise
+        except MarketplaceError as error:
+            unsent = isinstance(error, MarketplaceUnavailable)
+            listing_id = None
+            if not unsent:
+                with suppress(MarketplaceError):
+                    listing_id = market.find(lease.task.id)
+            if listing_id is None:
+                _leave_for_sweep(ctx, lease, error, unsent=unsent)
+        if listing_id is not None:
+            _record_listing(ctx, lease, listing_id)
+
+
+def recover(ctx: Context, lease: Lease) -> None:
+    """Carry on with a task whose listing is not known."""
+    task, now = lease.task, ctx.clock()
+    market = ctx.marketplace_of(task)
+    wanted = task.cancel_requested_at is None and now < task.deadline
+    if task.first_sent_at is not None:
+        window = market.terms.dedupes_create_for
+        if wanted and window is not None and now + IN_FLIGHT < task.first_sent_at + window:
+            # A refusal of the repeat says nothing about the first attempt.
+            with suppress(*_REFUSALS):
+                return _create(ctx, lease, market)
+        if not _proved_unposted(ctx, lease, market):
+            return None
+    if not wanted:
+        status: OutcomeStatus = "expired" if task.cancel_requested_at is None else "cancelled"
+        return _end_unposted(ctx, lease, status, "The listing was never made.")
+    try:
+        return _create(ctx, lease, market)
+    except MarketplaceRefused as refusal:
+        return _end_unposted(ctx, lease, "declined", ctx.quotable(refusal))
+
+
+def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
+    """Take a person's word for which listing the task became, or (None) that it became none."""
+    with ctx.store.write() as conn:
+        _require_unresolved(tasks.get(conn, task_id, lock=True))
+        tasks.wake(conn, task_id, ctx.clock())
+    lease = ctx.leases.take(task_id)
+    if lease is None:
+        raise WrongState(f"Task {task_id} is being worked on. Try again in half a minute.", code="busy")
+    with ctx.leases.renewing(lease):
+        try:
+            _require_unresolved(lease.task)
+            _check_resolution(ctx, lease.task, listing_id)
+        except Exception:
+            with lease.write() as conn:
+                lease.release(conn, lease.task.next_action_at)
+            raise
+        if listing_id is None:
+            _end_unposted(ctx, lease, "cancelled", "A person confirmed that no listing was made.")
+        else:
+            _record_listing(ctx, lease, listing_id)
+
+
+def _require_unresolved(task: TaskRow) -> None:
+    if task.listing_id is not None or task.status not in ("posting", "needs_attention"):
+        raise WrongState(f"Task {task.id} is {task.status}, and it is not in doubt whether it was posted.")
+
+
+def _check_resolution(ctx: Context, task: TaskRow, listing_id: str | None) -> None:
+    market = ctx.marketplace_of(task)
+    found = None
+    with suppress(MarketplaceError):
+        found = market.find(task.id)
+    if found is not None and found != listing_id:
+        raise WrongState(f"The marketplace has this task as listing {found}. Use `--listing {found}`.")
+    if listing_id is not None:
+        with ctx.store.read() as conn:
+            owner = tasks.id_of_listing(conn, task.marketplace, storable(listing_id))
+        if owner is not None:
+            raise WrongState(f"That listing already belongs to task {owner}.")
+        market.read(listing_id)
+
+
+def _proved_unposted(ctx: Context, lease: Lease, market: Marketplace) -> bool:
+    """Look the task up. Unless that proves there is no listing, record what it showed and let go."""
+    if (listing_id := market.find(lease.task.id)) is not None:
+        _record_listing(ctx, lease, listing_id)
+        return False
+    now = ctx.clock()
+    with lease.write() as conn:
+        task = lease.task
+        if now < (task.last_sent_at or now) + IN_FLIGHT:
+            lease.release(conn, now + min(market.terms.poll_every, IN_FLIGHT / 5))
+            return False
+        if market.terms.lookup_is_authoritative:
+            tasks.update(conn, task.id, first_sent_at=None, last_sent_at=None)
+            return True
+        attention = (
+            f"It is not known whether the listing was made, so the money stays held. Look for {task.id} on "
+            f"{task.marketplace}, then run `handoff resolve {task.id} --listing ID` or `--not-posted`."
+        )
+        alert(conn, task.id, now, "needs_attention", attention, about="unknown_listing")
+        lease.release(conn, now + market.terms.poll_every, status="needs_attention", attention=attention)
+    return False
+
+
+def _create(ctx: Context, lease: Lease, market: Marketplace) -> None:
+    now = ctx.clock()
+    with lease.write() as conn:
+        before = lease.task
+        tasks.update(conn, before.id, first_sent_at=before.first_sent_at or now, last_sent_at=now)
+    try:
+        listing_id = market.create(listing_of(before))
+    except (MarketplaceUnavailable, *_REFUSALS):
+        with lease.write() as conn:
+            tasks.update(
+                conn, before.id, first_sent_at=before.first_sent_at, last_sent_at=before.last_sent_at
+            )
+        raise
+    _record_listing(ctx, lease, listing_id)
+
+
+def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
+    now = ctx.clock()
+    with lease.write() as conn:
+        timeline.add(conn, lease.task.id, now, "listed", f"Listed as {listing_id}.")
+        # Due at once: an event may have come before this reply did, and found no task to wake.
+        lease.release(conn, now, listing_id=listing_id, status="open", attention=None, failures=0)
+
+
+def _leave_for_sweep(ctx: Context, lease: Lease, error: MarketplaceError, *, unsent: bool) -> None:
+    now = ctx.clock()
+    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.quotable(error)}"
+    log.warning("Task %s: %s", lease.task.id, warning)
+    sent_at: datetime | None = None if unsent else lease.task.first_sent_at
+    with lease.write() as conn:
+        warnings = [*lease.task.warnings, warning]
+        lease.release(conn, now, first_sent_at=sent_at, last_sent_at=sent_at and now, warnings=warnings)
+
+
+def _end_unposted(
+    ctx: Context, lease: Lease, status: OutcomeStatus, note: str, *, caller_knows: bool = False
+) -> None:
+    with lease.write() as conn:
+        concluding.end_without_work(conn, lease.task, status, note, ctx.clock(), deliver=not caller_knows)
+        # Nothing was bought, so the packet may be posted again; after a refusal, under the same key too.
+        kept_key = None if caller_knows else lease.task.idempotency_digest
+        lease.release(conn, None, replayable=False, idempotency_digest=kept_key)

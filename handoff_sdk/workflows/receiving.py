@@ -1,0 +1,64 @@
+"""Webhooks are hints: verify, store, answer. A sweep then reads the truth from the marketplace."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+
+from handoff_sdk.core.marketplace import Event
+from handoff_sdk.core.records import WebhookReceipt
+from handoff_sdk.core.text import storable
+from handoff_sdk.errors import HandoffError, InvalidWebhook
+from handoff_sdk.store import events, tasks
+from handoff_sdk.workflows.context import Context
+
+_MAX_ID_CHARS = 200
+_STATUS_OF_CODE = {"body_too_large": 413, "bad_signature": 401}
+
+log = logging.getLogger("handoff_sdk")
+
+
+def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
+    if marketplace not in ctx.marketplace_names:
+        return WebhookReceipt(
+            status_code=404, code="not_found", message="No such marketplace is set up here."
+        )
+    try:
+        event = ctx.marketplace(marketplace).verify_webhook(body, headers)
+        event = Event(id=_bounded(event.id), listing_id=event.listing_id and _bounded(event.listing_id))
+        with ctx.store.write() as conn:
+            is_new = events.add(conn, marketplace, event, ctx.clock())
+    except InvalidWebhook as error:
+        log.info("A webhook for %s was refused. %s", marketplace, error)
+        status = _STATUS_OF_CODE.get(error.code, 400)
+        return WebhookReceipt(status_code=status, code=error.code, message=error.message)
+    except Exception as error:
+        # The fault is ours, so the sender should retry. It is a stranger, so it is not told the details.
+        log.error("A webhook for %s could not be stored. %s", marketplace, ctx.quotable(error))
+        code = error.code if isinstance(error, HandoffError) else "failed"
+        return WebhookReceipt(status_code=503, code=code, message="The event was not stored. Send it again.")
+    return WebhookReceipt(status_code=200, duplicate=not is_new)
+
+
+def wake_tasks(ctx: Context) -> None:
+    """Make every task that a stored event speaks of due."""
+    with ctx.store.read() as conn:
+        more = events.any_new(conn)
+    while more:
+        now = ctx.clock()
+        with ctx.store.write() as conn:
+            batch = events.take_new(conn, now)
+            named: set[str | None] = set()
+            for marketplace, listing_id in set(batch):
+                if listing_id is None:
+                    named.update(tasks.unfinished_on(conn, marketplace))
+                else:
+                    named.add(tasks.id_of_listing(conn, marketplace, listing_id))
+            # In one order, so that two sweepers cannot deadlock.
+            for task_id in sorted(filter(None, named)):
+                tasks.wake(conn, task_id, now)
+        more = len(batch) == events.BATCH
+
+
+def _bounded(identifier: str) -> str:
+    identifier = storable(identifier)
+    return identifier if len(identifier) <= _MAX_ID_CHARS else hashlib.sha256(identifier.encode()).hexdigest()

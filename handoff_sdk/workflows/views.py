@@ -1,0 +1,27 @@
+"""Stored rows, as the records that users and adapters see."""
+
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.records import Task
+from handoff_sdk.store.tasks import TaskRow
+
+
+@cache
+def listing_codec() -> TypeAdapter[Listing]:
+    return TypeAdapter(Listing)
+
+
+def listing_of(task: TaskRow) -> Listing:
+    return listing_codec().validate_python(task.listing)
+
+
+def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
+    derived = {
+        "replayed": replayed,
+        "cancel_requested": row.cancel_requested_at is not None,
+        "labels": row.packet.get("labels") or {},
+    }
+    return Task.model_validate(vars(row) | derived)

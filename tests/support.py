@@ -1,0 +1,39 @@
+"""Packets and evidence that many tests share."""
+
+import random
+from datetime import UTC, datetime
+
+from PIL import Image
+
+START = datetime(2026, 3, 10, 9, tzinfo=UTC)
+NOTE = "Open 9 to 5, Monday to Saturday."
+
+
+def packet(**changes):
+    """A task that costs 715 pence on the sandbox, and needs a photo and a note."""
+    return {
+        "goal": "Confirm that a bakery still trades",
+        "reason": "checkpoint_stall",
+        "last_verified": "directory entry parsed",
+        "tried": ["loaded its site twice"],
+        "ask": "Photograph the front of Harbour Bakery, 3 Quay Street, and write down its opening hours",
+        "accept_if": "One photo of the front, and the hours in the note",
+        "deadline_hours": 48,
+        "spend_cap_pence": 1500,
+        "payout_pence": 650,
+        "checks": [{"type": "photos", "min": 1}, {"type": "text", "min_chars": 10}],
+    } | changes
+
+
+def save_photo(path, *, seed=0, size=(800, 600)):
+    """Each seed gives a different picture."""
+    blotches = Image.frombytes("RGB", (16, 12), random.Random(seed).randbytes(16 * 12 * 3))
+    blotches.resize(size, Image.Resampling.BICUBIC).save(path)
+    return path
+
+
+def books(box):
+    """Reserved and settled pence, having checked that the ledger adds up."""
+    assert box.client.finance.verify().problems == []
+    spend = box.client.spend()
+    return spend.reserved_pence, spend.settled_pence
