@@ -19,10 +19,11 @@ from handoff_sdk.core.marketplace import (
     SubmissionState,
     Terms,
 )
+from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import DoesNotFit
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.sandbox.api import ACCOUNT_HEADER, SandboxApi
-from handoff_sdk.sandbox.terms import AUTO_ACCEPT_AFTER, FLOOR_PENCE, fee_pence, pounds
+from handoff_sdk.sandbox.terms import AUTO_ACCEPT_AFTER, FLOOR_PENCE, fee_pence
 from handoff_sdk.signatures import StandardWebhooks
 from handoff_sdk.signatures.delivery import bad_signature
 from handoff_sdk.transport import Transport
@@ -117,8 +118,8 @@ class SandboxAdapter:
     def quote(self, listing: Listing) -> Cost:
         if listing.payout < FLOOR_PENCE:
             raise DoesNotFit(
-                f"A payout of {pounds(listing.payout)} is below the sandbox's floor of {pounds(FLOOR_PENCE)}. "
-                f"Set `payout_pence` to at least {FLOOR_PENCE}.",
+                f"A payout of {format_pence(listing.payout)} is below the sandbox's floor of "
+                f"{format_pence(FLOOR_PENCE)}. Set `payout_pence` to at least {FLOOR_PENCE}.",
                 code="below_floor",
                 payout_pence=listing.payout,
                 floor_pence=FLOOR_PENCE,

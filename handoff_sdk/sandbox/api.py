@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import httpx
@@ -42,7 +43,7 @@ class SandboxApi(httpx.BaseTransport):
             return error_response(401, "no_account", f"Send any name in the {ACCOUNT_HEADER} header.")
         for operation, pattern, handler in self._routes:
             if match := re.fullmatch(pattern, f"{request.method} {request.url.path}"):
-                return self._with_faults(operation, lambda: _answer(handler, request, *match.groups()))  # noqa: B023
+                return self._with_faults(operation, partial(_answer, handler, request, *match.groups()))
         return error_response(404, "no_route", "The sandbox has no such route.")
 
     def _with_faults(self, operation: str, act: Callable[[], httpx.Response]) -> httpx.Response:

@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import InvalidInput, MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.sandbox.books import Books
 from handoff_sdk.sandbox.database import Database
 from handoff_sdk.sandbox.faults import Faults
 from handoff_sdk.sandbox.records import Offer, SandboxEvent, SandboxListing
-from handoff_sdk.sandbox.terms import pounds, slot_cost_pence
+from handoff_sdk.sandbox.terms import slot_cost_pence
 from handoff_sdk.signatures import StandardWebhooks
 
 MAX_TEXT_CHARACTERS = 100_000
@@ -162,8 +163,8 @@ class SandboxMarket:
         left_pence = max(self.monthly_budget_pence - used_pence, 0)
         if asked_pence > left_pence:
             raise MarketplaceRefused(
-                f"The listing needs {pounds(asked_pence)}, but {pounds(left_pence)} is left of the sandbox's "
-                f"own monthly budget of {pounds(self.monthly_budget_pence)} (`monthly_budget_pence`).",
+                f"The listing needs {format_pence(asked_pence)}, but {format_pence(left_pence)} is left of "
+                f"the sandbox's own `monthly_budget_pence` of {format_pence(self.monthly_budget_pence)}.",
                 code="budget_exhausted",
             )
 

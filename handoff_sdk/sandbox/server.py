@@ -11,11 +11,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.sandbox.api import SandboxApi, error_response
 from handoff_sdk.sandbox.courier import Courier
 from handoff_sdk.sandbox.market import SandboxMarket
-from handoff_sdk.sandbox.terms import NOTICE, pounds
+from handoff_sdk.sandbox.terms import NOTICE
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_LISTINGS_SHOWN = 200
@@ -30,13 +31,15 @@ def create_app(market: SandboxMarket, *, webhook_url: str | None = None) -> Star
     pages = Environment(
         loader=PackageLoader("handoff_sdk.sandbox", "."), autoescape=True, undefined=StrictUndefined
     )
-    template = pages.get_template("board.html", globals={"notice": NOTICE, "pounds": pounds})
+    template = pages.get_template("board.html", globals={"notice": NOTICE, "format_pence": format_pence})
 
     def board(_request: Request) -> Response:
         try:
-            listings = sorted(reversed(market.listings()), key=lambda listing: listing.status != "open")
+            listings = market.listings()
         except HandoffError as error:
             return PlainTextResponse(error.message, 503)
+        listings.reverse()  # Newest first, with the open ones on top.
+        listings.sort(key=lambda listing: listing.status != "open")
         page = template.render(listings=listings[:MAX_LISTINGS_SHOWN], total=len(listings))
         return HTMLResponse(page, headers=_PAGE_HEADERS)
 

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from handoff_sdk.core.money import percent_up
+
 FLOOR_PENCE = 500
 FEE_PERCENT = 10
 AUTO_ACCEPT_AFTER = timedelta(days=7)
@@ -12,12 +14,8 @@ NOTICE = "This is a simulation, not Taskpool's API. No person sees these tasks a
 
 def fee_pence(payout_pence: int) -> int:
     """The fee on one slot, rounded up."""
-    return -(-payout_pence * FEE_PERCENT // 100)
+    return percent_up(payout_pence, FEE_PERCENT)
 
 
 def slot_cost_pence(payout_pence: int) -> int:
     return payout_pence + fee_pence(payout_pence)
-
-
-def pounds(pence: int) -> str:
-    return f"£{pence // 100:,}.{pence % 100:02}"

@@ -31,7 +31,7 @@ def raw_body(body: object, max_bytes: int) -> bytes:
 def header(headers: Mapping[Any, Any], name: str) -> str:
     """The value of the header with this lower-case name, whatever case it arrived in."""
     try:
-        value = headers.get(name)
+        value = headers.get(name) or headers.get(name.title())
         if value is None:
             spellings = (name, name.encode())
             value = next((found for key, found in headers.items() if key.lower() in spellings), None)

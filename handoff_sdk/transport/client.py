@@ -223,6 +223,8 @@ class Transport:
         for _ in range(MAX_REDIRECTS + 1):
             if _origin(request.url) == _origin(self._client.base_url):
                 request.headers.update(call.headers)
+            else:
+                request.headers.pop("Cookie", None)  # A cookie's scope is wider than an origin.
             with closing(self._client.send(request, stream=True)) as response:
                 if response.next_request is None or call.method != "GET":
                     return _read(call, response, give_up_at)
