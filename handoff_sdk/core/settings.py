@@ -207,7 +207,7 @@ class Settings(_Table):
         fields |= overrides
         if "home" not in fields:
             fields["home"] = user_data_path("handoff", appauthor=False).absolute()
-        fields.setdefault("database_url", f"sqlite:///{fields['home'] / 'handoff.db'}")
+        fields.setdefault("database_url", f"sqlite:///{_in_url(fields['home'] / 'handoff.db')}")
         return cls.from_fields(fields)
 
     def marketplace_for(self, key: str) -> str:
@@ -278,7 +278,12 @@ def _database_url(url: object, base: Path, name: str) -> str:
     parts = re.fullmatch(r"([\w+]+:///)([^?]+)(.*)", url)
     if parts is None or parts[2] == ":memory:":
         raise Settings.refusal((name, "must name a file, as in sqlite:///handoff.db, so that spend is kept"))
-    return f"{parts[1]}{_resolve(parts[2], base, name)}{parts[3]}"
+    return f"{parts[1]}{_in_url(_resolve(unquote(parts[2]), base, name))}{parts[3]}"
+
+
+def _in_url(path: Path) -> str:
+    """SQLAlchemy decodes a URL's path and ends it at `?`, either of which would open another file."""
+    return str(path).replace("%", "%25").replace("?", "%3F")
 
 
 def _passwords_in(url: str) -> list[str]:
