@@ -1,13 +1,274 @@
-"""Tells a person's name from a business, a place or an ordinary word."""
+"""Tells a person's name from a business, a place or an ordinary word, by weighing its words and setting."""
 
 import re
+from collections.abc import Iterator
 
-from ._lexicon import fold
+from ._lexicon import fold, is_english, listed
+from ._rule import Match, Span, vocabulary
+
+TITLES = vocabulary("mr mrs ms miss mx dr prof professor rev revd sgt mme mlle herr frau sra senor senora")
+ROLES = vocabulary(
+    "customer cust client patient tenant guest buyer seller user member applicant passenger resident holder "
+    "cardholder policyholder accountholder recipient sender caller employee colleague claimant complainant "
+    "subscriber student pupil landlord landlady owner homeowner manager driver courier contact reporter author "
+    "requester requestor assignee payee payer beneficiary candidate donor shopper borrower lodger carer nurse "
+    "supervisor receptionist keyholder caretaker neighbour neighbor friend wife husband partner son daughter "
+    "mother father mum mom dad brother sister aunt uncle grandmother grandfather child spouse kin guardian "
+    "attn witness engineer technician assistant rep traveller traveler purchaser occupant vet boss pt cx"
+)
+PARTICLES = vocabulary("van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten")
+_PREMISES = vocabulary(
+    "street st road rd lane avenue ave drive close way square place court crescent terrace gardens park hill "
+    "hall house church bridge green market cross station row quay wharf parade boulevard blvd centre center "
+    "mall arms inn bar pub shop store stores books bank school college tower castle bay beach lake wood farm "
+    "mill garden kitchen coffee express motors sons brothers bros ltd plc inc llc llp co gmbh corp group"
+)
+_NEVER_NAMES = vocabulary(
+    "a an the in on at to of for and or but if is was so no not do he she it we you i me my our his her their "
+    "this that then there here see go ask call ring tell visit check take look find buy get let please dear hi "
+    "hello hey thanks from with by as be has had can any all one new long via per name said says sir lord lady"
+)
+_LEAD = re.compile(r"([^\W\d_]+)(?:'s|s')?([\"'*\]]{0,3} ?[:=,(.-]?[ *\"'(]{0,4}|,? (?:is|was|named|called) )$")
+_NAME_LABEL = re.compile(
+    r"(?i)(?:(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|display|legal|real|contact|holder|user"
+    r"|customer|client|patient|guest|recipient|billing|shipping|my|her|his)(?:'s)?[ _-]?name(?: is| was)?"
+    r"|name on (?:the )?\w+(?: is)?|under the name(?: of)?|in the name of|\b[fl]name)[\"']? ?[:=]?"
+    r"|(?:regards|sincerely|cheers|best wishes|thanks|best),\r?\n)[ *\"']{0,4}$"
+)
+_PERSON_BEFORE = re.compile(
+    r"(?i)(?:\b(?:e-?mailed|texted|messaged|phoned|called|rang|told|tell|asked|met|thanks?|dear|hi|hello|hey|cc"
+    r"|ping(?:ed)?|refund(?:ed)?|contacted|notify|notified|remind(?:ed)?|invoiced|behalf of|ask(?:ed)? for|i'm|i am"
+    r"|(?:sp(?:oke|eak)|talk|chat|check|confirm)\w* (?:to|with)|(?:assign|belong|address|register|escalat)\w* to"
+    r"|(?:plac|sign|rais|report|book|order|request|submitt|approv|collect|review|paid|sent|fil|open|creat)\w* (?:for )?by"
+    r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription|delivery|table|gift) (?:is )?(?:for|under)"
+    r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from|according to|this is|named),? "
+    r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
+)
+_PERSON_AFTER = re.compile(
+    r"(?i),? (?:who|whose|said|says|told|wrote|asked|asks|wants|wanted|thinks|complain\w+|reported|ordered|bought"
+    r"|paid|phoned|called|rang|emailed|texted|replied|mentioned|requested|booked|lives|lived|disputes|claims|left"
+    r"|signed|cancell?ed|would like|needs|aged|was (?:charged|refunded|born|billed|told)|(?:has )?(?:lost|moved house))\b"
+    r"|'s? (?:order|refund|account|card|parcel|booking|email|phone|mobile|home|house|flat|complaint|passport|wife"
+    r"|husband|son|daughter|mother|father|mum|dad|payment|claim|package|appointment|prescription|ticket)\b"
+    r"|[ ,(<|\"\t-]{1,4}(?:[\w.+-]{1,40}@|\+\d|07\d{3}|dob\b|born\b|age \d)"
+    r"|,? \(?(?:the|our|a) (?:customer|client|tenant|patient|buyer|guest|owner|manager)\b"
+)
+_VENUE_BEFORE = re.compile(
+    r"(?i)\b(?:at|in|inside|outside|near|opposite|visit|the|into|towards|via|on|(?:go|walk|head|travel|drive) to"
+    r"|(?:branch|front|statue|portrait|photo|window|bust|mural|copy|bottle|pair|pack|box) of|saint|st\.?|next to"
+    r"|(?:book|novel|album|painting|written) by|nearest|local|\d+) $"
+    r"|(?:shop|store|business|company|brand|product|venue|city|town|merchant|branch|vendor|item)(?:[ _]?name)?\W{1,5}$"
+)
+_VENUE_AFTER = re.compile(
+    r"(?:'s)?(?:,? (?:on|at) \d*\s?[A-Z]\w+ (?:St|R|Lane|Ave|Sq|Way)|, (?:Unit )?\d+\w? [A-Z]| (?:still )?(?:shops?|stores?|branch"
+    r"|outlet|restaurant|caf[eé]|salon|showroom|gallery|station|statue|mural|plaque|exhibition|concert|poster|sells"
+    r"|stocks|opens|closes|trades|is (?:still )?(?:open|closed|shut|trading)|range|display|counter|brand|books?|novel)\b)"
+)
+_PART_OF_A_TRADE_NAME = re.compile(r"'s? (?!I\b)[A-Z][a-z]| & [A-Z]| and (?:Sons?|Daughters?|Co)\b")
+_WORD = re.compile(r"[^\W\d_]+(?:['-](?!s\b)[^\W\d_]+)*")
+_ENOUGH = 2
 
 
 def name_parts(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]{2,}", fold(name))
+    parts = re.findall(r"[^\W\d_]{2,}", fold(name))
+    return [part for part in parts if part not in PARTICLES and part not in TITLES] or parts
 
 
 def stands_for_person(text: str, start: int, end: int) -> bool:
-    return text[start].isupper()
+    """Whether a word from a known person's name means that person here, unlike Baker in Baker Street."""
+    word, lead, rest = text[start:end], text[max(0, start - 20) : start], text[end : end + 40]
+    following = re.match(r" ([A-Z]\w+)", rest)
+    if following and fold(following[1]) in _PREMISES:
+        return False
+    if following and is_english(following[1]) and not _is_listed(following[1]) and following[1].istitle():
+        return False
+    if _PART_OF_A_TRADE_NAME.match(rest):
+        return False
+    previous = re.search(r"([A-Z]\w+) $", lead)
+    if (following and _is_brand(f"{word} {following[1]}")) or (previous and _is_brand(f"{previous[1]} {word}")):
+        return False
+    if not is_english(word):
+        return True
+    return bool(_PERSON_AFTER.match(rest)) if word.islower() else fold(word) not in _NEVER_NAMES
+
+
+def capitalised_names(match: Match) -> Iterator[Span]:
+    """The names in a run of capitalised words, which may open with a verb, a role or a title."""
+    text = match.string
+    words = list(_WORD.finditer(text, *match.span()))
+    if _is_brand(match[0]):
+        return
+    while words and (_opens_no_name(words) or (len(words) > 1 and fold(words[0][0]) in ROLES | TITLES)):
+        words.pop(0)
+    while words and (words[-1][0].islower() or words[-1][0] == "I" or fold(words[-1][0]) in listed("jargon")):
+        words.pop()
+    if not words:
+        return
+    cue = _cue_before(text, words[0].start())
+    if cue > _ENOUGH:  # What follows a name in capitals is not more of it: "Mr Okafor Order 12".
+        words = words[: next((i for i, w in enumerate(words) if i and _is_plain_word(w[0])), len(words))]
+    start, end = words[0].start(), words[-1].end()
+    if _weight(text, start, end, cue, opens_run=start == match.start()) >= _ENOUGH:
+        yield start, end
+
+
+def _opens_no_name(words: list[Match]) -> bool:
+    first = words[0]
+    word = fold(first[0])
+    if len(word) == 1 and len(words) > 1:
+        return word in "ai" and first.string[first.end()] != "."
+    if word in ROLES or word in TITLES:
+        return True
+    if not is_english(word) or first[0].islower():
+        return False
+    titled = _cue_before(first.string, first.start()) > _ENOUGH + 1
+    if word in _NEVER_NAMES:
+        return not (titled and _is_listed(word))
+    return not (word in listed("given_names") or (titled and word not in listed("jargon")))
+
+
+def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> int:
+    name, lead, rest = text[start:end], text[max(0, start - 40) : start], text[end : end + 60]
+    words = [word for word in _WORD.findall(name) if len(word) > 1 and fold(word) not in PARTICLES]
+    if not words or rest[:1].isdigit() or rest[:1] == "_" or re.match(r"-\d|\.[a-z]|\(\)", rest):
+        return 0
+    if cue > _ENOUGH + 1:
+        return 0 if _is_brand(f"{lead.rstrip('. ').rpartition(' ')[2]} {name}") else cue
+    if _is_brand(name) and not (cue > _ENOUGH and _is_listed(words[0])):
+        return 0
+    if any(map(_is_plain_word, words[1:])) or _PART_OF_A_TRADE_NAME.match(rest) or lead.endswith("& "):
+        return 0
+    if len(words) == 1 and not _is_listed(name) and re.fullmatch(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*", name):
+        return 0
+    if cue > _ENOUGH:
+        return cue
+    if fold(name) in listed("places") and not (_is_listed(words[0]) and _PERSON_AFTER.match(rest)):
+        return cue if len(words) == 1 and fold(name) in listed("given_names") else 0
+    acts = bool(_PERSON_AFTER.match(rest))
+    if len(words) > 1 and fold(words[-1]) in _PREMISES and not (acts or cue):
+        return 0
+    weight = _likeness(words, initialled=bool(re.search(r"\b[A-Z]\b", name))) + cue + 2 * acts
+    if len(words) > 1 and re.search(r"\b(?:for|by|with|from|and|that) $", lead):
+        weight += 1
+    if len(words) == 1 and not opens_run and not re.search(r"(?:^|[.!?:\n] ?)\w+ $", lead):
+        weight -= 2  # The tail of a longer title, as in "Cafe Zoe".
+    if _VENUE_BEFORE.search(lead.removesuffix("Sir ").removesuffix("Dame ")):
+        weight -= 2
+    if _VENUE_AFTER.match(rest) and not cue:
+        weight -= 2
+    if len(words) == 1 and not cue and re.match(r"'s(?! [a-z]{4})| in [A-Z]|,? [A-Z]{1,2}\d|, [A-Z]{2}\b", rest):
+        weight -= 1
+    return weight
+
+
+def _likeness(words: list[str], *, initialled: bool) -> int:
+    """How much the words look like a name, whatever their setting: 2 is enough."""
+    given = fold(words[0]).partition("-")[0] in listed("given_names")
+    unusual = [not all(map(is_english, word.split("-"))) for word in words]
+    if len(words) == 1:
+        if initialled:
+            return 1 + (unusual[0] and _is_listed(words[0])) - (not _is_listed(words[0]) and not unusual[0])
+        if not unusual[0]:
+            return 0 if given else -2
+        return 2 if given and len(words[0]) > 3 and words[0].istitle() else int(_is_listed(words[0]))
+    if given:
+        return 2 if any(unusual) or _is_listed(words[-1]) else 0
+    if fold(words[-1]) in listed("places") and not _is_listed(words[-1]):
+        return -1
+    if all(unusual):
+        return 2 if any(map(_is_listed, words)) and not words[0].isupper() else 1
+    return int(_is_listed(words[-1]) and fold(words[-1]) not in _PREMISES)
+
+
+def _cue_before(text: str, start: int) -> int:
+    """4 after a title or a name's label, 3 after a role, 2 after words that usually lead to a person."""
+    lead = text[max(0, start - 32) : start]
+    previous = _LEAD.search(lead, max(0, len(lead) - 24))
+    word, gap = (fold(previous[1]), previous[2]) if previous else ("", "")
+    if word in TITLES and gap in {" ", ". ", "."} and previous:
+        measure = word in {"ms", "dr"} and re.search(r"\d[\w ]{0,14}$", lead[: previous.start()])
+        if not (measure and gap != " ") and not (word == "miss" and previous[1].islower()):
+            return 4
+    if _NAME_LABEL.search(lead):
+        return 4
+    if word in ROLES and "." not in gap:
+        return 3
+    return 2 if _PERSON_BEFORE.search(lead) else 0
+
+
+def lower_case_names(match: Match) -> Iterator[Span]:
+    """Without capitals, a name needs a word that is not English, or both a cue and a listed name."""
+    text, given = match.string, listed("given_names")
+    words = list(_WORD.finditer(text, *match.span()))
+    taken = 0
+    for index, first in enumerate(words):
+        word = fold(first[0])
+        if first.start() < taken or word in _NEVER_NAMES or word in TITLES or word in ROLES or len(word) < 3:
+            continue
+        ordinary = is_english(word)
+        if ordinary and word not in given and not (index and words[index - 1][0] in {"mr", "mrs"}):
+            continue
+        if not ordinary and all(map(is_english, re.split(r"['-]", word.removesuffix("n't")))):
+            continue
+        tail = _surnames(words[index + 1 : index + 5])
+        start, end = first.start(), (tail[-1] if tail else first).end()
+        cue, acts = _cue_before(text, start), bool(_PERSON_AFTER.match(text, end, end + 60))
+        name = text[start:end]
+        if _is_brand(name) or _is_brand(word) or (fold(name) in listed("places") and cue < 3):
+            continue
+        if ordinary:
+            strange = any(not is_english(part[0]) for part in tail)
+            found = cue == 4 or (tail and (cue or acts or (strange and _is_listed(tail[-1][0]))))
+        elif tail:
+            found = cue or acts or (word in given and _is_listed(tail[-1][0]))
+        else:
+            found = cue == 4 or (word in given and (cue or acts)) or (cue == 3 and (acts or _is_listed(word)))
+        following = words[index + len(tail) + 1 :][:1]
+        venue = (following and following[0][0] in _PREMISES) or _VENUE_BEFORE.search(text[max(0, start - 30) : start])
+        if found and (cue or not venue):
+            taken = end
+            yield start, end
+
+
+def _surnames(words: list[Match]) -> list[Match]:
+    names: list[Match] = []
+    for match in words:
+        word = fold(match[0])
+        if word not in PARTICLES:
+            plain = all(map(is_english, re.split(r"['-]", word.removesuffix("n't"))))
+            if word in _NEVER_NAMES or len(word) < 2 or _PERSON_AFTER.match(f" {word}"):
+                break
+            if plain and (names or word not in listed("family_names")):
+                break
+        names.append(match)
+    while names and names[-1][0] in PARTICLES:
+        names.pop()
+    return names
+
+
+def is_surname_first(match: Match) -> bool:
+    """Whether "Okafor, Chidi" is one person, and not a shop and its town."""
+    family, given = fold(match["family"]), fold(match["given"])
+    lead = match.string[max(0, match.start() - 40) : match.start()]
+    if _cue_before(match.string, match.start()) > _ENOUGH:
+        return not _is_plain_word(given) and not _is_plain_word(family)
+    return (
+        given in listed("given_names")
+        and not (is_english(family) or _is_brand(family) or _VENUE_BEFORE.search(lead))
+        and not {family, given} & listed("places")
+    )
+
+
+def _is_listed(word: str) -> bool:
+    word = fold(word).rpartition("-")[2].replace("'", "")
+    return word in listed("given_names") or word in listed("family_names")
+
+
+def _is_plain_word(word: str) -> bool:
+    if fold(word) in _PREMISES:
+        return not _is_listed(word) or fold(word) in {"street", "st", "road", "co", "market", "bar", "bank"}
+    return len(word) > 1 and is_english(word) and not _is_listed(word) and fold(word) not in PARTICLES
+
+
+def _is_brand(name: str) -> bool:
+    return fold(name) in listed("brands")

@@ -1,5 +1,6 @@
 """Every rule, one family to a module. Where two rules find the same value, the earlier names it."""
 
-from . import contact, internals, names, passwords, payment
+from . import addresses, codes, contact, identity, internals, keys, names, passwords, payment
 
-RULES = (*passwords.RULES, *payment.RULES, *contact.RULES, *internals.RULES, *names.RULES)
+_FAMILIES = (keys, payment, codes, passwords, identity, contact, internals, addresses, names)
+RULES = tuple(rule for family in _FAMILIES for rule in family.RULES)

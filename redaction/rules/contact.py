@@ -33,7 +33,7 @@ _DOT = r"(?: ?[\[({<]dot[\])}>] ?| dot )"
 
 def _is_personal_email(match: Match) -> bool:
     mailbox, _, domain = match[0].lower().partition("@")
-    if re.search(r"\.(?:png|jpe?g|webp|svg|gif)$", domain) or re.search(r"://[^\s/]*$", before(match)):
+    if re.search(r"\.(?:png|jpe?g|webp|svg|gif)$", domain) or re.search(r"://(?:[^\s/]*|[^\s/]*:[^\s?]*)$", before(match)):
         return False
     if mailbox not in _SHARED_MAILBOXES:
         return mailbox != "git"
@@ -119,7 +119,7 @@ RULES = (
         "handle",
         "handle",
         triggers="@",
-        pattern=r"(?<![\w@/.\ufffc:-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(])",
+        pattern=r"(?<![\w@/.\ufffc:})-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(]|\.\w)",
         accept=lambda match: (
             re.search(_PERSONAL, clause_before(match, 40))
             or not re.search(_BUSINESS + r"|\b(?:their|official)\b", clause_before(match))

@@ -1,13 +1,100 @@
-"""People's names."""
+"""People's names. These rules find candidates, and `_people` weighs them."""
 
-from .._rule import Rule
+import re
+from collections.abc import Iterator
+
+from .._people import PARTICLES, ROLES, capitalised_names, is_surname_first, lower_case_names
+from .._rule import Match, Rule, Span
+
+_UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
+_WORD = rf"(?:(?:al|el|d)['-])?[{_UPPER}][^\W\d_]{{0,30}}(?:['-](?!s\b)[^\W\d_]{{1,30}}){{0,3}}"
+_INITIALS = r"(?:[A-Z]\. ?){0,3}"
+_JOIN = rf" (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}"
+_PERSON_COLUMN = rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name|customer|client"
+
+
+def _name_column(match: Match) -> Iterator[Span]:
+    """The cells under a heading that means a person. A bare "name" does so only beside personal columns."""
+    separator = match["separator"]
+    headings = [heading.strip(' "\r') for heading in match["head"].split(separator)]
+    personal = re.search(r"(?i)e-?mail|phone|mobile|dob|birth", match["head"])
+    columns = {
+        index
+        for index, heading in enumerate(headings)
+        if re.fullmatch(_PERSON_COLUMN, heading) and (personal or heading.lower() != "name")
+    }
+    if not columns:
+        return
+    start = match.end() + 1
+    for line in match.string[start : start + 100_000].split("\n"):
+        cells = line.split(separator)
+        if len(cells) != len(headings) or line == match["head"]:
+            return
+        for index, cell in enumerate(cells):
+            if index in columns and (name := re.fullmatch(r"[ \"]*([^\W\d_](?:[^\d\"]*[^\W\d_])?)[ \"\r]*", cell[:80])):
+                yield start + name.start(1), start + name.end(1)
+            start += len(cell) + 1
+
 
 RULES = (
     Rule(
-        "name_after_role",
+        "capitalised_name",
         "name",
-        triggers="customer|client|mr|ms",
-        pattern=r"\b(?:[Cc]ustomer|[Cc]lient|Mrs?|Ms),? (?P<v>[A-Z][\w-]+(?: [A-Z][\w-]+){0,2})",
-        hides=("for customer «Ada Obi» today",),
+        triggers="",
+        pattern=rf"(?<![\w/\\.-]){_INITIALS}{_WORD}(?:{_JOIN}{_INITIALS}{_WORD}){{0,7}}",
+        locate=capitalised_names,
+        hides=(
+            "Customer «Ngozi Eze» is waiting",
+            "Dr «Young» has the results",
+            "We owe «Maria de la Cruz» an answer",
+            "«Thandeka Mbatha» wants a refund",
+            "Ask for «Dave» at the counter",
+            "tenant: «J. R. Okafor»",
+            '"lastName": "«Stone»"',
+        ),
+        keeps=(
+            "Visit Henry Adams Opticians on Mill Lane",
+            "Is Robert Dyas in Milton Keynes open?",
+            "Photograph the statue of Mary Seacole",
+            "Ask at Customer Services",
+            "Will the Rose and Crown open in May?",
+        ),
+    ),
+    Rule(
+        "surname_first",
+        "name",
+        triggers=", ",
+        pattern=rf"(?<![\w-])(?<![A-Z][a-z] )(?P<family>{_WORD}), (?P<given>{_WORD})(?! [A-Z]|[\w'])",
+        accept=is_surname_first,
+        hides=("next is «Kowalczyk, Marta»",),
+        keeps=("Halfords, Chester",),
+    ),
+    Rule(
+        "lower_case_name",
+        "name",
+        triggers="",
+        pattern=rf"(?<![\w/\\.@'-])(?![{_UPPER}])[^\W\d_]{{1,30}}(?:[ '-](?![{_UPPER}])[^\W\d_]{{1,30}})*(?![\w@/]|\.\w)",
+        locate=lower_case_names,
+        hides=("hi my name is «tariq» and it broke", "pls refund «anna kowalski» today"),
+        keeps=("the customer will call back", "go to john lewis in leeds", "customer wants a refund"),
+    ),
+    Rule(
+        "name_in_another_script",
+        "name",
+        triggers="??",
+        pattern=(
+            rf"(?i)(?:\bname|_name|\b(?:mrs?|ms|{'|'.join(sorted(ROLES))}))[\"' :=,.(]{{1,5}}"
+            r"(?P<v>[\u0590-\u1dff\u3040-\ud7af]{1,20}(?: [\u0590-\u1dff\u3040-\ud7af]{1,20}){0,3})"
+        ),
+        hides=("customer «王小明» is waiting",),
+    ),
+    Rule(
+        "name_column",
+        "name",
+        triggers="\n",
+        pattern=r"(?m)^(?P<head>[A-Za-z_ \"]{0,40}(?P<separator>[,;|\t])[A-Za-z_ \",;|\t\r]{1,400})$",
+        locate=_name_column,
+        hides=("id,customer,total\n7,«sky blue»,12",),
+        keeps=("sku,name,price\n7,sky blue,12",),
     ),
 )

@@ -14,7 +14,7 @@ _PASSWORD = (
 _PASSWORD_TRIGGERS = "pass|pw|psk"
 _KEY = (
     r"(?:secret|token|key|credentials?|creds|auth|signature|(?<![a-z])(?:sig|sid|pat|pass|jwt|salt|hmac)"
-    r"|sess(?:ion)?[_-]?id|session|bearer|csrf|xsrf|cookie)"
+    r"|sess(?:ion)?[_-]?id|session|bearer|csrf|xsrf|cookie(?!: ))"
 )
 _KEY_TRIGGERS = "secret|token|key|cred|auth|sig|sid|pat|pass|jwt|salt|hmac|sess|bearer|srf|cookie"
 _ASSIGNED = (
@@ -94,15 +94,16 @@ def _assigned_password(match: Match) -> Iterator[Span]:
 
 def _plain_words(match: Match, value: str, span: Span) -> Iterator[Span]:
     """A password made of ordinary words, unless they describe one: "the password is wrong"."""
-    if re.fullmatch(_ABOUT_A_PASSWORD, value.lower()):
-        return
-    phrase = re.compile(r"[a-z]+(?: [a-z]+){2,7}").match(match.string, span[0], span[0] + 120)
+    phrase = re.compile(_PHRASE).match(match.string, span[0], span[0] + 200)
     if phrase and "phrase" in match[0].lower():
         yield phrase.span()
+    elif re.fullmatch(_ABOUT_A_PASSWORD, value.lower()):
+        return
     elif value.count("-") >= 2 or _ends_clause(match, span) or re.match(_THEN, match.string[span[1] :][:9]):
         yield span
 
 
+_PHRASE = r"(?: ?(?!(?:the|and|but|for|not|was|too|that|with|from)\b)[a-z]{3,}\b){3,24}"
 _THEN = r" (?:if|and|but|for|when|so|then|\()"
 _ABOUT_A_PASSWORD = (
     r"\w+(?:ed|ing|ly|able|ible)|\w+-\w+ed|case-sensitive|out-of-date|\w{1,3}|wrong|(?:in)?correct|(?:in)?valid"

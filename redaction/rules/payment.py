@@ -17,7 +17,7 @@ def _passes_luhn(number: str) -> bool:
 def _cards(match: Match) -> Iterator[Span]:
     """Try each stretch of digit groups, since a card often runs on into its expiry date."""
     groups = list(re.compile(r"\d+").finditer(match.string, *match.span()))
-    labelled = re.search(_CARD_WORDS + r"[^\d\n]{0,20}$", before(match, 40))
+    labelled = re.search(_CARD_WORDS + r"[^\d\n\ufffc]{0,20}$", before(match, 40))
     if not labelled and re.search(_PRODUCT_LABEL, before(match, 24)):
         return
     if labelled and 13 <= len(digits(match[0])) <= 16:  # A mistyped card is still nearly a card.

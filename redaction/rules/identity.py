@@ -1,0 +1,108 @@
+"""Birth dates, official numbers, and the references that lead to a customer's record."""
+
+import re
+
+from .._rule import Match, Rule, before, digits
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = (
+    rf"\d{{1,4}}[/. -]\d\d?[/. -]\d{{1,4}}|{_DAY}[ -]?(?:of )?{_MONTH}(?:,?[ -]?\d{{2,4}})?"
+    rf"|{_MONTH} {_DAY}(?:,? \d{{4}})?|\d{{8}}"
+)
+_NUMBER_WORD = r"(?:[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
+_LINK = r"[\"'.]?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
+_CODE = r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}(?: (?:\d{2,7}|(?-i:[A-Z\d]*\d[A-Z]+|[A-D]))\b){0,4})"
+
+
+def _is_nhs_number(match: Match) -> bool:
+    total = sum(int(digit) * (10 - index) for index, digit in enumerate(digits(match[0])))
+    return total % 11 == 0 and "nhs" in before(match, 80).lower()
+
+
+def _is_reference(match: Match) -> bool:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d+|\d+(?:x\d+|[a-z]{1,2})", match["v"]):
+        return False
+    return len(digits(match["v"])) >= 5 or (len(match["v"]) >= 6 and match["v"].isupper()) or (
+        len(match["v"]) >= 4 and bool(re.search(r"(?i)#|number|id|ref|no\b", match[0]))
+    )
+
+
+RULES = (
+    Rule(
+        "date_of_birth",
+        "dob",
+        triggers="dob|d.o.b|birth|born|bday",
+        pattern=rf"(?i)(?<![a-z])(?:dob|d\.o\.b|birth[ _]?(?:day|date)?|born|bday)(?![a-z])[^\d\n\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)",
+        hides=("DOB: «04/17/86»", "born on «March 3rd, 1979»", '"birthDate": "«1990-01-31»"'),
+        keeps=("opened on 3 March 1979",),
+    ),
+    Rule(
+        "national_insurance",
+        "id_number",
+        triggers="000000|00 00 00",
+        pattern=r"(?i)(?<![\w-])[a-ceghj-tw-z][a-ceghj-npr-tw-z] ?\d\d ?\d\d ?\d\d ?[a-d]\b",
+        accept=lambda match: match[0].isupper() or " " not in match[0],
+        hides=("on file as «AB 12 34 56 C»",),
+    ),
+    Rule(
+        "social_security",
+        "id_number",
+        triggers="000-00-0000",
+        pattern=r"(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])",
+        accept=lambda match: not re.search(r"(?i)\b(?:part|sku|model|item)\b\D{0,9}$", before(match, 20)),
+        hides=("given as «512-44-{d4}»",),
+        keeps=("part 512-44-1200",),
+    ),
+    Rule(
+        "nhs_number",
+        "id_number",
+        triggers="nhs",
+        pattern=r"\b\d{3}[ -]?\d{3}[ -]?\d{4}\b",
+        accept=_is_nhs_number,
+        hides=("the NHS app shows «943 476 5919»",),
+    ),
+    Rule(
+        "driving_licence",
+        "id_number",
+        triggers="000000",
+        pattern=r"\b[A-Z][A-Z9]{4} ?\d{6} ?[A-Z][A-Z9]\d[A-Z]{2}\b",
+        hides=("showed «MORGA657054SM9IJ»",),
+    ),
+    Rule(
+        "official_number",
+        "id_number",
+        triggers="passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic|mrn|aadhaar|sin|pps|dl|brp|insurance|id ",
+        pattern=(
+            r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e|licen[cs]e(?=[ _](?:n|#))|ssn|social(?: security)?"
+            r"|national[ _](?:insurance|id)|nhs|nino|ni|tax[ _]?(?:payer )?(?:id|file)|utr|itin|medica(?:re|id|l record)|mrn"
+            rf"|aadhaar|sin|pps|dl|brp|insurance|id card){_NUMBER_WORD}?{_LINK}{_CODE}"
+        ),
+        accept=lambda match: len(digits(match["v"])) >= 5,
+        hides=("driver's license # «D{d7}»", "ssn «512 44 {d4}»", "passport no. «X{d8}»"),
+        keeps=("NHS 111", "passport photos cost £8"),
+    ),
+    Rule(
+        "number_plate",
+        "id_number",
+        triggers="reg|plate|vin",
+        pattern=(
+            rf"(?i)\b(?:reg(?:istration)?|plate|vin){_NUMBER_WORD}?{_LINK}"
+            r"(?P<v>[a-z]{2}\d\d ?[a-z]{3}|\d[a-z]{3}\d{3}|[a-z]{3}[ -]?\d{4}|(?=\w{0,8}\d)\w{17})\b"
+        ),
+        hides=("her car, reg «AB12 CDE»",),
+    ),
+    Rule(
+        "customer_reference",
+        "reference",
+        triggers="order|booking|reserv|cust|client|patient|member|policy|claim|acc|invoice|loyalty|employee|student|confirmation|user|case",
+        pattern=(
+            r"(?i)(?<![a-z])(?:order|booking|reservation|customer|cust|client|patient|member(?:ship)?|policy|claim|account"
+            r"|acct|invoice|loyalty(?: card)?|employee|student|confirmation|user(?=[ _]?id)|case(?= [nr#]))"
+            rf"{_NUMBER_WORD}?{_LINK}(?P<v>(?=[a-z_/-]{{0,12}}\d)\w[\w/-]{{2,40}}\w)"
+        ),
+        accept=_is_reference,
+        hides=("order #«88213» is late", "booking ref «QX7T2M»", "customer_id=«cus_{a6}42»"),
+        keeps=("order 250 flyers", "booking 2027-03-01"),
+    ),
+)
