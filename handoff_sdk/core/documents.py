@@ -27,6 +27,8 @@ def read_document(path: Path, parse: Callable[[str], object], error: type[Invali
         if len(raw) > MAX_BYTES:
             raise Unreadable("is larger than the limit of 1 MB")
         text = raw.decode(json.detect_encoding(raw))
+        if text.lstrip().startswith("```"):
+            raise Unreadable("is wrapped in a Markdown code fence; remove the lines of backticks")
         data = parse(re.sub(r"\r+\n?", "\n", text))
         if isinstance(data, dict):
             return data
@@ -127,8 +129,8 @@ def parse_yaml(text: str) -> object:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
         raise Unreadable(
-            f"is not valid YAML at line {line + 1}; write one document, indent with spaces, remove control "
-            "characters, and put quotes round text that has a colon or starts with a symbol"
+            f"is not valid YAML at line {line + 1}; write one document, use plain spaces (no tabs, no-break "
+            "spaces or control characters), and put quotes round text that has a colon or starts with a symbol"
         ) from None
 
 
