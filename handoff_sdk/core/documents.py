@@ -76,6 +76,8 @@ def parse_toml(text: str) -> object:
     except tomllib.TOMLDecodeError as error:
         cause = re.sub(r"\(['\"].*\) (?=.*\(at )|['\"].*['\"] ", "", str(error))
         hint = "; put Windows paths and patterns in 'single quotes'" if "\\" in text else ""
+        if "\N{NO-BREAK SPACE}" in text:
+            hint += "; retype the file's no-break spaces as plain ones"
         raise Unreadable(f"is not valid TOML: {cause}{hint}") from None
     # Dates and times become text, as they are in the other formats.
     return json.loads(json.dumps(data, default=lambda moment: moment.isoformat()))
@@ -130,7 +132,7 @@ def parse_yaml(text: str) -> object:
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
         raise Unreadable(
             f"is not valid YAML at line {line + 1}; write one document, use plain spaces (no tabs, no-break "
-            "spaces or control characters), and put quotes round text that has a colon or starts with a symbol"
+            "spaces or control characters), and quote text that has a colon or starts with a symbol"
         ) from None
 
 

@@ -79,6 +79,7 @@ def test_toml_dates_become_text(read):
         ("p.json", '{"slots": ' + "9" * 5000 + "}", "out of range"),
         ("p.json", JSON + " " * 2**20, "1 MB"),
         ("p.json", "", "is empty"),
+        ("p.toml", TOML + "slots =\N{NO-BREAK SPACE}2", "no-break spaces"),
         ("p.json", f"```json\n{JSON}\n```", "Markdown code fence"),
         ("p.json", "[]", "one mapping"),
         ("p.toml", TOML + 'ask = "x"\n', "overwrite a value .at line 9"),
