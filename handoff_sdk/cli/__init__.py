@@ -1,0 +1,38 @@
+"""The `handoff` command. Each module with an `app` adds commands, and imports the client only when run."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from handoff_sdk.cli import caps, demo, init, output, posting, review, sandbox, sweeping, tasks
+from handoff_sdk.cli.failures import exit_status, logging_to_stderr
+from handoff_sdk.cli.options import Version, add_shared_options, fresh_options
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.add_typer(demo.app)
+app.add_typer(init.app)
+app.add_typer(posting.app)
+app.add_typer(tasks.app)
+app.add_typer(sweeping.app)
+app.add_typer(review.app, name="review")
+app.add_typer(caps.app)
+app.add_typer(sandbox.app, name="sandbox")
+
+
+@app.callback()
+def _handoff(version: Version = False) -> None:
+    """Hand a task to a paid, verified human without leaking anything or overspending."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    args = list(sys.argv[1:] if argv is None else argv)
+    command = typer.main.get_command(app)
+    add_shared_options(command)
+    output.tolerate_any_encoding()
+    with fresh_options(), logging_to_stderr():
+        try:
+            return int(command.main(args or ["--help"], "handoff", standalone_mode=False) or 0)
+        except Exception as error:
+            return exit_status(error, args)

@@ -1,0 +1,78 @@
+"""Errors, exit statuses and log lines."""
+
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import typer
+
+from handoff_sdk.cli.options import load_settings, shared
+from handoff_sdk.cli.output import as_json, write
+from handoff_sdk.core.text import inert, one_line
+from handoff_sdk.errors import HandoffError, InvalidInput, SpendRefused
+
+log = logging.getLogger("handoff_sdk")
+
+
+def exit_status(error: Exception, args: Sequence[str]) -> int:
+    """Report `error` in the form that was asked for."""
+    wants_json = shared().json
+    if isinstance(error, typer.TyperException):
+        # Parsing may have stopped before it reached the option.
+        wants_json = "--json" in args
+        command = getattr(getattr(error, "ctx", None), "command_path", "handoff")
+        error = InvalidInput(f"{error.format_message()} See `{command} --help`.", code="usage")
+    if not isinstance(error, HandoffError):
+        error = HandoffError(_describe_unexpected(error), code="unexpected")
+    if wants_json:
+        write(as_json({"error": error.to_dict()}))
+    else:
+        label = "Refused" if isinstance(error, SpendRefused) else "Error"
+        print(f"{label}: {inert(error.message)}", file=sys.stderr)
+    return 3 if isinstance(error, SpendRefused) else 2 if isinstance(error, InvalidInput) else 1
+
+
+def _describe_unexpected(error: Exception) -> str:
+    detail = ""
+    # Its words may hold a secret, so they are shown only if they can be redacted.
+    with suppress(Exception):
+        detail = ": " + one_line(load_settings().redactor().redact(str(error), secrets_only=True).text)
+    return f"Unexpected {type(error).__name__}{detail}"
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{record.levelname.capitalize()}: {one_line(record.getMessage(), 2000)}"
+
+
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setLevel(logging.WARNING)
+    handler.setFormatter(_OneLine())
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
+@contextmanager
+def logging_all_but() -> Iterator[list[str]]:
+    """Hold log lines back until the block ends, then drop those that repeat what was added to the list."""
+    held: list[logging.LogRecord] = []
+    shown: list[str] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        held.append(record)
+        return False
+
+    log.addFilter(hold)
+    try:
+        yield shown
+    finally:
+        log.removeFilter(hold)
+        for record in held:
+            if not record.getMessage().endswith(tuple(shown)):
+                log.handle(record)

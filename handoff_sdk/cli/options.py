@@ -1,0 +1,92 @@
+"""The options that every command takes, and the settings and client that they lead to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from handoff_sdk.client.sync import HandoffClient
+    from handoff_sdk.core.settings import Settings
+
+
+@dataclass
+class SharedOptions:
+    json: bool = False
+    config: str | None = None
+
+
+_current: ContextVar[SharedOptions] = ContextVar("handoff_options")
+
+
+def shared() -> SharedOptions:
+    return _current.get()
+
+
+@contextmanager
+def fresh_options() -> Iterator[None]:
+    token = _current.set(SharedOptions())
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def load_settings() -> "Settings":
+    from handoff_sdk.core.settings import Settings
+
+    return Settings.load(shared().config)
+
+
+def open_client(key: str | None = None) -> "HandoffClient":
+    from handoff_sdk.client.sync import HandoffClient
+
+    return HandoffClient(key, config=load_settings())
+
+
+def _remember(param: typer.CallbackParam, value: Any) -> None:
+    if value:
+        setattr(shared(), str(param.name), value)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        from handoff_sdk.cli.output import Page, show
+
+        number = version("handoff-sdk")
+        show({"version": number}, Page().line(f"handoff {number}"))
+        raise typer.Exit
+
+
+def _shared_option(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, callback=_remember, expose_value=False, is_eager=True, **details)
+
+
+def _declare_shared(
+    json: Annotated[bool, _shared_option("--json", help="Print one JSON value.")] = False,
+    config: Annotated[str | None, _shared_option(metavar="FILE", help="The settings file.")] = None,
+) -> None:
+    """Never run: Typer makes the options from this signature."""
+
+
+def add_shared_options(root: Any) -> None:
+    """Put --json and --config on every group and command, so that they work anywhere on the line."""
+    holder = typer.Typer(add_completion=False)
+    holder.command()(_declare_shared)
+    options = typer.main.get_command(holder).params
+    commands = [root]
+    while commands:
+        command = commands.pop()
+        command.params.extend(options)
+        commands.extend(getattr(command, "commands", {}).values())
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")]
+TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
+Key = Annotated[str | None, typer.Option(help="The budget to use, if not that of the settings.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]

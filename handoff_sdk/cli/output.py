@@ -1,0 +1,119 @@
+"""Standard output: one JSON value for programs, or a page for people on which all text is inert."""
+
+import io
+import json
+import os
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Self
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from handoff_sdk.cli.options import shared
+from handoff_sdk.core.text import inert, one_line
+from handoff_sdk.errors import HandoffError
+
+if TYPE_CHECKING:
+    from handoff_sdk.client.sync import HandoffClient
+
+_WIDEST_PROSE = 100
+_GAP = "  "
+
+
+class Page:
+    """Lines are never cropped and words never broken, so an id can always be copied whole."""
+
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True)
+        self._lines: list[Text] = []
+
+    def line(self, text: str = "", style: str = "", *, margin: str = "") -> Self:
+        width = max(min(self._console.width, _WIDEST_PROSE) - len(margin), 10)
+        for paragraph in inert(text).split("\n"):
+            parts = textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
+            self._lines += [Text.assemble((margin, "dim"), (part, style)) for part in parts or [""]]
+        return self
+
+    def heading(self, text: str) -> Self:
+        return self.line().line(one_line(text), "bold")
+
+    def quote(self, text: str) -> Self:
+        """Someone else's words, behind a margin so that they cannot pass for ours."""
+        return self.line(text, margin="  | " if self._console.options.ascii_only else "  │ ")
+
+    def facts(self, facts: Iterable[tuple[str, object]]) -> Self:
+        """Labelled values, leaving out those that are None."""
+        known = [(label, str(value)) for label, value in facts if value is not None]
+        width = max((len(label) for label, _ in known), default=0)
+        for label, value in known:
+            self._lines.append(Text.assemble((f"  {label:<{width}}{_GAP}", "dim"), one_line(value, 2000)))
+        return self
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
+        """Columns where they fit, and otherwise one block for each row."""
+        cells = [[one_line(str(cell)) for cell in row] for row in rows]
+        widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
+        if sum(widths) + len(_GAP) * (len(widths) - 1) > self._console.width:
+            for row in cells:
+                self.line().facts(zip(headings, row, strict=True))
+            return self
+        self.line()
+        for texts in (headings, *cells):
+            padded = (
+                text + " " * (width - cell_len(text)) for text, width in zip(texts, widths, strict=True)
+            )
+            self._lines.append(Text(_GAP.join(padded).rstrip(), "bold" if texts is headings else ""))
+        return self
+
+    def render(self) -> str:
+        with self._console.capture() as captured:
+            self._console.print(*self._lines, sep="\n")
+        return captured.get()
+
+
+def page_for(client: "HandoffClient", marketplace: str | None = None, simulated: bool | None = None) -> Page:
+    """A page that starts by naming the store and the marketplace: the client's, unless one is given."""
+    if simulated is None:
+        # A marketplace that cannot be opened must not hide a result that never needed it.
+        with suppress(HandoffError):
+            simulated = client.spend().simulated
+    return headed_page(client.store, marketplace or client.marketplace, simulated=bool(simulated))
+
+
+def headed_page(store: object, marketplace: str, *, simulated: bool) -> Page:
+    note = " (simulated: no money moves)" if simulated else ""
+    return Page().facts([("Store", store), ("Marketplace", marketplace + note)])
+
+
+def show(value: object, page: Page) -> None:
+    """A command's whole output, so call it once. `value` may hold records."""
+    text = as_json(value) if shared().json else page.render()
+    write(text)
+
+
+def as_json(value: object) -> str:
+    from pydantic_core import to_jsonable_python
+
+    return json.dumps(value, indent=2, default=to_jsonable_python) + "\n"
+
+
+def write(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        # The reader has gone, but the work is done and its exit status stands. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def tolerate_any_encoding() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def when(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

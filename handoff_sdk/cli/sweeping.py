@@ -1,0 +1,44 @@
+"""`sweep` and `serve`."""
+
+from typing import Annotated
+
+import typer
+
+from handoff_sdk.cli.options import Port, open_client
+from handoff_sdk.cli.output import page_for, show
+from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped
+
+app = typer.Typer()
+
+
+@app.command()
+def sweep() -> None:
+    """Poll, judge and settle whatever is due, once."""
+    with open_client() as client:
+        report = client.sweep()
+        page = page_for(client).heading("Sweep")
+        page.facts(
+            [
+                ("Tasks visited", report.visited),
+                *(("Ended", f"{task_id} {client.get(task_id).status}") for task_id in report.ended),
+                ("Awaiting review", len(client.reviews()) or None),
+                *(("Problem", problem) for problem in report.problems),
+            ]
+        )
+    show(report, page)
+    raise typer.Exit(1 if report.problems else 0)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK, port: Port = 8000
+) -> None:
+    """Receive webhooks and sweep, until stopped."""
+    with open_client() as client, client.sweeping():
+
+        def announce(url: str) -> None:
+            hooks = {name: f"{url}/webhooks/{name}" for name in client.settings.marketplace_names()}
+            page = page_for(client).facts(("Webhooks to", hook) for hook in hooks.values())
+            show({"url": url, "webhook_urls": hooks}, page.line().line("Sweeping. Stop with Ctrl+C."))
+
+        serve_until_stopped(client.asgi_app(), host, port, announce)

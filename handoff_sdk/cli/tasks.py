@@ -1,0 +1,98 @@
+"""`status`, `cancel` and `resolve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from handoff_sdk.cli.options import TaskId, open_client
+from handoff_sdk.cli.output import Page, page_for, show, when
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.text import one_line
+
+if TYPE_CHECKING:
+    from handoff_sdk.client.sync import HandoffClient
+    from handoff_sdk.core.records import Outcome, Task
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    task_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The task's id.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many tasks to list.")] = 20,
+) -> None:
+    """Show one task, or list the latest."""
+    with open_client() as client:
+        if task_id is not None:
+            _show_task(client, client.get(task_id))
+            return
+        tasks = client.tasks(limit=limit)
+        page = page_for(client)
+    if tasks:
+        page.table(["Task", "Status", "Quote", "Key", "Marketplace", "Title"], map(_row, tasks))
+    else:
+        page.line().line("No tasks yet. Post one with: handoff post FILE")
+    show(tasks, page)
+
+
+@app.command()
+def cancel(task_id: TaskId) -> None:
+    """Take no more work. Work already sent is still judged."""
+    with open_client() as client:
+        _show_task(client, client.cancel(task_id))
+
+
+@app.command()
+def resolve(
+    task_id: TaskId,
+    listing: Annotated[str | None, typer.Option(help="The marketplace's id for the listing.")] = None,
+    not_posted: Annotated[bool, typer.Option("--not-posted", help="It has no such listing.")] = False,
+) -> None:
+    """Say what became of a post that was never answered."""
+    with open_client() as client:
+        _show_task(client, client.resolve(task_id, listing_id=listing, not_posted=not_posted))
+
+
+def _row(task: "Task") -> list[str]:
+    marketplace = task.marketplace + (" (simulated)" if task.simulated else "")
+    total = format_pence(task.quote.total_pence)
+    return [task.id, task.status, total, task.key, marketplace, one_line(task.listing.title, 32)]
+
+
+def _show_task(client: "HandoffClient", task: "Task") -> None:
+    page = page_for(client, task.marketplace, task.simulated).heading(f"Task {task.id} is {task.status}.")
+    page.facts(
+        [
+            ("Title", task.listing.title),
+            ("Key", task.key),
+            ("Quote", format_pence(task.quote.total_pence)),
+            ("Deadline", when(task.deadline)),
+            ("Listing", task.listing_id),
+            ("Cancelled", "no more work is wanted" if task.cancel_requested else None),
+            ("Attention", task.attention),
+        ]
+    )
+    if task.outcome:
+        page.heading("Outcome")
+        add_outcome(page, task.outcome)
+    elif task.status == "in_review":
+        page.line().line(f"See the work: handoff review show {task.id}")
+    show(task, page)
+
+
+def add_outcome(page: Page, outcome: "Outcome") -> None:
+    page.facts(
+        [
+            ("Status", outcome.status),
+            ("Verified", "yes" if outcome.verified else "no"),
+            ("Paid", format_pence(outcome.paid_pence)),
+            ("Disputed", format_pence(outcome.disputed_pence) if outcome.disputed_pence else None),
+            ("Note", outcome.note),
+        ]
+    )
+    for work in outcome.submissions:
+        page.line().line(f"Submission {work.id} was {work.decision} ({work.decided_by}).", margin="  ")
+        page.line(work.reason, margin="  ")
+        if work.text:
+            page.quote(work.text)
+        page.facts(("File", file.name) for file in work.files)
