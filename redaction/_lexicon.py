@@ -4,7 +4,8 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-_UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "æ": "ae"})
+_DATA = Path(__file__).parent / "data"
+_UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "æ": "ae", "ð": "d"})
 
 
 def fold(word: str) -> str:
@@ -17,7 +18,9 @@ def fold(word: str) -> str:
 
 @cache
 def listed(name: str) -> frozenset[str]:
-    return frozenset((Path(__file__).parent / "data" / f"{name}.txt").read_text("utf-8").splitlines())
+    """The entries of a list, with those of the `more_` file that adds to a generated one."""
+    files = [_DATA / f"{name}.txt", *_DATA.glob(f"more_{name}.txt")]
+    return frozenset(entry for file in files for entry in file.read_text("utf-8").splitlines())
 
 
 def is_english(word: str) -> bool:

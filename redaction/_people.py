@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ._lexicon import fold, is_english, listed
-from ._rule import Match, Span, vocabulary
+from ._rule import Match, Span, after, vocabulary
 
 TITLES = vocabulary("mr mrs ms miss mx dr prof professor rev revd sgt mme mlle herr frau sra senor senora")
 ROLES = vocabulary(
@@ -14,21 +14,27 @@ ROLES = vocabulary(
     "requester requestor assignee payee payer beneficiary candidate donor shopper borrower lodger carer nurse "
     "supervisor receptionist keyholder caretaker neighbour neighbor friend wife husband partner son daughter "
     "mother father mum mom dad brother sister aunt uncle grandmother grandfather child spouse kin guardian "
-    "attn witness engineer technician assistant rep traveller traveler purchaser occupant vet boss pt cx"
+    "attn witness engineer technician assistant rep traveller traveler purchaser occupant vet boss pt cx "
+    "reviewer commenter visitor attendee participant respondent subject lead director officer worker cleaner"
 )
-PARTICLES = vocabulary("van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten")
+PARTICLES = vocabulary(
+    "van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten"
+)
 _PREMISES = vocabulary(
     "street st road rd lane avenue ave drive close way square place court crescent terrace gardens park hill "
     "hall house church bridge green market cross station row quay wharf parade boulevard blvd centre center "
     "mall arms inn bar pub shop store stores books bank school college tower castle bay beach lake wood farm "
-    "mill garden kitchen coffee express motors sons brothers bros ltd plc inc llc llp co gmbh corp group"
+    "mill garden kitchen coffee express motors sons brothers bros ltd plc inc llc llp co gmbh corp group "
+    "trattoria osteria ristorante pizzeria taqueria brasserie patisserie boulangerie tandoori max pro plus zero"
 )
 _NEVER_NAMES = vocabulary(
     "a an the in on at to of for and or but if is was so no not do he she it we you i me my our his her their "
     "this that then there here see go ask call ring tell visit check take look find buy get let please dear hi "
     "hello hey thanks from with by as be has had can any all one new long via per name said says sir lord lady"
 )
-_LEAD = re.compile(r"([^\W\d_]+)(?:'s|s')?([\"'*\]]{0,3} ?[:=,(.-]?[ *\"'(]{0,4}|,? (?:is|was|named|called) )$")
+_LEAD = re.compile(
+    r"(?<![^\W\d_])([^\W\d_]+)(?:'s|s')?([\"'*\]]{0,3} ?[:=,(.-]?[ *\"'(]{0,4}|,? (?:is|was|named|called) )$"
+)
 _NAME_LABEL = re.compile(
     r"(?i)(?:(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|display|legal|real|contact|holder|user"
     r"|customer|client|patient|guest|recipient|billing|shipping|my|her|his)(?:'s)?[ _-]?name(?: is| was)?"
@@ -41,13 +47,13 @@ _PERSON_BEFORE = re.compile(
     r"|(?:sp(?:oke|eak)|talk|chat|check|confirm)\w* (?:to|with)|(?:assign|belong|address|register|escalat)\w* to"
     r"|(?:plac|sign|rais|report|book|order|request|submitt|approv|collect|review|paid|sent|fil|open|creat)\w* (?:for )?by"
     r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription|delivery|table|gift) (?:is )?(?:for|under)"
-    r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from|according to|this is|named),? "
+    r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from|according to|per|this is|it'?s|ok|sorry|named),? "
     r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
 )
 _PERSON_AFTER = re.compile(
     r"(?i),? (?:who|whose|said|says|told|wrote|asked|asks|wants|wanted|thinks|complain\w+|reported|ordered|bought"
     r"|paid|phoned|called|rang|emailed|texted|replied|mentioned|requested|booked|lives|lived|disputes|claims|left"
-    r"|signed|cancell?ed|would like|needs|aged|was (?:charged|refunded|born|billed|told)|(?:has )?(?:lost|moved house))\b"
+    r"|signed|rated|cancell?ed|never (?:got|received)|in (?:accounts|dispatch|sales|finance|hr|support)|would like|needs|aged|was (?:charged|refunded|born|billed|told)|(?:has )?(?:lost|moved house))\b"
     r"|'s? (?:order|refund|account|card|parcel|booking|email|phone|mobile|home|house|flat|complaint|passport|wife"
     r"|husband|son|daughter|mother|father|mum|dad|payment|claim|package|appointment|prescription|ticket)\b"
     r"|[ ,(<|\"\t-]{1,4}(?:[\w.+-]{1,40}@|\+\d|07\d{3}|dob\b|born\b|age \d)"
@@ -56,13 +62,13 @@ _PERSON_AFTER = re.compile(
 _VENUE_BEFORE = re.compile(
     r"(?i)\b(?:at|in|inside|outside|near|opposite|visit|the|into|towards|via|on|(?:go|walk|head|travel|drive) to"
     r"|(?:branch|front|statue|portrait|photo|window|bust|mural|copy|bottle|pair|pack|box) of|saint|st\.?|next to"
-    r"|(?:book|novel|album|painting|written) by|nearest|local|\d+) $"
+    r"|(?:book|novel|album|painting|written) by|nearest|local|buy|count|stocks?|sells?|price of|look for|\d+) $|[A-Z]\w+'s $"
     r"|(?:shop|store|business|company|brand|product|venue|city|town|merchant|branch|vendor|item)(?:[ _]?name)?\W{1,5}$"
 )
 _VENUE_AFTER = re.compile(
     r"(?:'s)?(?:,? (?:on|at) \d*\s?[A-Z]\w+ (?:St|R|Lane|Ave|Sq|Way)|, (?:Unit )?\d+\w? [A-Z]| (?:still )?(?:shops?|stores?|branch"
     r"|outlet|restaurant|caf[eé]|salon|showroom|gallery|station|statue|mural|plaque|exhibition|concert|poster|sells"
-    r"|stocks|opens|closes|trades|is (?:still )?(?:open|closed|shut|trading)|range|display|counter|brand|books?|novel)\b)"
+    r"|stocks|opens|closes|trades|serves|delivers|(?:has|does) a (?:shop|store|branch|menu|\w+ menu)\w*|tea|facings|is (?:still )?(?:open|closed|shut|trading)|range|display|counter|brand|books?|novel)\b)"
 )
 _PART_OF_A_TRADE_NAME = re.compile(r"'s? (?!I\b)[A-Z][a-z]| & [A-Z]| and (?:Sons?|Daughters?|Co)\b")
 _WORD = re.compile(r"[^\W\d_]+(?:['-](?!s\b)[^\W\d_]+)*")
@@ -85,18 +91,25 @@ def stands_for_person(text: str, start: int, end: int) -> bool:
     if _PART_OF_A_TRADE_NAME.match(rest):
         return False
     previous = re.search(r"([A-Z]\w+) $", lead)
-    if (following and _is_brand(f"{word} {following[1]}")) or (previous and _is_brand(f"{previous[1]} {word}")):
+    if (following and _is_brand(f"{word} {following[1]}")) or (
+        previous and _is_brand(f"{previous[1]} {word}")
+    ):
         return False
     if not is_english(word):
         return True
-    return bool(_PERSON_AFTER.match(rest)) if word.islower() else fold(word) not in _NEVER_NAMES
+    if word.islower():
+        return bool(_PERSON_AFTER.match(rest))
+    is_a_verb = re.match(r" (?:the|a|an|each|every|it|them|you|us|any)\b", rest) and re.search(
+        r"(?:^|[.!?\n]) ?$", lead
+    )
+    return not is_a_verb and fold(word) not in _NEVER_NAMES
 
 
 def capitalised_names(match: Match) -> Iterator[Span]:
     """The names in a run of capitalised words, which may open with a verb, a role or a title."""
     text = match.string
     words = list(_WORD.finditer(text, *match.span()))
-    if _is_brand(match[0]):
+    if _is_brand(match[0]) or (all(_is_plain_word(word[0]) for word in words) and not _is_titled(match)):
         return
     while words and (_opens_no_name(words) or (len(words) > 1 and fold(words[0][0]) in ROLES | TITLES)):
         words.pop(0)
@@ -112,6 +125,11 @@ def capitalised_names(match: Match) -> Iterator[Span]:
         yield start, end
 
 
+def _is_titled(run: Match) -> bool:
+    nearby = run.string[max(0, run.start() - 16) : run.end()]
+    return bool(re.search(r"(?:\b(?:M[rsx]|Mrs|Miss|Dr|Prof)\b|[Nn]ame)", nearby))
+
+
 def _opens_no_name(words: list[Match]) -> bool:
     first = words[0]
     word = fold(first[0])
@@ -121,7 +139,7 @@ def _opens_no_name(words: list[Match]) -> bool:
         return True
     if not is_english(word) or first[0].islower():
         return False
-    titled = _cue_before(first.string, first.start()) > _ENOUGH + 1
+    titled = first.start() > 0 and _cue_before(first.string, first.start()) > _ENOUGH + 1
     if word in _NEVER_NAMES:
         return not (titled and _is_listed(word))
     return not (word in listed("given_names") or (titled and word not in listed("jargon")))
@@ -138,10 +156,16 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
         return 0
     if any(map(_is_plain_word, words[1:])) or _PART_OF_A_TRADE_NAME.match(rest) or lead.endswith("& "):
         return 0
-    if len(words) == 1 and not _is_listed(name) and re.fullmatch(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*", name):
+    if (
+        len(words) == 1
+        and not _is_listed(name)
+        and re.fullmatch(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*", name)
+    ):
         return 0
     if cue > _ENOUGH:
         return cue
+    if lead.endswith(("\ufffc and ", "\ufffc or ")) and (len(words) > 1 or _is_listed(name)):
+        cue = _ENOUGH
     if fold(name) in listed("places") and not (_is_listed(words[0]) and _PERSON_AFTER.match(rest)):
         return cue if len(words) == 1 and fold(name) in listed("given_names") else 0
     acts = bool(_PERSON_AFTER.match(rest))
@@ -152,11 +176,19 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
         weight += 1
     if len(words) == 1 and not opens_run and not re.search(r"(?:^|[.!?:\n] ?)\w+ $", lead):
         weight -= 2  # The tail of a longer title, as in "Cafe Zoe".
+    if len(words) > 1 and not name.isascii():
+        weight += 1
+    elif len(words) > 1 and re.match(r" (?:[a-z]+ed|is|was|has|had|can|could|did|will|from)\b", rest):
+        weight += not any(map(is_english, words))
     if _VENUE_BEFORE.search(lead.removesuffix("Sir ").removesuffix("Dame ")):
         weight -= 2
     if _VENUE_AFTER.match(rest) and not cue:
         weight -= 2
-    if len(words) == 1 and not cue and re.match(r"'s(?! [a-z]{4})| in [A-Z]|,? [A-Z]{1,2}\d|, [A-Z]{2}\b", rest):
+    if (
+        len(words) == 1
+        and not cue
+        and re.match(r"'s(?! [a-z]{4})| in [A-Z]|,? [A-Z]{1,2}\d|, [A-Z]{2}\b", rest)
+    ):
         weight -= 1
     return weight
 
@@ -189,16 +221,19 @@ def _cue_before(text: str, start: int) -> int:
         measure = word in {"ms", "dr"} and re.search(r"\d[\w ]{0,14}$", lead[: previous.start()])
         if not (measure and gap != " ") and not (word == "miss" and previous[1].islower()):
             return 4
-    if _NAME_LABEL.search(lead):
+    if ("name" in lead.lower() or "\n" in lead) and _NAME_LABEL.search(lead):
         return 4
     if word in ROLES and "." not in gap:
         return 3
-    return 2 if _PERSON_BEFORE.search(lead) else 0
+    return 2 if word and _PERSON_BEFORE.search(lead) else 0
 
 
 def lower_case_names(match: Match) -> Iterator[Span]:
     """Without capitals, a name needs a word that is not English, or both a cue and a listed name."""
     text, given = match.string, listed("given_names")
+    spelt = set(match[0].split())
+    if spelt <= listed("english") and spelt.isdisjoint(given):
+        return
     words = list(_WORD.finditer(text, *match.span()))
     taken = 0
     for index, first in enumerate(words):
@@ -224,7 +259,9 @@ def lower_case_names(match: Match) -> Iterator[Span]:
         else:
             found = cue == 4 or (word in given and (cue or acts)) or (cue == 3 and (acts or _is_listed(word)))
         following = words[index + len(tail) + 1 :][:1]
-        venue = (following and following[0][0] in _PREMISES) or _VENUE_BEFORE.search(text[max(0, start - 30) : start])
+        venue = (following and following[0][0] in _PREMISES) or _VENUE_BEFORE.search(
+            text[max(0, start - 30) : start]
+        )
         if found and (cue or not venue):
             taken = end
             yield start, end
@@ -253,9 +290,12 @@ def is_surname_first(match: Match) -> bool:
     if _cue_before(match.string, match.start()) > _ENOUGH:
         return not _is_plain_word(given) and not _is_plain_word(family)
     return (
-        given in listed("given_names")
+        (given in listed("given_names") or (family in listed("family_names") and not is_english(given)))
+        and len(given) > 2
         and not (is_english(family) or _is_brand(family) or _VENUE_BEFORE.search(lead))
-        and not {family, given} & listed("places")
+        and not (family in listed("places") and re.match(r",? [A-Z]*\d", after(match, 5)))
+        and not re.search(r"\b[A-Z]\w+[ ,]+$", lead)
+        and given not in listed("places")
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ._disguises import undisguise
 from ._findings import SECRET_KINDS, Hit
-from ._lexicon import fold
+from ._lexicon import fold, is_english
 from ._people import name_parts, stands_for_person
 from ._rule import Span
 
@@ -29,6 +29,7 @@ class Repeats:
     def __init__(self) -> None:
         self._known: dict[str, Hit] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._spaced: set[str] = set()
         self._name_parts: dict[str, Hit] = {}
 
     def learn(self, hit: Hit, value: str) -> None:
@@ -36,8 +37,14 @@ class Repeats:
         hit = hit._replace(rule="repeat", identity=value if hit.kind in SECRET_KINDS else key)
         if hit.kind == "name":
             for part in name_parts(value):
-                self._name_parts.setdefault(part, hit)
-        elif _SHORTEST_PHRASE <= len(key) <= _LONGEST_PHRASE:
+                known = self._name_parts.get(part)
+                if known is None or known.identity == part:  # A full name takes over from a lone part.
+                    self._name_parts[part] = hit
+        elif _SHORTEST_PHRASE <= len(key) <= _LONGEST_PHRASE and (
+            hit.kind in SECRET_KINDS or not is_english(value)
+        ):
+            if " " in value or key.isdigit():
+                self._spaced.add(key)
             if key not in self._known or hit.kind in SECRET_KINDS:
                 self._known[key] = hit
             self._lengths[key[:_SHORTEST_PHRASE]].add(len(key))
@@ -62,9 +69,12 @@ class Repeats:
                 yield person._replace(start=token.start(), end=token.end())
         for offset, start in starts.items():
             for length in self._lengths.get(joined[offset : offset + _SHORTEST_PHRASE], ()):
-                hit = self._known.get(joined[offset : offset + length])
-                end = ends.get(offset + length)
-                if hit and end and (length >= _EMBEDDABLE or _stands_alone(text, start, end, length)):
+                key = joined[offset : offset + length]
+                hit, end = self._known.get(key), ends.get(offset + length)
+                # The handle @marlowcycles is not the shop Marlow Cycles.
+                if not hit or not end or (key not in self._spaced and " " in text[start:end]):
+                    continue
+                if length >= _EMBEDDABLE or _stands_alone(text, start, end, length):
                     yield hit._replace(start=start, end=end)
 
 
@@ -102,5 +112,8 @@ def _literal(value: str, anywhere: bool) -> re.Pattern[str]:
 
 
 def with_base64(secrets: Iterable[str]) -> list[str]:
-    encoded = (b64encode(secret.encode("utf-8", "replace")).decode().rstrip("=") for secret in secrets)
-    return [*secrets, *(form for form in encoded if len(form) >= _EMBEDDABLE)]
+    encoded = (b64encode(secret.encode("utf-8", "replace")).decode() for secret in secrets)
+    return [
+        *secrets,
+        *(form for code in encoded if len(code) > _EMBEDDABLE for form in (code, code.rstrip("="))),
+    ]

@@ -36,13 +36,13 @@ class Rule:
 
     def spans(self, text: str) -> Iterator[Span]:
         group = self.regex.groupindex.get("v", 0)
+        covered = 0
         for match in self.regex.finditer(text):
-            if self.accept and not self.accept(match):
+            if match.end() < covered or (self.accept and not self.accept(match)):
                 continue
-            if self.locate:
-                yield from self.locate(match)
-            else:
-                yield match.span(group)
+            for span in self.locate(match) if self.locate else [match.span(group)]:
+                covered = span[1]
+                yield span
 
 
 def before(match: Match, reach: int = 60) -> str:

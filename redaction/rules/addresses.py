@@ -1,6 +1,7 @@
 """Homes. An address stays unless something says that a person lives there."""
 
 import re
+from string import ascii_lowercase
 
 from .._rule import Match, Rule, after, before
 
@@ -11,14 +12,14 @@ _STREET_TYPES = (
 )
 _FLAT = r"(?:flat|apartment|apt\.?|unit|suite|ste\.?|room|#) ?#?\d{0,4}[a-z]?\b"
 _POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[abd-hjlnp-uw-z]{2}\b"
-_ZIP = r"(?-i:(?<=[A-Z]{2} )|(?<=, [a-z]{2} ))\d{5}(?:-\d{4})?\b|[a-z]\d[a-z] \d[a-z]\d\b"
+_ZIP = r"(?<= [a-z]{2} )\d{5}(?:-\d{4})?\b|[a-z]\d[a-z] \d[a-z]\d\b"
 _STREET = (
     rf"(?:{_FLAT},? (?:[a-z']{{2,20}} (?:[a-z']{{2,20}} )?(?:house|court|building|mansions),? )?)?"
     rf"\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? (?:(?!(?:and|at|in|on|to|of|for|is|was|from)\b)[\w'.]{{1,24}} ){{1,4}}?"
     rf"(?:{_STREET_TYPES})\b(?: (?:{_STREET_TYPES}|[ns][ew]?)\b)?(?:\.?,? {_FLAT})?"
 )
 _TOWN_AND_CODE = rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{_POSTCODE}|{_ZIP}))?"
-_PERSON = r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident|member|applicant|caller|cardholder)"
+_PERSON = r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident|member|neighbou?r|applicant|caller|cardholder)"
 _HOME = re.compile(
     r"(?i)(?<![a-z])(?:liv(?:es?|ed|ing)|resid\w+|home(?! (?:depot|bargains|store))|staying|(?:he|she|i|they) (?:has |have )?moved"
     r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
@@ -72,17 +73,23 @@ RULES = (
             r"[\"']?[:=]? [\"']?(?P<v>(?:\d{1,5}\w?,? (?:[a-z]{2,6} ){0,3})?[A-Z][\w'-]{1,30}"
             r"(?:,? (?:[A-Z][\w'-]{1,30}|\d{1,5}\w?\b)){1,7})"
         ),
-        hides=("he lives at «Rose Cottage, Little Snoring»", "home address: «Lindenstrasse 14, 10969 Berlin»"),
+        hides=(
+            "he lives at «Rose Cottage, Little Snoring»",
+            "home address: «Lindenstrasse 14, 10969 Berlin»",
+        ),
     ),
     Rule(
         "home_postcode",
         "postcode",
-        triggers="0",
+        triggers="zip|postal|" + "|".join(f"0{letter}" for letter in ascii_lowercase),
         pattern=rf"(?i)\b(?:{_POSTCODE}|(?:zip|postal)(?:[ _]?code)?\W{{1,5}}(?:is )?(?=\d{{5}})\d{{5}}(?:-\d{{4}})?)",
         accept=lambda match: (
-            _is_home_postcode(match) or re.search(rf"(?i)(?:his|her|my|{_PERSON}(?:'s)?) $", before(match, 14))
+            _is_home_postcode(match)
+            or re.search(rf"(?i)(?:his|her|my|{_PERSON}(?:'s)?) $", before(match, 14))
         ),
-        locate=lambda match: [(match.start() + len(re.sub(r"(?i)^((?:zip|postal)\D*)?.*", r"\1", match[0])), match.end())],
+        locate=lambda match: [
+            (match.start() + len(re.sub(r"(?i)^((?:zip|postal)\D*)?.*", r"\1", match[0])), match.end())
+        ],
         hides=("her postcode is «M4 5JD»", "billing zip «94110»"),
         keeps=("the branch at M4 5JD",),
     ),

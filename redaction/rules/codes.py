@@ -9,7 +9,9 @@ _LOCK = (
     r"|barrier|buzzer|intercom|building|unlock|disarm|security)"
 )
 _CODE = r"(?<![\w£$€.:/-])(?P<v>[#*]?(?-i:[A-Z]{0,2})(?:\d{3,4}[ -]\d{3,4}|\d{3,10}|\d\d?(?:[ -]\d\d?){2,7})(?-i:[A-Z]{0,2})[#*]?)(?![\w/%]|[.:,]\d)"
-_WORDS_BETWEEN = r"(?:[^\d\n.;!?\ufffc]{0,44}?(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(,-]))?[ \"'*]{0,4}"
+_WORDS_BETWEEN = (
+    r"(?:[^\d\n.;!?\ufffc]{0,44}?(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(,-]))?[ \"'*]{0,4}"
+)
 _ONE_TIME = (
     r"(?:otp|totp|2fa|mfa|two[ -]factor|one[ -]time (?:pass)?(?:code|password|pin)|authenticator"
     r"|(?:verification|sms|login|sign-in|auth\w*|backup|recovery|reset|texted|activation)[ _]?code)"
@@ -59,8 +61,25 @@ RULES = (
             rf"(?![a-z]){_WORDS_BETWEEN}{_CODE}"
         ),
         accept=_is_code,
-        hides=("lockbox «{d4}»", "the code for the side gate is «{d4}#»", "back door, code «{d4}»", "PIN: «{d4}»"),
+        hides=(
+            "lockbox «{d4}»",
+            "the code for the side gate is «{d4}#»",
+            "back door, code «{d4}»",
+            "PIN: «{d4}»",
+        ),
         keeps=("the keypad is at 120 High Street", "error code 4012", "discount code 2024"),
+    ),
+    Rule(
+        "bare_code",
+        "access_code",
+        triggers="code|gate|door|alarm",
+        pattern=(
+            r"(?i)(?:(?:^|(?<=[.,;\n(-])) ?code(?: is|:)|\b(?:the|my|her|his|their|our) code(?: is| was|:)"
+            rf"|\b(?:gate|door|alarm)(?: is|:)) {_CODE}"
+        ),
+        accept=lambda match: len(match["v"]) >= 4 and _is_code(match),
+        hides=("the code is «{d4}»", "gate: «{d4}»"),
+        keeps=("the door is 1980 mm tall", "the status code is 5003"),
     ),
     Rule(
         "code_then_label",

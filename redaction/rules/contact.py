@@ -19,6 +19,7 @@ _BUSINESS = (
     r"|helpline|hotline|bookings?|enquiries|customer services?|its|sign|website|directory|listing|box office)\b"
 )
 _CALL_A_BUSINESS = r"\b(?i:ring|call|phone|telephone) (?:[Tt]he )?(?:[A-Z&][\w'&]* ){1,5}(?:on |at |\()$"
+_BUSINESS_RECORD = r'"(?:business|store|shop|company|venue|branch)(?:_?[Nn]ame)?": ?"[^{}]*$'
 _PHONE_LABEL = (
     r"(?i)(?<![a-z])(?:(?:tele)?phone|tel|mob(?:ile)?|cell|fax|whatsapp|sms|text(?:ed)?|call(?:ed|back)?|r[ai]ng"
     r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|(?:her|his|my|their) number)(?![a-z])[^\d\n]{0,24}$"
@@ -33,7 +34,9 @@ _DOT = r"(?: ?[\[({<]dot[\])}>] ?| dot )"
 
 def _is_personal_email(match: Match) -> bool:
     mailbox, _, domain = match[0].lower().partition("@")
-    if re.search(r"\.(?:png|jpe?g|webp|svg|gif)$", domain) or re.search(r"://(?:[^\s/]*|[^\s/]*:[^\s?]*)$", before(match)):
+    if re.search(r"\.(?:png|jpe?g|webp|svg|gif)$", domain) or re.search(
+        r"://(?:[^\s/]*|[^\s/]*:[^\s?]*)$", before(match)
+    ):
         return False
     if mailbox not in _SHARED_MAILBOXES:
         return mailbox != "git"
@@ -50,6 +53,8 @@ def _is_personal_phone(match: Match) -> bool:
         return False  # Freephone and non-geographic numbers belong to organisations.
     if re.match(r"(?:0|440?)7\d{9}$", number):
         return not re.search(r"(?i)\b(?:public|published|advertised)\b", lead)
+    if re.search(_BUSINESS_RECORD, before(match, 160)):
+        return False
     if re.search(_BUSINESS, lead[-50:]) or re.match(r"(?i)\W{1,3}(?:is )?the (?:shop|store)", after(match)):
         return False
     return not re.search(_CALL_A_BUSINESS, lead)
@@ -82,7 +87,7 @@ RULES = (
     Rule(
         "phone",
         "phone",
-        triggers="00",
+        triggers="000|00 00|00.00|00-00",
         pattern=(
             r"(?<![\w/£$€.-])(?<!\d )(?=[+(\d])(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
             r"|\(?0[1-9]\d{0,3}\)?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"

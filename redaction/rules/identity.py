@@ -23,8 +23,10 @@ def _is_nhs_number(match: Match) -> bool:
 def _is_reference(match: Match) -> bool:
     if re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d+|\d+(?:x\d+|[a-z]{1,2})", match["v"]):
         return False
-    return len(digits(match["v"])) >= 5 or (len(match["v"]) >= 6 and match["v"].isupper()) or (
-        len(match["v"]) >= 4 and bool(re.search(r"(?i)#|number|id|ref|no\b", match[0]))
+    return (
+        len(digits(match["v"])) >= 5
+        or (len(match["v"]) >= 6 and match["v"].isupper())
+        or (len(match["v"]) >= 4 and bool(re.search(r"(?i)#|number|id|ref|no\b", match[0])))
     )
 
 

@@ -18,7 +18,12 @@ _VENDORS = (
     ("sendgrid", "SG.", r"[\w-]{16,}\.[\w-]{16,}", "{a22}.{a43}"),
     ("twilio_mailgun", "SK key-", r"[0-9a-f]{32}", "{h32}"),
     ("package_registry", "npm_ pypi- rubygems_ dckr_pat_", r"(?=[\w-]{0,40}\d)[\w-]{24,}", "7{a35}"),
-    ("model_host", "hf_ gsk_ r8_ xai- pplx- lsv2_ tvly- pcsk_ nvapi-", r"(?=\w{0,40}[A-Z0-9])[\w-]{24,}", "7{a33}"),
+    (
+        "model_host",
+        "hf_ gsk_ r8_ xai- pplx- lsv2_ tvly- pcsk_ nvapi-",
+        r"(?=\w{0,40}[A-Z0-9])[\w-]{24,}",
+        "7{a33}",
+    ),
     ("shop", "shpat_ shpss_ shpca_ shppa_ sq0atp- sq0csp- EAAA", r"[\w-]{20,}", "{h32}"),
     ("cloud", "dop_v1_ doo_v1_ hvs. hvb. dp.pt. dp.st. sbp_ sb_secret_ tskey- nfp_", r"[\w-]{20,}", "{h40}"),
     ("workplace", "lin_api_ ntn_ ATATT PMAK- figd_ glsa_ sntrys_ NRAK- xkeysib-", r"[\w=-]{20,}", "{a40}"),
@@ -26,7 +31,9 @@ _VENDORS = (
 )
 _BEGIN = "-" * 5 + "BEGIN"
 _END = "-" * 5 + "END"
-_WRAPPED_TAIL = re.compile(r"\\?\r?\n[ \t]{0,8}(?=[A-Za-z_-]{0,60}(?:\d|[a-z][A-Z]))[\w-]{6,}+(?![=:]|\.\w)")
+_WRAPPED_TAIL = re.compile(
+    r"\\?\r?\n[ \t]{0,8}(?=[A-Za-z_-]{0,60}(?:\d|[a-z][A-Z])|[A-Z]{8})[\w-]{6,}+(?![=:]|\.\w)"
+)
 
 
 def _with_wrapped_tail(match: Match) -> Iterator[Span]:
@@ -42,7 +49,7 @@ def _vendor_rule(vendor: str, prefixes: str, body: str, sample: str) -> Rule:
         triggers="|".join(re.sub(r"\d", "0", prefix.lower()) for prefix in prefixes.split()),
         pattern=(
             rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{'|'.join(map(re.escape, prefixes.split()))})"
-            rf"(?:{body}|\w{{0,24}}(?=\r?\n[A-Za-z]{{0,40}}(?:\d|[a-z][A-Z])\w{{8}}))"
+            rf"(?:{body}|\w{{0,24}}(?=\r?\n(?![a-z]{{8}}|[A-Z][a-z]{{7}})[A-Za-z0-9]{{8}}))"
         ),
         locate=_with_wrapped_tail,
         hides=tuple(f"saw «{prefix}{sample}» there" for prefix in prefixes.split()),

@@ -10,7 +10,9 @@ _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00
 _WORD = rf"(?:(?:al|el|d)['-])?[{_UPPER}][^\W\d_]{{0,30}}(?:['-](?!s\b)[^\W\d_]{{1,30}}){{0,3}}"
 _INITIALS = r"(?:[A-Z]\. ?){0,3}"
 _JOIN = rf" (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}"
-_PERSON_COLUMN = rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name|customer|client"
+_PERSON_COLUMN = (
+    rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name|customer|client"
+)
 
 
 def _name_column(match: Match) -> Iterator[Span]:
@@ -25,13 +27,15 @@ def _name_column(match: Match) -> Iterator[Span]:
     }
     if not columns:
         return
-    start = match.end() + 1
-    for line in match.string[start : start + 100_000].split("\n"):
+    for row in re.compile(r"(?<=\n).*").finditer(match.string, match.end()):
+        line, start = row[0], row.start()
         cells = line.split(separator)
         if len(cells) != len(headings) or line == match["head"]:
             return
         for index, cell in enumerate(cells):
-            if index in columns and (name := re.fullmatch(r"[ \"]*([^\W\d_](?:[^\d\"]*[^\W\d_])?)[ \"\r]*", cell[:80])):
+            if index in columns and (
+                name := re.fullmatch(r"[ \"]*([^\W\d_](?:[^\d\"]*[^\W\d_])?)[ \"\r]*", cell[:80])
+            ):
                 yield start + name.start(1), start + name.end(1)
             start += len(cell) + 1
 

@@ -23,6 +23,7 @@ _ASSIGNED = (
 )
 # A lookahead, so that a label inside a harmless value is still tried.
 _VALUE = r"""(?=(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote)).){1,400})(?P=quote)|["'`]?(?P<v>\S{1,400}))"""
+_REST_OF_VALUE = re.compile(r"\S{1,8000}")
 _END_OF_VALUE = re.compile(r"""[&;,](?=[A-Za-z_][\w ]{0,30}=)|["'`](?=[,;)}\]]|$)|</""")
 _NO_VALUE = re.compile(
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?\{\{? ?[\w.]+ ?\}{0,2}|\$\(.*|%\w+%|%s|<[\w -]+>?|[xX*•.#_-]+|\W+"
@@ -47,8 +48,8 @@ def _value(match: Match) -> tuple[str, Span]:
     while value and value[-1] in ")]}" and not set(value) & set("([{"):
         value = value[:-1].rstrip(".,;:")
     end = start + len(value)
-    if len(match["v"]) == 400 and value == match["v"].rstrip(".,;:"):
-        end = re.compile(r"\S{0,8000}").match(match.string, start).end()  # type: ignore[union-attr]
+    if len(value) > 390 and (rest := _REST_OF_VALUE.match(match.string, end)):
+        end = rest.end()
     return value, (start, end)
 
 
@@ -161,9 +162,9 @@ def _any_value(match: Match) -> Iterator[Span]:
 
 def _odd_value(match: Match) -> Iterator[Span]:
     value, span = _value(match)
-    if looks_like_password(value) and re.search(r"[A-Za-z]{2}", value) and not value.isupper():
-        yield span
-    elif looks_random(value):
+    if (
+        looks_like_password(value) and re.search(r"[A-Za-z]{2}", value) and not value.isupper()
+    ) or looks_random(value):
         yield span
 
 
@@ -245,7 +246,7 @@ RULES = (
         "password",
         triggers=_PASSWORD_TRIGGERS,
         pattern=(
-            rf"(?i){_PASSWORD}(?:(?P<gap>(?: [\w'@.-]{{1,30}}){{1,6}}?)??"
+            rf"(?i){_PASSWORD}(?:(?P<gap>(?: [\w'@.()\ufffc-]{{1,30}}){{1,7}}?)??"
             r"(?P<link> (?:is|was|to|of|as|be|reads|remains|->|-)(?: (?:now|still|just|set to|probably))?:? |: |'s )"
             rf"(?=(?(gap)\S{{0,40}}[^a-z\s.,]|))|,? \(?){_VALUE}"
         ),
@@ -266,6 +267,29 @@ RULES = (
         locate=_odd_value,
         hides=("user ops pass «otter{d3}»", "Password:\n  «otter{d3}»", "password «otter{d3}» is stale"),
         keeps=("buy a day pass £4.50",),
+    ),
+    Rule(
+        "another_password",
+        "password",
+        triggers="passw",
+        pattern=rf"(?i)passwords?:? \S{{1,60}}(?<![a-z])(?:,| and| or|,? then) {_VALUE}",
+        locate=_odd_value,
+        hides=("passwords *** or «Otter{d3}»",),
+    ),
+    Rule(
+        "security_answer",
+        "password",
+        triggers="answer|memorable",
+        pattern=rf"(?i)(?:(?:security|secret)[ _](?:question[ _])?answer|memorable (?:word|place))(?: is| was|\"?[:=]) ?{_VALUE}",
+        locate=_any_value,
+        hides=("her memorable word is «Pickle».",),
+    ),
+    Rule(
+        "seed_phrase",
+        "password",
+        triggers="seed|mnemonic|recovery",
+        pattern=r"(?i)(?:(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is)?\W{1,4}(?P<v>[a-z]{3,8}(?: [a-z]{3,8}\b){11,23})",
+        hides=("mnemonic: «" + " ".join(["otter"] * 12) + "»",),
     ),
     Rule(
         "password_then_label",

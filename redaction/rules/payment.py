@@ -49,8 +49,8 @@ RULES = (
     Rule(
         "card_number",
         "card",
-        triggers="00",
-        pattern=r"(?<!\d)(?<!\d\.)(?<![A-Fa-f]{2})\d(?:(?:[ .-]|\s{1,3}| - )?\d){12,}",
+        triggers="000|00 00|00-00|0 0 0",
+        pattern=r"(?=\d)(?<!\d)(?<!\d\.)(?<![A-Fa-f]{2})\d(?:(?:[ .-]|\s{1,3}| - )?\d){12,}",
         locate=_cards,
         hides=("paid with «{card}» today", "ref 12 «{card}» 12 times", "card no. «1234 5678 9012 3456»"),
         keeps=("EAN 5012345678900", "tracking 1234 5678 9012 3456"),
@@ -87,7 +87,7 @@ RULES = (
     Rule(
         "iban",
         "bank",
-        triggers="00",
+        triggers="0000",
         pattern=r"\b[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]){11,30}\b",
         locate=_iban,
         hides=("pay «GB82 WEST 1234 5698 7654 32» by noon",),

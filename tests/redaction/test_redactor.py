@@ -1,0 +1,162 @@
+"""The redactor's promises, whatever the rules."""
+
+import base64
+import subprocess
+import sys
+from random import Random
+from urllib.parse import quote
+
+import pytest
+
+from handoff_sdk.redaction import Finding, Redactor
+
+from .scoring import judge, load
+from .values import fill, unmark
+
+redactor = Redactor()
+KEY = fill("gh" + "p_{a36}", Random(1))
+CARD = fill("{card}", Random(1))
+
+
+def texts(fields, **options):
+    return {name: result.text for name, result in redactor.redact_fields(fields, **options).items()}
+
+
+def test_a_value_found_in_one_field_leaves_all_of_them():
+    assert texts(
+        {
+            "ask": "Tell Ifeoma whether Marlow Cycles, 14 Bridge Street, RG1 2LR takes Otter-92x",
+            "goal": "Help customer Tom Ash and customer Ifeoma Brackenridge",
+            "tried": "password Otter-92x",
+        }
+    ) == {
+        "ask": "Tell [NAME_1] whether Marlow Cycles, 14 Bridge Street, RG1 2LR takes [PASSWORD_1]",
+        "goal": "Help customer [NAME_2] and customer [NAME_1]",
+        "tried": "password [PASSWORD_1]",
+    }
+
+
+def test_a_surname_does_not_take_a_street_or_a_shop_with_it():
+    text = "Customer John Baker wants John Lewis on Baker Street checked. Baker is waiting."
+    assert (
+        redactor.redact(text).text
+        == "Customer [NAME_1] wants John Lewis on Baker Street checked. [NAME_1] is waiting."
+    )
+
+
+def test_a_door_code_does_not_take_a_price_with_it():
+    assert redactor.redact("Door code 1250. Pay £12.50; 1250 again.").text == (
+        "Door code [ACCESS_CODE_1]. Pay £12.50; [ACCESS_CODE_1] again."
+    )
+
+
+def test_the_place_of_work_survives_but_not_the_people_and_codes_in_it():
+    fields = {
+        "location": "Flat 2, 9 Elm Grove, Leeds LS6 2AB, ask for Mrs Okafor, 07700 900123, door code 4821",
+        "ask": "The tenant lives at Flat 2, 9 Elm Grove. Her mother lives at 3 Ash Road.",
+    }
+    assert texts(fields, places=["location"]) == {
+        "location": "Flat 2, 9 Elm Grove, Leeds LS6 2AB, ask for Mrs [NAME_1], [PHONE_1], door code [ACCESS_CODE_1]",
+        "ask": "The tenant lives at Flat 2, 9 Elm Grove. Her mother lives at [ADDRESS_1].",
+    }
+
+
+@pytest.mark.parametrize(
+    "place", ["12 Albert Embankment, London", "Sarah Siddons House, 4 Clara Vale", "Leigh, Wigan"]
+)
+def test_a_place_of_work_named_after_a_person_survives(place):
+    assert texts({"location": place}, places=["location"]) == {"location": place}
+
+
+def test_public_keeps_personal_data_but_never_a_secret_or_a_private_string():
+    text = f"Ask for Ada Okafor on 07700 900123 about Osprey, {KEY}, {CARD}"
+    result = redactor.redact(
+        text, public=["Ada Okafor", "07700 900123", "Osprey", KEY, CARD], private=["osprey"]
+    )
+    assert result.text == "Ask for Ada Okafor on 07700 900123 about [PRIVATE_1], [API_KEY_1], [CARD_1]"
+
+
+def test_secrets_only_leaves_the_rest_byte_for_byte():
+    rest = "Mrs Zoe\u0308 Okafor\u200b, zoe%40example.org,\r\n\uff11 "
+    result = redactor.redact(f"{rest}{KEY} {CARD} Osprey", private=["Osprey"], secrets_only=True)
+    assert result.text == f"{rest}[API_KEY_1] [CARD_1] [PRIVATE_1]"
+
+
+def test_findings_point_into_the_original_and_hold_no_value():
+    text = f"a\u200b%20b {KEY} end"
+    [finding] = redactor.redact(text).findings
+    assert finding == Finding("api_key", text.index(KEY), len(text) - 4, "github_key")
+    assert finding.is_secret
+
+
+def test_new_placeholders_do_not_reuse_those_already_there():
+    assert redactor.redact("[EMAIL_1] and jo@example.org").text == "[EMAIL_1] and [EMAIL_2]"
+
+
+def test_users_patterns_terms_and_secrets():
+    own = Redactor(patterns=[r"ZX-\d+", "q*"], terms=["Project Osprey"], secrets=["plain words here", ""])
+    encoded = base64.b64encode(b"plain words here").decode()
+    result = own.redact(f"ZX-12, project  osprey, plain words\nhere, {encoded}", public=["plain words here"])
+    assert result.text == "[PRIVATE_1], [PRIVATE_2], [CREDENTIAL_1], [CREDENTIAL_2]"
+
+
+def test_bad_options_name_the_cause():
+    with pytest.raises(ValueError, match="pattern 2 is not a regular expression"):
+        Redactor(patterns=["fine", "("])
+    with pytest.raises(TypeError, match="wrap it in a list"):
+        redactor.redact("text", private="Osprey")
+
+
+DISGUISES = {
+    "plain": str,
+    "zero width": "\u200b".join,
+    "full width": lambda value: "".join(chr(ord(character) + 0xFEE0) for character in value),
+    "percent": lambda value: "".join(f"%{ord(character):02X}" for character in value),
+    "percent twice": lambda value: quote("".join(f"%{ord(character):02X}" for character in value)),
+    "base64": lambda value: base64.b64encode(value.encode()).decode(),
+    "line break": lambda value: f"{value[:12]}\n{value[12:]}",
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+@pytest.mark.parametrize("template", ["gh" + "p_{a36}", "AK" + "IA{U16}", "sk" + "_live_{a24}", "{card}"])
+def test_a_planted_secret_never_survives(template, disguise):
+    rng = Random(template + disguise)
+    for case in rng.sample(load("tuning"), 15):
+        words = unmark(case).split(" ")
+        secret = DISGUISES[disguise](fill(template, rng))
+        at = rng.randrange(len(words) + 1)
+        text = " ".join([*words[:at], secret, *words[at:]])
+        start = text.index(secret)
+        findings = redactor.redact(text, secrets_only=rng.random() < 0.5).findings
+        assert any(f.is_secret and f.start <= start and start + len(secret) <= f.end for f in findings), text
+
+
+def test_fuzzed_text_is_redacted_once_and_for_all():
+    rng = Random(0)
+    pieces = " ".join(map(unmark, load("tuning"))).split(" ")
+    noise = [
+        *"\n\"':=/@.,-%\\\u200b\ufffc\ud800\u0130\ufb01\u0663\u00bd",
+        "[NAME_1]",
+        "%C3",
+        "\\u0000",
+        "&#0;",
+        *" " * 25,
+    ]
+    for _ in range(400):
+        text = "".join(rng.choice(pieces) + rng.choice(noise) for _ in range(rng.randrange(14)))
+        once = redactor.redact(text)
+        assert redactor.redact(once.text).findings == (), ascii(text)
+        edges = [0, *(edge for finding in once.findings for edge in (finding.start, finding.end)), len(text)]
+        assert edges == sorted(edges), ascii(text)
+
+
+def test_importing_loads_no_rules():
+    code = "import sys, handoff_sdk.redaction; sys.exit('handoff_sdk.redaction.rules' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("marked", load("tuning"), ids=range(1, len(load("tuning")) + 1))
+def test_tuning_cases(marked):
+    result = judge(redactor, marked)
+    assert all(result.removed + result.kept), result.output

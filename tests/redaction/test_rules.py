@@ -1,0 +1,41 @@
+"""Runs the examples that each rule carries, through the rule alone and through the whole redactor."""
+
+import re
+from random import Random
+
+import pytest
+
+from handoff_sdk.redaction import Redactor
+from handoff_sdk.redaction._disguises import PLACEHOLDER
+from handoff_sdk.redaction._findings import KINDS
+from handoff_sdk.redaction._scanner import Scanner
+from handoff_sdk.redaction.rules import RULES
+
+from .values import fill, unmark
+
+
+def examples(attribute):
+    return [
+        pytest.param(rule, fill(example, Random(example)), id=f"{rule.name}-{number}")
+        for rule in RULES
+        for number, example in enumerate(getattr(rule, attribute))
+    ]
+
+
+@pytest.mark.parametrize(("rule", "marked"), examples("hides"))
+def test_exactly_the_marked_parts_go(rule, marked):
+    text = unmark(marked)
+    assert {text[hit.start : hit.end] for hit in Scanner([rule]).scan(text)} == set(
+        re.findall("«([^»]*)»", marked)
+    )
+    assert PLACEHOLDER.sub("#", Redactor().redact(text).text) == re.sub("«[^»]*»", "#", marked)
+
+
+@pytest.mark.parametrize(("rule", "text"), examples("keeps"))
+def test_near_misses_stay(rule, text):
+    assert Redactor().redact(text).text == text
+
+
+def test_every_rule_has_a_name_of_its_own_a_known_kind_and_an_example():
+    assert len({rule.name for rule in RULES}) == len(RULES)
+    assert all(rule.kind in KINDS and rule.hides for rule in RULES)
