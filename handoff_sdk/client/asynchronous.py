@@ -45,7 +45,7 @@ class AsyncFinance:
 
 
 class AsyncHandoffClient:
-    """`HandoffClient` for asyncio. A cancelled call still finishes in its thread: repeat it to get the result."""
+    """`HandoffClient` for asyncio. A cancelled call still finishes in its thread, and is safe to repeat."""
 
     def __init__(
         self,

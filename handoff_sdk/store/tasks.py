@@ -128,16 +128,17 @@ def by_fingerprint(
 
 
 def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:
-    return conn.scalar(_BY_LISTING, {"marketplace": marketplace, "listing_id": listing_id})
+    found: str | None = conn.scalar(_BY_LISTING, {"marketplace": marketplace, "listing_id": listing_id})
+    return found
 
 
 def unfinished_on(conn: Connection, marketplace: str) -> list[str]:
     return list(conn.scalars(_UNFINISHED_ON, {"marketplace": marketplace}))
 
 
-def due(conn: Connection, now: datetime) -> Sequence[Row[Any]]:
+def due(conn: Connection, now: datetime) -> list[tuple[str, str, bool]]:
     """`(id, marketplace, simulated)`, nearest `decide_by` first."""
-    return conn.execute(_DUE, {"now": now}).all()
+    return [(row.id, row.marketplace, row.simulated) for row in conn.execute(_DUE, {"now": now})]
 
 
 def claim(
@@ -147,7 +148,7 @@ def claim(
     row = conn.execute(_CLAIMABLE, {"task_id": task_id, "now": now, "lease_now": lease_now}).first()
     if row is None:
         return None
-    lease = {"lease_token": token, "lease_until": until, "woken": False}
+    lease: dict[str, Any] = {"lease_token": token, "lease_until": until, "woken": False}
     update(conn, task_id, **lease)
     return TaskRow(**row._asdict() | lease)
 

@@ -1,10 +1,8 @@
 """What happened to each task, in words for people."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from handoff_sdk.store.schema import timeline
 
@@ -20,5 +18,6 @@ def add(conn: Connection, task_id: str, at: datetime, kind: str, detail: str) ->
     conn.execute(_ADD, {"task_id": task_id, "at": at, "kind": kind, "detail": detail})
 
 
-def of_task(conn: Connection, task_id: str) -> Sequence[Row[Any]]:
-    return conn.execute(_OF_TASK, {"task_id": task_id}).all()
+def of_task(conn: Connection, task_id: str) -> list[tuple[datetime, str, str]]:
+    """When, what kind of thing, and the words, oldest first."""
+    return [(at, kind, detail) for at, kind, detail in conn.execute(_OF_TASK, {"task_id": task_id})]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Table, literal_column
+from sqlalchemy import Connection, Executable, Table, literal_column
 from sqlalchemy.dialects import postgresql, sqlite
 
 
@@ -12,7 +12,7 @@ class Upsert:
 
     def __init__(self, table: Table, *, on: Sequence[str] = (), replace: Sequence[str] = ()) -> None:
         unique = list(on) or [column.name for column in table.primary_key]
-        self._statements = {}
+        self._statements: dict[str, Executable] = {}
         for name, insert in (("sqlite", sqlite.insert(table)), ("postgresql", postgresql.insert(table))):
             changes = {column: insert.excluded[column] for column in replace}
             statement = (

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from sqlalchemy import Connection
 
@@ -74,7 +75,7 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> Lease | TaskRow:
         if refusal := limits.refusal(quote.total_pence, order.packet.spend_cap_pence, standing):
             raise refusal
         token, until = ctx.leases.new(conn)
-        default_on_fail = "reject" if order.budget.simulated else "review"
+        default_on_fail: Literal["reject", "review"] = "reject" if order.budget.simulated else "review"
         task = TaskRow(
             id=plan.listing.reference,
             key=order.budget.key,

@@ -42,7 +42,8 @@ def sweep(ctx: Context, *, workers: int, only: Collection[str] | None = None) ->
         if queue.waiting
     ]
     problems += [
-        f"Tasks on marketplace {name!r} are due, but these settings do not have it. Left alone, they pay themselves."
+        f"Tasks on marketplace {name!r} are due, but these settings do not have it. "
+        "Left alone, they pay themselves."
         for name in sorted(strangers)
     ]
     return SweepReport(

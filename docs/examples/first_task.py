@@ -1,0 +1,25 @@
+"""A whole task on the sandbox: post it, play the worker, read the outcome."""
+
+import tempfile
+
+from handoff_sdk import Handoff, checks
+from handoff_sdk.testing import Sandbox
+
+packet = Handoff(
+    goal="Confirm a bakery's hours for our customer Imogen Achterberg",
+    reason="checkpoint_stall",
+    last_verified="directory entry parsed",
+    tried=["its website lists no hours"],
+    ask="Write down the opening hours shown at Harbour Bakery, 3 Quay Street, Whitby",
+    accept_if="The note gives the hours for Saturday",
+    checks=[checks.Text(contains="Saturday")],
+    deadline_hours=48,
+    payout_pence=650,
+    spend_cap_pence=1500,
+)
+
+with tempfile.TemporaryDirectory() as home, Sandbox(home) as box:
+    task = box.client.post(packet)  # holds £7.15; the customer's name is not in the listing
+    box.submit(task.id, text="Monday to Saturday, 7 till 4")
+    outcome = box.client.wait(task.id)
+    print(outcome.status, outcome.verified, outcome.paid_pence)  # accepted True 715

@@ -1,0 +1,65 @@
+"""The doors: both clients, the receiver, the fixture and the package root."""
+
+import asyncio
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+import handoff_sdk
+from handoff_sdk import AsyncHandoffClient, HandoffClient, errors
+from tests.support import NOTE, packet
+
+
+def public(thing):
+    return {name for name in dir(thing) if not name.startswith("_")}
+
+
+def test_the_async_client_has_the_same_names(box):
+    asynchronous = AsyncHandoffClient()
+    assert public(asynchronous) == public(box.client)
+    assert public(asynchronous.finance) == public(box.client.finance)
+
+
+def test_the_async_client_from_post_to_outcome(box):
+    async def run():
+        async with AsyncHandoffClient() as client:
+            task = await client.post(packet(checks=[]))
+            box.submit(task.id, text=NOTE)
+            body, headers = box.webhooks()[-1]
+            async with httpx.AsyncClient(transport=httpx.ASGITransport(client.asgi_app())) as http:
+                reply = await http.post("http://app.test/webhooks/sandbox", content=body, headers=headers)
+            assert (reply.status_code, reply.json()["duplicate"]) == (200, False)
+            async with client.sweeping():
+                pass
+            [review] = await client.reviews()
+            await review.accept()
+            return await client.wait(task.id, timeout=5)
+
+    assert asyncio.run(run()).verified
+
+
+def test_wait_follows_the_task_without_a_sweeper(handoff_sandbox, photo):
+    with HandoffClient() as client:
+        task = client.post(packet())
+        with pytest.raises(errors.WaitTimeout):
+            client.wait(task.id, timeout=0)
+        handoff_sandbox.submit(task.id, text=NOTE, files=[photo])
+        assert client.wait(task.id, timeout=5).status == "accepted"
+
+
+def test_an_unknown_task_is_not_found(box):
+    with pytest.raises(errors.NotFound):
+        box.client.cancel("ho_nothing")
+
+
+def test_every_export_exists():
+    assert all(getattr(handoff_sdk, name) for name in handoff_sdk.__all__)
+
+
+def test_a_packet_and_the_redactor_do_not_load_the_store():
+    code = "import sys, handoff_sdk.redaction; from handoff_sdk import Handoff; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "handoff_sdk.core.packet" in loaded
+    assert not {"sqlalchemy", "httpx", "yaml", "PIL"} & set(loaded.split())

@@ -1,0 +1,136 @@
+"""Lost replies and crashes leave one listing, one hold and one payment."""
+
+from datetime import timedelta
+
+import pytest
+
+from handoff_sdk import errors
+from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.testing import Sandbox
+from tests.support import NOTE, START, books, packet
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash_at(monkeypatch, method, *, after):
+    real = getattr(SandboxAdapter, method)
+
+    def crashing(*args, **kwargs):
+        monkeypatch.setattr(SandboxAdapter, method, real)
+        if after:
+            real(*args, **kwargs)
+        raise Crash
+
+    monkeypatch.setattr(SandboxAdapter, method, crashing)
+
+
+@pytest.fixture
+def forgetful(tmp_path):
+    """A marketplace on which a repeated create buys twice, and a failed lookup proves nothing."""
+    with Sandbox(tmp_path, now=START, settings="[marketplaces.sandbox]\ndedupes_create = false") as box:
+        yield box
+
+
+@pytest.mark.parametrize("which", ["box", "forgetful"])
+@pytest.mark.parametrize("times", [1, 50])
+def test_a_lost_reply_leaves_one_listing_and_one_hold(request, which, times):
+    box = request.getfixturevalue(which)
+    box.faults.lose_reply(times=times)
+    task = box.client.post(packet())
+    assert box.client.post(packet()).id == task.id
+    box.faults.clear()
+    box.client.sweep()
+    assert (box.client.get(task.id).status, len(box.listings), books(box)) == ("open", 1, (715, 0))
+
+
+def test_a_create_that_never_left_is_made_by_a_sweep(forgetful):
+    forgetful.faults.disconnect(times=50)
+    task = forgetful.client.post(packet())
+    assert (task.status, forgetful.listings) == ("posting", [])
+    forgetful.faults.clear()
+    forgetful.client.sweep()
+    assert (forgetful.client.get(task.id).status, len(forgetful.listings)) == ("open", 1)
+
+
+def test_an_unknown_create_waits_for_a_person(forgetful):
+    box = forgetful
+    box.faults.fail("create", status=500)
+    task = box.client.post(packet())
+    box.advance(timedelta(days=15))
+    box.client.sweep()
+    assert "handoff resolve" in box.client.get(task.id).attention
+    assert (box.client.get(task.id).status, box.listings, books(box)) == ("needs_attention", [], (715, 0))
+    with pytest.raises(errors.MarketplaceRefused):
+        box.client.resolve(task.id, listing_id="no-such-listing")
+    assert box.client.resolve(task.id, not_posted=True).status == "cancelled"
+    assert box.client.spend(month="2026-03").reserved_pence == 0
+    assert not box.client.post(packet()).replayed
+
+
+def test_resolve_will_not_free_a_hold_whose_listing_exists(forgetful):
+    box = forgetful
+    box.faults.lose_reply(times=50)
+    task = box.client.post(packet())
+    box.faults.clear()
+    with pytest.raises(errors.WrongState, match=box.listings[0].id):
+        box.client.resolve(task.id, not_posted=True)
+    assert box.client.resolve(task.id, listing_id=box.listings[0].id).status == "open"
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_a_crash_around_the_create_is_recovered_when_the_lease_lapses(box, monkeypatch, after):
+    crash_at(monkeypatch, "create", after=after)
+    with pytest.raises(Crash):
+        box.client.post(packet())
+    assert box.client.sweep().visited == 0
+    box.advance(timedelta(minutes=1))
+    box.client.sweep()
+    assert ([task.status for task in box.client.tasks()], len(box.listings)) == (["open"], 1)
+
+
+@pytest.mark.parametrize("after", [False, True])
+@pytest.mark.parametrize("method", ["read", "download", "accept"])
+def test_a_crash_while_judging_pays_once(box, monkeypatch, photo, method, after):
+    task = box.client.post(packet())
+    box.submit(task.id, text=NOTE, files=[photo])
+    crash_at(monkeypatch, method, after=after)
+    with pytest.raises(Crash):
+        box.client.sweep()
+    box.advance(timedelta(minutes=1))
+    box.client.sweep()
+    assert box.client.get(task.id).outcome.verified
+    assert (books(box), box.charged_pence) == ((0, 715), 715)
+
+
+def test_a_failed_download_is_tried_again_and_never_fails_the_worker(box, photo):
+    task = box.client.post(packet())
+    box.submit(task.id, text=NOTE, files=[photo])
+    box.faults.fail("download", times=1000)
+    assert box.client.sweep().problems
+    assert box.client.reviews() == []
+    box.advance(timedelta(hours=1))
+    box.client.sweep()
+    assert [review.verdict for review in box.client.reviews()] == ["unsure"]
+
+
+def test_a_passed_deadline_frees_nothing_until_the_marketplace_confirms(box):
+    task = box.client.post(packet())
+    box.advance(timedelta(days=3))
+    box.faults.fail(times=1000)
+    assert box.client.sweep().problems
+    assert books(box) == (715, 0)
+    box.faults.clear()
+    assert box.client.sweep().ended == [task.id]
+    assert (box.client.get(task.id).status, books(box)) == ("expired", (0, 0))
+
+
+def test_a_refused_decision_goes_back_to_a_person_and_is_still_retried(box):
+    task = box.client.post(packet())
+    box.submit(task.id, text=NOTE)
+    box.faults.fail("reject", status=403)
+    box.client.sweep()
+    assert (box.client.get(task.id).status, len(box.client.reviews())) == ("needs_attention", 1)
+    box.client.sweep()
+    assert box.client.get(task.id).status == "rejected"
