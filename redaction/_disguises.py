@@ -14,7 +14,8 @@ MASK = "\ufffc"
 
 PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(sorted(KINDS)).upper()})_[0-9]{{1,6}}\]")
 _DISGUISE = re.compile(
-    rf"(?=[^ -$'-Z^-~])(?:{PLACEHOLDER.pattern}|%[CDcd]\w%[89ABab]\w|%[Ee]\w(?:%[89ABab]\w){{2}}|%(?:25){{0,2}}[0-7][0-9A-Fa-f]"
+    rf"(?=[^ -$'-Z^-~])(?:{PLACEHOLDER.pattern}|%[CDcd]\w%[89ABab]\w"
+    rf"|%[Ee]\w(?:%[89ABab]\w){{2}}|%(?:25){{0,2}}[0-7][0-9A-Fa-f]"
     r"|\\u[0-9A-Fa-f]{4}|\\[/\"]|\\[nrt](?=[A-Z0-9\\ -])|&(?:#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4}|amp|quot|nbsp);"
     r"|[^\x00-\x7f£])"
 )

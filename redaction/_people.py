@@ -4,75 +4,27 @@ import re
 from collections.abc import Iterator
 
 from ._lexicon import fold, is_english, listed
-from ._rule import Match, Span, after, vocabulary
+from ._name_cues import (
+    ERRAND_BEFORE,
+    LEAD,
+    NAME_LABEL,
+    NEVER_NAMES,
+    PART_OF_A_TRADE_NAME,
+    PARTICLES,
+    PERSON_AFTER,
+    PERSON_BEFORE,
+    PREMISES,
+    ROLES,
+    TITLES,
+    VENUE_AFTER,
+    VENUE_BEFORE,
+)
+from ._rule import Match, Span, after
 
-TITLES = vocabulary("mr mrs ms miss mx dr prof professor rev revd sgt mme mlle herr frau sra senor senora")
-ROLES = vocabulary(
-    "customer cust client patient tenant guest buyer seller user member applicant passenger resident holder "
-    "cardholder policyholder accountholder recipient sender caller employee colleague claimant complainant "
-    "subscriber student pupil landlord landlady owner homeowner manager driver courier contact reporter author "
-    "requester requestor assignee payee payer beneficiary candidate donor shopper borrower lodger carer nurse "
-    "supervisor receptionist keyholder caretaker neighbour neighbor friend wife husband partner son daughter "
-    "mother father mum mom dad brother sister aunt uncle grandmother grandfather child spouse kin guardian "
-    "attn witness engineer technician assistant rep traveller traveler purchaser occupant vet boss pt cx "
-    "reviewer commenter visitor attendee participant respondent subject lead director officer worker cleaner"
-)
-PARTICLES = vocabulary(
-    "van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten"
-)
-_PREMISES = vocabulary(
-    "street st road rd lane avenue ave drive close way square place court crescent terrace gardens park hill "
-    "hall house church bridge green market cross station row quay wharf parade boulevard blvd centre center "
-    "mall arms inn bar pub shop store stores books bank school college tower castle bay beach lake wood farm "
-    "mill garden kitchen coffee express motors sons brothers bros ltd plc inc llc llp co gmbh corp group "
-    "trattoria osteria ristorante pizzeria taqueria brasserie patisserie boulangerie tandoori max pro plus zero"
-)
-_NEVER_NAMES = vocabulary(
-    "a an the in on at to of for and or but if is was so no not do he she it we you i me my our his her their "
-    "this that then there here see go ask call ring tell visit check take look find buy get let please dear hi "
-    "hello hey thanks from with by as be has had can any all one new long via per name said says sir lord lady"
-)
-_LEAD = re.compile(
-    r"(?<![^\W\d_])([^\W\d_]+)(?:'s|s')?([\"'*\]]{0,3} ?[:=,(.-]?[ *\"'(]{0,4}|,? (?:is|was|named|called) )$"
-)
-_NAME_LABEL = re.compile(
-    r"(?i)(?:(?:(?:first|last|full|given|family|middle|maiden|sur|fore|nick|display|legal|real|contact|holder|user"
-    r"|customer|client|patient|guest|recipient|billing|shipping|my|her|his)(?:'s)?[ _-]?name(?: is| was)?"
-    r"|name on (?:the )?\w+(?: is)?|under the name(?: of)?|in the name of|\b[fl]name)[\"']? ?[:=]?"
-    r"|(?:regards|sincerely|cheers|best wishes|thanks|best),\r?\n)[ *\"']{0,4}$"
-)
-_PERSON_BEFORE = re.compile(
-    r"(?i)(?:\b(?:e-?mailed|texted|messaged|phoned|called|rang|told|tell|asked|met|thanks?|dear|hi|hello|hey|cc"
-    r"|ping(?:ed)?|refund(?:ed)?|contacted|notify|notified|remind(?:ed)?|invoiced|behalf of|ask(?:ed)? for|i'm|i am"
-    r"|(?:sp(?:oke|eak)|talk|chat|check|confirm)\w* (?:to|with)|(?:assign|belong|address|register|escalat)\w* to"
-    r"|(?:plac|sign|rais|report|book|order|request|submitt|approv|collect|review|paid|sent|fil|open|creat)\w* (?:for )?by"
-    r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription|delivery|table|gift) (?:is )?(?:for|under)"
-    r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from|according to|per|this is|it'?s|ok|sorry|named),? "
-    r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
-)
-_PERSON_AFTER = re.compile(
-    r"(?i),? (?:who|whose|said|says|told|wrote|asked|asks|wants|wanted|thinks|complain\w+|reported|ordered|bought"
-    r"|paid|phoned|called|rang|emailed|texted|replied|mentioned|requested|booked|lives|lived|disputes|claims|left"
-    r"|signed|rated|cancell?ed|never (?:got|received)|in (?:accounts|dispatch|sales|finance|hr|support)|would like|needs|aged|was (?:charged|refunded|born|billed|told)|(?:has )?(?:lost|moved house))\b"
-    r"|'s? (?:order|refund|account|card|parcel|booking|email|phone|mobile|home|house|flat|complaint|passport|wife"
-    r"|husband|son|daughter|mother|father|mum|dad|payment|claim|package|appointment|prescription|ticket)\b"
-    r"|[ ,(<|\"\t-]{1,4}(?:[\w.+-]{1,40}@|\+\d|07\d{3}|dob\b|born\b|age \d)"
-    r"|,? \(?(?:the|our|a) (?:customer|client|tenant|patient|buyer|guest|owner|manager)\b"
-)
-_VENUE_BEFORE = re.compile(
-    r"(?i)\b(?:at|in|inside|outside|near|opposite|visit|the|into|towards|via|on|(?:go|walk|head|travel|drive) to"
-    r"|(?:branch|front|statue|portrait|photo|window|bust|mural|copy|bottle|pair|pack|box) of|saint|st\.?|next to"
-    r"|(?:book|novel|album|painting|written) by|nearest|local|buy|count|stocks?|sells?|price of|look for|\d+) $|[A-Z]\w+'s $"
-    r"|(?:shop|store|business|company|brand|product|venue|city|town|merchant|branch|vendor|item)(?:[ _]?name)?\W{1,5}$"
-)
-_VENUE_AFTER = re.compile(
-    r"(?:'s)?(?:,? (?:on|at) \d*\s?[A-Z]\w+ (?:St|R|Lane|Ave|Sq|Way)|, (?:Unit )?\d+\w? [A-Z]| (?:still )?(?:shops?|stores?|branch"
-    r"|outlet|restaurant|caf[eé]|salon|showroom|gallery|station|statue|mural|plaque|exhibition|concert|poster|sells"
-    r"|stocks|opens|closes|trades|serves|delivers|(?:has|does) a (?:shop|store|branch|menu|\w+ menu)\w*|tea|facings|is (?:still )?(?:open|closed|shut|trading)|range|display|counter|brand|books?|novel)\b)"
-)
-_PART_OF_A_TRADE_NAME = re.compile(r"'s? (?!I\b)[A-Z][a-z]| & [A-Z]| and (?:Sons?|Daughters?|Co)\b")
 _WORD = re.compile(r"[^\W\d_]+(?:['-](?!s\b)[^\W\d_]+)*")
 _ENOUGH = 2
+_ROLE = 3
+_TITLE = 4
 
 
 def name_parts(name: str) -> list[str]:
@@ -84,11 +36,11 @@ def stands_for_person(text: str, start: int, end: int) -> bool:
     """Whether a word from a known person's name means that person here, unlike Baker in Baker Street."""
     word, lead, rest = text[start:end], text[max(0, start - 20) : start], text[end : end + 40]
     following = re.match(r" ([A-Z]\w+)", rest)
-    if following and fold(following[1]) in _PREMISES:
+    if following and fold(following[1]) in PREMISES:
         return False
     if following and is_english(following[1]) and not _is_listed(following[1]) and following[1].istitle():
         return False
-    if _PART_OF_A_TRADE_NAME.match(rest):
+    if PART_OF_A_TRADE_NAME.match(rest):
         return False
     previous = re.search(r"([A-Z]\w+) $", lead)
     if (following and _is_brand(f"{word} {following[1]}")) or (
@@ -98,11 +50,11 @@ def stands_for_person(text: str, start: int, end: int) -> bool:
     if not is_english(word):
         return True
     if word.islower():
-        return bool(_PERSON_AFTER.match(rest))
+        return bool(PERSON_AFTER.match(rest))
     is_a_verb = re.match(r" (?:the|a|an|each|every|it|them|you|us|any)\b", rest) and re.search(
         r"(?:^|[.!?\n]) ?$", lead
     )
-    return not is_a_verb and fold(word) not in _NEVER_NAMES
+    return not is_a_verb and fold(word) not in NEVER_NAMES
 
 
 def capitalised_names(match: Match) -> Iterator[Span]:
@@ -118,7 +70,7 @@ def capitalised_names(match: Match) -> Iterator[Span]:
     if not words:
         return
     cue = _cue_before(text, words[0].start())
-    if cue > _ENOUGH:  # What follows a name in capitals is not more of it: "Mr Okafor Order 12".
+    if cue >= _ROLE:  # What follows a name in capitals is not more of it: "Mr Okafor Order 12".
         words = words[: next((i for i, w in enumerate(words) if i and _is_plain_word(w[0])), len(words))]
     start, end = words[0].start(), words[-1].end()
     if _weight(text, start, end, cue, opens_run=start == match.start()) >= _ENOUGH:
@@ -139,8 +91,8 @@ def _opens_no_name(words: list[Match]) -> bool:
         return True
     if not is_english(word) or first[0].islower():
         return False
-    titled = first.start() > 0 and _cue_before(first.string, first.start()) > _ENOUGH + 1
-    if word in _NEVER_NAMES:
+    titled = first.start() > 0 and _cue_before(first.string, first.start()) == _TITLE
+    if word in NEVER_NAMES:
         return not (titled and _is_listed(word))
     return not (word in listed("given_names") or (titled and word not in listed("jargon")))
 
@@ -150,11 +102,13 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
     words = [word for word in _WORD.findall(name) if len(word) > 1 and fold(word) not in PARTICLES]
     if not words or rest[:1].isdigit() or rest[:1] == "_" or re.match(r"-\d|\.[a-z]|\(\)", rest):
         return 0
-    if cue > _ENOUGH + 1:
+    if cue == _TITLE:
         return 0 if _is_brand(f"{lead.rstrip('. ').rpartition(' ')[2]} {name}") else cue
-    if _is_brand(name) and not (cue > _ENOUGH and _is_listed(words[0])):
+    if fold(words[0]) in {"casa", "chez", "rue", "calle", "santa", "san"} or name == "Wi-Fi":
         return 0
-    if any(map(_is_plain_word, words[1:])) or _PART_OF_A_TRADE_NAME.match(rest) or lead.endswith("& "):
+    if _is_brand(name) and not (cue >= _ROLE and _is_listed(words[0])):
+        return 0
+    if any(map(_is_plain_word, words[1:])) or PART_OF_A_TRADE_NAME.match(rest) or lead.endswith("& "):
         return 0
     if (
         len(words) == 1
@@ -162,28 +116,34 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
         and re.fullmatch(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*", name)
     ):
         return 0
-    if cue > _ENOUGH:
+    if cue >= _ROLE:
         return cue
     if lead.endswith(("\ufffc and ", "\ufffc or ")) and (len(words) > 1 or _is_listed(name)):
         cue = _ENOUGH
-    if fold(name) in listed("places") and not (_is_listed(words[0]) and _PERSON_AFTER.match(rest)):
+    if fold(name) in listed("places") and not (_is_listed(words[0]) and PERSON_AFTER.match(rest)):
         return cue if len(words) == 1 and fold(name) in listed("given_names") else 0
-    acts = bool(_PERSON_AFTER.match(rest))
-    if len(words) > 1 and fold(words[-1]) in _PREMISES and not (acts or cue):
+    acts = bool(PERSON_AFTER.match(rest))
+    if len(words) > 1 and fold(words[-1]) in PREMISES and not (acts or cue):
         return 0
     weight = _likeness(words, initialled=bool(re.search(r"\b[A-Z]\b", name))) + cue + 2 * acts
     if len(words) > 1 and re.search(r"\b(?:for|by|with|from|and|that) $", lead):
         weight += 1
+    elif len(words) > 1 and lead.endswith(" to "):
+        weight += not any(map(is_english, words))
     if len(words) == 1 and not opens_run and not re.search(r"(?:^|[.!?:\n] ?)\w+ $", lead):
         weight -= 2  # The tail of a longer title, as in "Cafe Zoe".
     if len(words) > 1 and not name.isascii():
         weight += 1
     elif len(words) > 1 and re.match(r" (?:[a-z]+ed|is|was|has|had|can|could|did|will|from)\b", rest):
         weight += not any(map(is_english, words))
-    if _VENUE_BEFORE.search(lead.removesuffix("Sir ").removesuffix("Dame ")):
+    if VENUE_BEFORE.search(lead.removesuffix("Sir ").removesuffix("Dame ")):
         weight -= 2
-    if _VENUE_AFTER.match(rest) and not cue:
+    if VENUE_AFTER.match(rest) and not cue:
         weight -= 2
+    elif re.match(r", (?:Unit )?\d+\w? [A-Z]", rest) and not cue:
+        weight -= 2 if len(words) == 1 or ERRAND_BEFORE.search(lead) else 0
+    if len(words) == 1 and not (cue or acts) and re.search(r"\d [A-Z][\w ,]*, $", lead):
+        weight -= 2  # A town or county in an address.
     if (
         len(words) == 1
         and not cue
@@ -209,23 +169,23 @@ def _likeness(words: list[str], *, initialled: bool) -> int:
         return -1
     if all(unusual):
         return 2 if any(map(_is_listed, words)) and not words[0].isupper() else 1
-    return int(_is_listed(words[-1]) and fold(words[-1]) not in _PREMISES)
+    return int(_is_listed(words[-1]) and fold(words[-1]) not in PREMISES)
 
 
 def _cue_before(text: str, start: int) -> int:
-    """4 after a title or a name's label, 3 after a role, 2 after words that usually lead to a person."""
+    """How strongly the words before say that a person follows: a title or label, a role, a verb, or not."""
     lead = text[max(0, start - 32) : start]
-    previous = _LEAD.search(lead, max(0, len(lead) - 24))
+    previous = LEAD.search(lead, max(0, len(lead) - 24))
     word, gap = (fold(previous[1]), previous[2]) if previous else ("", "")
     if word in TITLES and gap in {" ", ". ", "."} and previous:
         measure = word in {"ms", "dr"} and re.search(r"\d[\w ]{0,14}$", lead[: previous.start()])
         if not (measure and gap != " ") and not (word == "miss" and previous[1].islower()):
-            return 4
-    if ("name" in lead.lower() or "\n" in lead) and _NAME_LABEL.search(lead):
-        return 4
+            return _TITLE
+    if re.search(r'[Nn]ame|NAME|[\n"]', lead) and NAME_LABEL.search(lead):
+        return _TITLE
     if word in ROLES and "." not in gap:
-        return 3
-    return 2 if word and _PERSON_BEFORE.search(lead) else 0
+        return _ROLE
+    return _ENOUGH if word and PERSON_BEFORE.search(lead) else 0
 
 
 def lower_case_names(match: Match) -> Iterator[Span]:
@@ -238,7 +198,9 @@ def lower_case_names(match: Match) -> Iterator[Span]:
     taken = 0
     for index, first in enumerate(words):
         word = fold(first[0])
-        if first.start() < taken or word in _NEVER_NAMES or word in TITLES or word in ROLES or len(word) < 3:
+        if first.start() < taken or word in NEVER_NAMES or word in TITLES or word in ROLES or len(word) < 3:
+            continue
+        if word in PARTICLES or (index and words[index - 1][0] in PARTICLES):
             continue
         ordinary = is_english(word)
         if ordinary and word not in given and not (index and words[index - 1][0] in {"mr", "mrs"}):
@@ -247,19 +209,23 @@ def lower_case_names(match: Match) -> Iterator[Span]:
             continue
         tail = _surnames(words[index + 1 : index + 5])
         start, end = first.start(), (tail[-1] if tail else first).end()
-        cue, acts = _cue_before(text, start), bool(_PERSON_AFTER.match(text, end, end + 60))
+        cue, acts = _cue_before(text, start), bool(PERSON_AFTER.match(text, end, end + 60))
         name = text[start:end]
-        if _is_brand(name) or _is_brand(word) or (fold(name) in listed("places") and cue < 3):
+        if _is_brand(name) or _is_brand(word) or (fold(name) in listed("places") and cue < _ROLE):
             continue
         if ordinary:
             strange = any(not is_english(part[0]) for part in tail)
-            found = cue == 4 or (tail and (cue or acts or (strange and _is_listed(tail[-1][0]))))
+            found = cue == _TITLE or (tail and (cue or acts or (strange and _is_listed(tail[-1][0]))))
         elif tail:
             found = cue or acts or (word in given and _is_listed(tail[-1][0]))
         else:
-            found = cue == 4 or (word in given and (cue or acts)) or (cue == 3 and (acts or _is_listed(word)))
+            found = (
+                cue == _TITLE
+                or ((word in given or _is_listed(word)) and (cue or acts))
+                or (cue == _ROLE and (acts or _is_listed(word)))
+            )
         following = words[index + len(tail) + 1 :][:1]
-        venue = (following and following[0][0] in _PREMISES) or _VENUE_BEFORE.search(
+        venue = (following and following[0][0] in PREMISES) or VENUE_BEFORE.search(
             text[max(0, start - 30) : start]
         )
         if found and (cue or not venue):
@@ -273,7 +239,7 @@ def _surnames(words: list[Match]) -> list[Match]:
         word = fold(match[0])
         if word not in PARTICLES:
             plain = all(map(is_english, re.split(r"['-]", word.removesuffix("n't"))))
-            if word in _NEVER_NAMES or len(word) < 2 or _PERSON_AFTER.match(f" {word}"):
+            if word in NEVER_NAMES or len(word) < 2 or PERSON_AFTER.match(f" {word}"):
                 break
             if plain and (names or word not in listed("family_names")):
                 break
@@ -287,12 +253,12 @@ def is_surname_first(match: Match) -> bool:
     """Whether "Okafor, Chidi" is one person, and not a shop and its town."""
     family, given = fold(match["family"]), fold(match["given"])
     lead = match.string[max(0, match.start() - 40) : match.start()]
-    if _cue_before(match.string, match.start()) > _ENOUGH:
+    if _cue_before(match.string, match.start()) >= _ROLE:
         return not _is_plain_word(given) and not _is_plain_word(family)
     return (
         (given in listed("given_names") or (family in listed("family_names") and not is_english(given)))
         and len(given) > 2
-        and not (is_english(family) or _is_brand(family) or _VENUE_BEFORE.search(lead))
+        and not (is_english(family) or _is_brand(family) or VENUE_BEFORE.search(lead))
         and not (family in listed("places") and re.match(r",? [A-Z]*\d", after(match, 5)))
         and not re.search(r"\b[A-Z]\w+[ ,]+$", lead)
         and given not in listed("places")
@@ -305,7 +271,7 @@ def _is_listed(word: str) -> bool:
 
 
 def _is_plain_word(word: str) -> bool:
-    if fold(word) in _PREMISES:
+    if fold(word) in PREMISES:
         return not _is_listed(word) or fold(word) in {"street", "st", "road", "co", "market", "bar", "bank"}
     return len(word) > 1 and is_english(word) and not _is_listed(word) and fold(word) not in PARTICLES
 

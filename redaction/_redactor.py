@@ -122,7 +122,7 @@ def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[
         is_public[start:end] = b"\1" * (end - start)
     for hit in hits:
         value = text[hit.start : hit.end]
-        if hit.kind in _PLACE_KINDS and any(identity(value) in place for place in workplaces):
+        if hit.kind in _PLACE_KINDS and any(_is_at(identity(value), place) for place in workplaces):
             continue
         flags = is_public[hit.start : hit.end]
         if any(flags) and hit.kind not in SECRET_KINDS and hit.rule != "private":
@@ -137,6 +137,11 @@ def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[
             if identity(piece[0]):
                 start = hit.start + piece.end() - len(piece[0].lstrip())
                 yield hit._replace(start=start, end=start + len(piece[0].strip()))
+
+
+def _is_at(address: str, place: str) -> bool:
+    """Whether an address repeats the place of work. It may add a town to it, but not a street to a town."""
+    return address in place or (place[:1].isdigit() and not place.isdigit() and address.startswith(place))
 
 
 def _trace(hit: Hit, view: Edited, output: Edited, repeats: Repeats) -> Hit:

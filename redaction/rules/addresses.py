@@ -6,7 +6,8 @@ from string import ascii_lowercase
 from .._rule import Match, Rule, after, before
 
 _STREET_TYPES = (
-    "street|st|road|rd|lane|ln|avenue|ave|drive|dr|close|way|court|ct|crescent|cres|terrace|gardens|place|pl|grove"
+    "street|st|road|rd|lane|ln|avenue|ave|drive|dr|close|way|court|ct"
+    "|crescent|cres|terrace|gardens|place|pl|grove"
     "|view|rise|park|hill|row|walk|mews|square|green|boulevard|blvd|circle|cir|trail|parkway|pkwy|highway|hwy"
     "|loop|end|fields?|meadows?|chase|croft|vale|parade|wharf|quay|mount|bank|heights|cottages|villas|house"
 )
@@ -15,20 +16,27 @@ _POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[abd-hjlnp-uw-z]{2}\b"
 _ZIP = r"(?<= [a-z]{2} )\d{5}(?:-\d{4})?\b|[a-z]\d[a-z] \d[a-z]\d\b"
 _STREET = (
     rf"(?:{_FLAT},? (?:[a-z']{{2,20}} (?:[a-z']{{2,20}} )?(?:house|court|building|mansions),? )?)?"
-    rf"\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? (?:(?!(?:and|at|in|on|to|of|for|is|was|from)\b)[\w'.]{{1,24}} ){{1,4}}?"
+    rf"\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? "
+    rf"(?:(?!(?:and|at|in|on|to|of|for|is|was|from)\b)[\w'.]{{1,24}} ){{1,4}}?"
     rf"(?:{_STREET_TYPES})\b(?: (?:{_STREET_TYPES}|[ns][ew]?)\b)?(?:\.?,? {_FLAT})?"
 )
 _TOWN_AND_CODE = rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{_POSTCODE}|{_ZIP}))?"
-_PERSON = r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident|member|neighbou?r|applicant|caller|cardholder)"
+_PERSON = (
+    r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident"
+    r"|member|neighbou?r|applicant|caller|cardholder)"
+)
 _HOME = re.compile(
-    r"(?i)(?<![a-z])(?:liv(?:es?|ed|ing)|resid\w+|home(?! (?:depot|bargains|store))|staying|(?:he|she|i|they) (?:has |have )?moved"
-    r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
+    r"(?i)(?<![a-z])(?:liv(?:es?|ed|ing)|resid\w+|home(?! (?:depot|bargains|store))"
+    r"|staying|(?:he|she|i|they) (?:has |have )?moved"
+    r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding"
+    r"|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
     rf"|(?:his|her|my|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*|house|flat|apartment|place|post ?code|zip)"
     rf"|{_PERSON}(?: is)? at|address on (?:file|the (?:order|account))|billing|shipping)(?![a-z])"
     r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,| of|,? at|\n| -| \|)\s?$"
 )
 _ERRAND = re.compile(
-    r"(?i)\b(?:visit|go to|photograph|branch|shop|store|collection point|nearest|office|depot|locker|pharmacy)\b"
+    r"(?i)\b(?:visit|go to|photograph|branch|shop|store|collection point"
+    r"|nearest|office|depot|locker|pharmacy)\b"
 )
 
 
@@ -69,7 +77,8 @@ RULES = (
         "address",
         triggers="live|resid|address",
         pattern=(
-            r"(?i:(?:liv(?:es?|ing)|resides) (?:at|on)|(?:home|billing|shipping|delivery|his|her|my)[ _]?address(?: is)?)"
+            r"(?i:(?:liv(?:es?|ing)|resides) (?:at|on)"
+            r"|(?:home|billing|shipping|delivery|his|her|my)[ _]?address(?: is)?)"
             r"[\"']?[:=]? [\"']?(?P<v>(?:\d{1,5}\w?,? (?:[a-z]{2,6} ){0,3})?[A-Z][\w'-]{1,30}"
             r"(?:,? (?:[A-Z][\w'-]{1,30}|\d{1,5}\w?\b)){1,7})"
         ),
@@ -82,7 +91,10 @@ RULES = (
         "home_postcode",
         "postcode",
         triggers="zip|postal|" + "|".join(f"0{letter}" for letter in ascii_lowercase),
-        pattern=rf"(?i)\b(?:{_POSTCODE}|(?:zip|postal)(?:[ _]?code)?\W{{1,5}}(?:is )?(?=\d{{5}})\d{{5}}(?:-\d{{4}})?)",
+        pattern=(
+            rf"(?i)\b(?:{_POSTCODE}|(?:zip|postal)(?:[ _]?code)?\W{{1,5}}"
+            rf"(?:is )?(?=\d{{5}})\d{{5}}(?:-\d{{4}})?)"
+        ),
         accept=lambda match: (
             _is_home_postcode(match)
             or re.search(rf"(?i)(?:his|her|my|{_PERSON}(?:'s)?) $", before(match, 14))

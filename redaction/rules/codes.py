@@ -5,10 +5,14 @@ import re
 from .._rule import Match, Rule, after, before
 
 _LOCK = (
-    r"(?:door|gate|alarm|entry|entrance|access|lock|padlock|key ?(?:safe|box|pad)|lock ?box|safe|locker|garage"
+    r"(?:door|gate|alarm|entry|entrance|access|lock|padlock"
+    r"|key ?(?:safe|box|pad)|lock ?box|safe|locker|garage"
     r"|barrier|buzzer|intercom|building|unlock|disarm|security)"
 )
-_CODE = r"(?<![\w£$€.:/-])(?P<v>[#*]?(?-i:[A-Z]{0,2})(?:\d{3,4}[ -]\d{3,4}|\d{3,10}|\d\d?(?:[ -]\d\d?){2,7})(?-i:[A-Z]{0,2})[#*]?)(?![\w/%]|[.:,]\d)"
+_CODE = (
+    r"(?<![\w£$€.:/-])(?P<v>[#*]?(?-i:[A-Z]{0,2})(?:\d{3,4}[ -]\d{3,4}|\d{3,10}|\d\d?(?:[ -]\d\d?){2,7})"
+    r"(?-i:[A-Z]{0,2})[#*]?)(?![\w/%]|[.:,]\d)"
+)
 _WORDS_BETWEEN = (
     r"(?:[^\d\n.;!?\ufffc]{0,44}?(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(,-]))?[ \"'*]{0,4}"
 )
@@ -23,7 +27,8 @@ def _is_code(match: Match) -> bool:
     return not (
         re.search(r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model|number|returned)\W*$", gap)
         or re.match(
-            r"(?i) (?:[a-z]+ (?:street|st|road|rd|lane|ave\w*)|hours|mm|cm|pence|times|ms|sec\w*|unauth\w+|error)\b",
+            r"(?i) (?:[a-z]+ (?:street|st|road|rd|lane|ave\w*)|hours|mm|cm"
+            r"|pence|times|ms|sec\w*|unauth\w+|error)\b",
             after(match),
         )
         or re.search(r"(?i)(?:map|drop(?:ped)? a) $", before(match, 12))
@@ -53,11 +58,14 @@ RULES = (
     Rule(
         "door_code",
         "access_code",
-        triggers="code|pin|comb|safe|box|pad|lock",
+        triggers="code|pin|comb|safe|box|pad|lock|s with",
         pattern=(
-            rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|pin(?:[ _]?(?:code|number))?|passcode|combination|combo"
-            rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) (?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"
-            rf"|{_LOCK}\b[^\d\n.;]{{0,30}}?\b(?:opens with|(?<!post )(?<!zip )(?<!location )(?<!error )(?<!product )code))"
+            rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|pin(?:[ _]?(?:code|number))?"
+            rf"|passcode|combination|combo"
+            rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) "
+            rf"(?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"
+            rf"|{_LOCK}\b[^\d\n.;]{{0,30}}?\b(?:(?:open|unlock|disarm)s with"
+            rf"|(?<!post )(?<!zip )(?<!location )(?<!error )(?<!product )code))"
             rf"(?![a-z]){_WORDS_BETWEEN}{_CODE}"
         ),
         accept=_is_code,
@@ -86,7 +94,8 @@ RULES = (
         "access_code",
         triggers="code|pad|pin|otp|door|gate|lock|alarm|get in|safe|intercom",
         pattern=(
-            rf"(?i)(?=[\d#*a-z]{{0,2}}\d){_CODE}\"? (?:(?:is|was|as) (?:your|the|my|her|his) (?:[\w-]{{1,20}} ){{0,3}}?(?:(?:pass)?code|pin|otp)"
+            rf"(?i)(?=[\d#*a-z]{{0,2}}\d){_CODE}\"? (?:(?:is|was|as) (?:your|the|my|her|his) "
+            rf"(?:[\w-]{{1,20}} ){{0,3}}?(?:(?:pass)?code|pin|otp)"
             rf"|(?:on|at|into) the (?:\w{{1,20}} )?(?:key ?(?:pad|safe)|lock ?box|intercom|panel|padlock)"
             rf"|(?:to (?:open|unlock|disarm)|opens|unlocks) the (?:\w{{1,20}} )?{_LOCK}|to get in)\b"
         ),

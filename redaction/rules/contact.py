@@ -10,19 +10,24 @@ _SHARED_MAILBOXES = vocabulary(
     "reception shop store orders press events customerservice customerservices customercare feedback"
 )
 _PERSONAL = (
-    r"(?i)(?<![a-z])(?:(?:customer|client)(?!s? (?:service|care|support))|buyer|guest|patient|tenant|user|caller"
+    r"(?i)(?<![a-z])(?:(?:customer|client)(?!s? (?:service|care|support))"
+    r"|buyer|guest|patient|tenant|user|caller"
     r"|her|his|my|home|personal|private|mobile|cell|direct|mrs?|ms|owner|manager|on file)(?![a-z])|\ufffc"
 )
 _BUSINESS = (
-    r"(?i)\b(?:public|published|listed|advertised|shop|store|branch|business|restaurant|caf[eé]|pub|salon|hotel"
+    r"(?i)\b(?:public|published|listed|advertised|shop|store|branch"
+    r"|business|restaurant|caf[eé]|pub|salon|hotel"
     r"|pharmacy|surgery|clinic|library|museum|garage|venue|council|reception|switchboard|front desk|main line"
-    r"|helpline|hotline|bookings?|enquiries|customer services?|its|sign|website|directory|listing|box office)\b"
+    r"|helpline|hotline|bookings?|enquiries|customer services?|its|sign"
+    r"|website|directory|listing|box office)\b"
 )
 _CALL_A_BUSINESS = r"\b(?i:ring|call|phone|telephone) (?:[Tt]he )?(?:[A-Z&][\w'&]* ){1,5}(?:on |at |\()$"
 _BUSINESS_RECORD = r'"(?:business|store|shop|company|venue|branch)(?:_?[Nn]ame)?": ?"[^{}]*$'
 _PHONE_LABEL = (
-    r"(?i)(?<![a-z])(?:(?:tele)?phone|tel|mob(?:ile)?|cell|fax|whatsapp|sms|text(?:ed)?|call(?:ed|back)?|r[ai]ng"
-    r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|(?:her|his|my|their) number)(?![a-z])[^\d\n]{0,24}$"
+    r"(?i)(?<![a-z])(?:(?:tele)?phone|tel|mob(?:ile)?|cell|fax|whatsapp"
+    r"|sms|text(?:ed)?|call(?:ed|back)?|r[ai]ng"
+    r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|(?:her|his|my|their) number)"
+    r"(?![a-z])[^\d\n]{0,24}$"
 )
 _OTHER_LABEL = (
     r"(?i)\b(?:ean|upc|gtin|isbn|sku|part|model|serial|barcode|batch|vat|tracking|item|product|company|order"
@@ -89,9 +94,11 @@ RULES = (
         "phone",
         triggers="000|00 00|00.00|00-00",
         pattern=(
-            r"(?<![\w/£$€.-])(?<!\d )(?=[+(\d])(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
+            r"(?<![\w/£$€.-])(?<!\d )(?=[+(\d])"
+            r"(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
             r"|\(?0[1-9]\d{0,3}\)?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"
-            r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4})(?: ?(?:x|ext\.?) ?\d{1,5})?(?![\w:]|[.-]\d)"
+            r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4})"
+            r"(?: ?(?:x|ext\.?) ?\d{1,5})?(?![\w:]|[.-]\d)"
         ),
         accept=lambda match: (
             len(digits(match[0])) >= 9
@@ -109,7 +116,9 @@ RULES = (
     Rule(
         "labelled_phone",
         "phone",
-        triggers="phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number",
+        triggers=(
+            "phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number"
+        ),
         pattern=r"(?<![\w/£$€.-])\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])",
         accept=lambda match: (
             re.search(_PHONE_LABEL, before(match, 40))
@@ -144,7 +153,8 @@ RULES = (
         "handle",
         triggers="user|handle|login|screen",
         pattern=(
-            r"(?i)\b(?:(?:user[ _]?name|screen[ _]?name|handle|login|user)[\"']? ?[:=] ?[\"']?|username (?:is )?"
+            r"(?i)\b(?:(?:user[ _]?name|screen[ _]?name|handle|login|user)"
+            r"[\"']? ?[:=] ?[\"']?|username (?:is )?"
             r"|(?:user|handle) (?=[a-z]{1,30}[._\d]\w))(?P<v>[a-z][\w.-]{1,40}\w)(?![\w@])"
         ),
         accept=lambda match: not is_english(match["v"]),

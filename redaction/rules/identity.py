@@ -12,7 +12,10 @@ _DATE = (
 )
 _NUMBER_WORD = r"(?:[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
 _LINK = r"[\"'.]?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
-_CODE = r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}(?: (?:\d{2,7}|(?-i:[A-Z\d]*\d[A-Z]+|[A-D]))\b){0,4})"
+_CODE = (
+    r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}"
+    r"(?: (?:\d{2,7}|(?-i:[A-Z\d]*\d[A-Z]+|[A-D]))\b){0,4})"
+)
 
 
 def _is_nhs_number(match: Match) -> bool:
@@ -34,8 +37,11 @@ RULES = (
     Rule(
         "date_of_birth",
         "dob",
-        triggers="dob|d.o.b|birth|born|bday",
-        pattern=rf"(?i)(?<![a-z])(?:dob|d\.o\.b|birth[ _]?(?:day|date)?|born|bday)(?![a-z])[^\d\n\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)",
+        triggers="dob|d.o.b|birth|born|bday| b. 0",
+        pattern=(
+            rf"(?i)(?<![a-z])(?:dob|d\.o\.b|birth[ _]?(?:day|date)?|born|bday|b\.(?= \d))"
+            rf"(?![a-z])[^\d\n\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)"
+        ),
         hides=("DOB: «04/17/86»", "born on «March 3rd, 1979»", '"birthDate": "«1990-01-31»"'),
         keeps=("opened on 3 March 1979",),
     ),
@@ -74,10 +80,15 @@ RULES = (
     Rule(
         "official_number",
         "id_number",
-        triggers="passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic|mrn|aadhaar|sin|pps|dl|brp|insurance|id ",
+        triggers=(
+            "passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic"
+            "|mrn|aadhaar|sin|pps|dl|brp|insurance|id "
+        ),
         pattern=(
-            r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e|licen[cs]e(?=[ _](?:n|#))|ssn|social(?: security)?"
-            r"|national[ _](?:insurance|id)|nhs|nino|ni|tax[ _]?(?:payer )?(?:id|file)|utr|itin|medica(?:re|id|l record)|mrn"
+            r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e"
+            r"|licen[cs]e(?=[ _](?:n|#))|ssn|social(?: security)?"
+            r"|national[ _](?:insurance|id)|nhs|nino|ni|tax[ _]?(?:payer )?(?:id|file)"
+            r"|utr|itin|medica(?:re|id|l record)|mrn"
             rf"|aadhaar|sin|pps|dl|brp|insurance|id card){_NUMBER_WORD}?{_LINK}{_CODE}"
         ),
         accept=lambda match: len(digits(match["v"])) >= 5,
@@ -97,9 +108,13 @@ RULES = (
     Rule(
         "customer_reference",
         "reference",
-        triggers="order|booking|reserv|cust|client|patient|member|policy|claim|acc|invoice|loyalty|employee|student|confirmation|user|case",
+        triggers=(
+            "order|booking|reserv|cust|client|patient|member|policy|claim|acc|invoice"
+            "|loyalty|employee|student|confirmation|user|case"
+        ),
         pattern=(
-            r"(?i)(?<![a-z])(?:order|booking|reservation|customer|cust|client|patient|member(?:ship)?|policy|claim|account"
+            r"(?i)(?<![a-z])(?:order|booking|reservation|customer|cust|client"
+            r"|patient|member(?:ship)?|policy|claim|account"
             r"|acct|invoice|loyalty(?: card)?|employee|student|confirmation|user(?=[ _]?id)|case(?= [nr#]))"
             rf"{_NUMBER_WORD}?{_LINK}(?P<v>(?=[a-z_/-]{{0,12}}\d)\w[\w/-]{{2,40}}\w)"
         ),

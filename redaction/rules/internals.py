@@ -6,7 +6,10 @@ from ipaddress import ip_address
 from .._rule import Match, Rule, before
 
 _PRIVATE_ZONES = "internal|local|localdomain|lan|corp|intranet|intra|private|svc|consul|home\\.arpa|ts\\.net"
-_CLOUD_ZONES = r"(?:rds|cache|elb|compute|redshift|es)\.amazonaws\.com|database\.(?:windows\.net|azure\.com)|mongodb\.net"
+_CLOUD_ZONES = (
+    r"(?:rds|cache|elb|compute|redshift|es)\.amazonaws\.com"
+    r"|database\.(?:windows\.net|azure\.com)|mongodb\.net"
+)
 
 
 def _is_address(match: Match) -> bool:
@@ -40,7 +43,10 @@ RULES = (
         "host",
         triggers="://",
         # The path goes too: it is of no use to a stranger, and often holds a record's number.
-        pattern=r"\b[a-z]{2,12}://(?P<host>[\w.-]{1,200})(?::\d{1,5})?(?:[/?][^\s\"'<>]{0,2000}(?<![.,;:)\]]))?",
+        pattern=(
+            r"\b[a-z]{2,12}://(?P<host>[\w.-]{1,200})(?::\d{1,5})?"
+            r"(?:[/?][^\s\"'<>]{0,2000}(?<![.,;:)\]]))?"
+        ),
         accept=lambda match: (host := re.match(r".+", match["host"].rstrip("."))) and _is_private_host(host),
         hides=("GET «https://crm.corp.internal/v2/accounts/17», twice",),
         keeps=("https://www.example.com/internal/doors",),
@@ -48,7 +54,10 @@ RULES = (
     Rule(
         "private_host",
         "host",
-        triggers=".int|.local|.lan|corp|intra|.private|.svc|.consul|.arpa|.ts.|aws.|database.|mongodb.|internal.|staging.|vpn.",
+        triggers=(
+            ".int|.local|.lan|corp|intra|.private|.svc|.consul|.arpa|.ts.|aws."
+            "|database.|mongodb.|internal.|staging.|vpn."
+        ),
         pattern=r"(?<![\w.-])(?:[A-Za-z0-9][\w-]{0,62}\.){1,8}[A-Za-z]{2,12}(?![\w(-])",
         accept=_is_private_host,
         hides=("cannot resolve «db1.eu.corp.example.com»", "ping «till-3.lan»."),
@@ -59,8 +68,10 @@ RULES = (
         "host",
         triggers="://|host|server|\\\\|ssh |enotfound|connect|resolve",
         pattern=(
-            r"(?i)(?:(?P<url>://(?:[^\s/@]{1,200}@)?|(?<![\w:\\])\\\\)|\b(?:host(?:name)?|server)[\"']? ?[=: ] ?[\"']?"
-            r"|\bssh (?:[\w.-]{1,32}@)?|enotfound |connect(?:ion|ing)? to )(?P<v>[a-z][\w-]{2,62})(?![\w@-]|\.\w|:[^\s\d])"
+            r"(?i)(?:(?P<url>://(?:[^\s/@]{1,200}@)?|(?<![\w:\\])\\\\)"
+            r"|\b(?:host(?:name)?|server)[\"']? ?[=: ] ?[\"']?"
+            r"|\bssh (?:[\w.-]{1,32}@)?|enotfound |connect(?:ion|ing)? to )"
+            r"(?P<v>[a-z][\w-]{2,62})(?![\w@-]|\.\w|:[^\s\d])"
         ),
         accept=lambda match: (
             not re.search(r"(?i)(?:s3|gs|file|app)$", before(match, 4)) and match["v"].lower() != "localhost"
@@ -98,7 +109,10 @@ RULES = (
         "home_directory",
         "path",
         triggers="/home/|/users/|\\users\\",
-        pattern=r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2})(?P<v>[\w.-]{1,40}(?: \w{1,30}(?=\\))?)",
+        pattern=(
+            r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2})"
+            r"(?P<v>[\w.-]{1,40}(?: \w{1,30}(?=\\))?)"
+        ),
         hides=('File "/home/«jbloggs»/app/main.py"', "C:\\Users\\«Jo Bloggs»\\notes.txt"),
         keeps=("https://example.com/home/offers",),
     ),

@@ -63,7 +63,8 @@ RULES = (
         triggers="private key",
         pattern=(
             r"-{3,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{3,5}"
-            r"(?:(?:[^-]|-(?!--)){0,20000}+-{3,5} ?END [A-Z0-9 ]{1,50}-{3,5}|(?:(?:\s|\\n){0,40}[\w+/=]{16,})*)"
+            r"(?:(?:[^-]|-(?!--)){0,20000}+-{3,5} ?END [A-Z0-9 ]{1,50}-{3,5}"
+            r"|(?:(?:\s|\\n){0,40}[\w+/=]{16,})*)"
         ),
         hides=(
             f"«{_BEGIN} EC PRIVATE KEY-----\n{{b64}}\n{{b9}}\n{_END} EC PRIVATE KEY-----» failed",
@@ -83,7 +84,10 @@ RULES = (
         "chat_webhook",
         "token",
         triggers="hooks.|/webhook",
-        pattern=r"(?:hooks\.slack\.com/\w{1,12}|hooks\.zapier\.com/hooks|/api/webhooks|/webhookb2)/(?P<v>[\w/@-]{12,})",
+        pattern=(
+            r"(?:hooks\.slack\.com/\w{1,12}|hooks\.zapier\.com/hooks"
+            r"|/api/webhooks|/webhookb2)/(?P<v>[\w/@-]{12,})"
+        ),
         hides=("https://discord.com/api/webhooks/«{d18}/{a60}»",),
     ),
     Rule(

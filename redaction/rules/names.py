@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from .._people import PARTICLES, ROLES, capitalised_names, is_surname_first, lower_case_names
+from .._name_cues import PARTICLES, ROLES
+from .._people import capitalised_names, is_surname_first, lower_case_names
 from .._rule import Match, Rule, Span
 
 _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
@@ -77,7 +78,10 @@ RULES = (
         "lower_case_name",
         "name",
         triggers="",
-        pattern=rf"(?<![\w/\\.@'-])(?![{_UPPER}])[^\W\d_]{{1,30}}(?:[ '-](?![{_UPPER}])[^\W\d_]{{1,30}})*(?![\w@/]|\.\w)",
+        pattern=(
+            rf"(?<![\w/\\.@'-])(?![{_UPPER}])[^\W\d_]{{1,30}}"
+            rf"(?:[ '-](?![{_UPPER}])[^\W\d_]{{1,30}})*(?![\w@/]|\.\w)"
+        ),
         locate=lower_case_names,
         hides=("hi my name is «tariq» and it broke", "pls refund «anna kowalski» today"),
         keeps=("the customer will call back", "go to john lewis in leeds", "customer wants a refund"),

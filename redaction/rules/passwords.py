@@ -107,7 +107,8 @@ def _plain_words(match: Match, value: str, span: Span) -> Iterator[Span]:
 _PHRASE = r"(?: ?(?!(?:the|and|but|for|not|was|too|that|with|from)\b)[a-z]{3,}\b){3,24}"
 _THEN = r" (?:if|and|but|for|when|so|then|\()"
 _ABOUT_A_PASSWORD = (
-    r"\w+(?:ed|ing|ly|able|ible)|\w+-\w+ed|case-sensitive|out-of-date|\w{1,3}|wrong|(?:in)?correct|(?:in)?valid"
+    r"\w+(?:ed|ing|ly|able|ible)|\w+-\w+ed|case-sensitive|out-of-date"
+    r"|\w{1,3}|wrong|(?:in)?correct|(?:in)?valid"
     r"|unknown|blank|empty|weak|strong|long|short|fine|okay|reset|secret|private|public|free|lost|stale|good"
     r"|(?:un)?necessary|optional|mandatory|written|shown|given|sent|kept|held|known|forgotten|gone|here|there"
     r"|that|this|what|same|different|still|also|now|never|right|(?:in)?secure|safe|below|above|none|please"
@@ -218,7 +219,10 @@ RULES = (
         "authorization_header",
         "token",
         triggers="bearer|basic|authorization",
-        pattern=r"(?i)(?:authorization[\"']?\s?[:=]\s?[\"']?(?:[a-z-]{3,10} )?|\bbearer )(?P<v>[\w.~+/:-]{8,}=*)",
+        pattern=(
+            r"(?i)(?:authorization[\"']?\s?[:=]\s?[\"']?(?:[a-z-]{3,10} )?|\bbearer )"
+            r"(?P<v>[\w.~+/:-]{8,}=*)"
+        ),
         accept=lambda match: not _is_wording(match["v"]) and not _is_blank(match["v"]),
         locate=lambda match: [(match.start("v"), match.start("v") + len(match["v"].rstrip(".:")))],
         hides=("Authorization: Token «{h40}»", "sent bearer «{a12}»."),
@@ -247,7 +251,8 @@ RULES = (
         triggers=_PASSWORD_TRIGGERS,
         pattern=(
             rf"(?i){_PASSWORD}(?:(?P<gap>(?: [\w'@.()\ufffc-]{{1,30}}){{1,7}}?)??"
-            r"(?P<link> (?:is|was|to|of|as|be|reads|remains|->|-)(?: (?:now|still|just|set to|probably))?:? |: |'s )"
+            r"(?P<link> (?:is|was|to|of|as|be|reads|remains|->|-)"
+            r"(?: (?:now|still|just|set to|probably))?:? |: |'s )"
             rf"(?=(?(gap)\S{{0,40}}[^a-z\s.,]|))|,? \(?){_VALUE}"
         ),
         locate=_stated_password,
@@ -280,7 +285,10 @@ RULES = (
         "security_answer",
         "password",
         triggers="answer|memorable",
-        pattern=rf"(?i)(?:(?:security|secret)[ _](?:question[ _])?answer|memorable (?:word|place))(?: is| was|\"?[:=]) ?{_VALUE}",
+        pattern=(
+            rf"(?i)(?:(?:security|secret)[ _](?:question[ _])?answer|memorable (?:word|place))"
+            rf"(?: is| was|\"?[:=]) ?{_VALUE}"
+        ),
         locate=_any_value,
         hides=("her memorable word is «Pickle».",),
     ),
@@ -288,25 +296,32 @@ RULES = (
         "seed_phrase",
         "password",
         triggers="seed|mnemonic|recovery",
-        pattern=r"(?i)(?:(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is)?\W{1,4}(?P<v>[a-z]{3,8}(?: [a-z]{3,8}\b){11,23})",
+        pattern=(
+            r"(?i)(?:(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is)?\W{1,4}"
+            r"(?P<v>[a-z]{3,8}(?: [a-z]{3,8}\b){11,23})"
+        ),
         hides=("mnemonic: «" + " ".join(["otter"] * 12) + "»",),
     ),
     Rule(
         "password_then_label",
         "password",
         triggers="pass",
-        pattern=rf"(?i)(?<!\S){_VALUE}\S{{5,80}} (?:as|is|was|for) (?:the|my|our|her|his|their|a) (?:\w+ )?password",
+        pattern=(
+            rf"(?i)(?<!\S){_VALUE}\S{{5,80}} (?:as|is|was|for) "
+            rf"(?:the|my|our|her|his|their|a) (?:\w+ )?password"
+        ),
         locate=_odd_value,
         hides=("typed «otter{d3}» as the password",),
     ),
     Rule(
         "login_pair",
         "password",
-        triggers="log|sign|cred|admin|root|user|auth",
+        triggers="log|sign|cred|admin|root|user|auth|wifi|wi-fi",
         pattern=(
-            r"(?i)\b(?:(?:(?:log|sign)(?:ged|ed|ging)?[ -]?(?:in|on)(?:to)?|cred(?:ential)?s?|user(?:name)?|auth)\b"
+            r"(?i)\b(?:(?:(?:log|sign)(?:ged|ed|ging)?[ -]?(?:in|on)(?:to)?"
+            r"|cred(?:ential)?s?|user(?:name)?|auth|wi-?fi)\b"
             r"[^\n]{0,60}?[\w\ufffc](?: ?/ ?|:| and | with | using )(?=[^\s/]{0,30}\d)(?![^\s/]{0,60}/)"
-            rf"|(?:admin|root)(?: ?/ ?|:)){_VALUE}"
+            rf"|(?<!/)(?:admin|root)(?: ?/ ?|:)){_VALUE}"
         ),
         accept=lambda match: not re.search(r"(?:://|\s/)\S*$", match[0]),
         locate=_odd_value,
@@ -318,8 +333,10 @@ RULES = (
         "password",
         triggers=" -",
         pattern=(
-            r"(?: (?:-u|--user|--auth)[ =][\"']?[^\s:]{1,80}:|--(?:[a-z]+-)?(?:pass(?:word)?|token|secret|api-?key) "
-            r"|\b(?:mysql\w*|mariadb)\b[^\n]{0,120}? -p|\b(?:sshpass|login|mongo\w*|sqlcmd)\b[^\n]{0,120}? -[pP] ?"
+            r"(?: (?:-u|--user|--auth)[ =][\"']?[^\s:]{1,80}:"
+            r"|--(?:[a-z]+-)?(?:pass(?:word)?|token|secret|api-?key) "
+            r"|\b(?:mysql\w*|mariadb)\b[^\n]{0,120}? -p"
+            r"|\b(?:sshpass|login|mongo\w*|sqlcmd)\b[^\n]{0,120}? -[pP] ?"
             rf"|\bredis-cli\b[^\n]{{0,120}}? -a ){_VALUE}"
         ),
         locate=_any_value,
@@ -339,7 +356,10 @@ RULES = (
         "stated_key",
         "api_key",
         triggers="key|token|secret",
-        pattern=rf"(?i)(?:(?:api|access|licen[cs]e|product|recovery)[ _]?key|token|secret)(?: is| was)? {_VALUE}",
+        pattern=(
+            rf"(?i)(?:(?:api|access|licen[cs]e|product|recovery)[ _]?key"
+            rf"|token|secret)(?: is| was)? {_VALUE}"
+        ),
         accept=lambda match: len(match["quoted"] or match["v"]) >= 8,
         locate=_odd_value,
         hides=("the api key is «otter{d6}»",),

@@ -97,7 +97,8 @@ RULES = (
         "bank",
         triggers="sort|acc|a/c|routing|aba|bsb|s/c",
         pattern=(
-            r"(?i)(?<![a-z])(?:sort[ _-]?code|s/c|routing|aba|bsb|account|acct?|a/c)(?:[ _]?(?:number|num|no))?"
+            r"(?i)(?<![a-z])(?:sort[ _-]?code|s/c|routing|aba|bsb|account|acct?|a/c)"
+            r"(?:[ _]?(?:number|num|no))?"
             r"\W{0,5}(?:is |was )?(?P<v>\d(?:[ -]?\d){5,17})\b"
         ),
         hides=("routing # «{d9}», acct «{d10}»",),

@@ -56,7 +56,9 @@ def test_the_place_of_work_survives_but_not_the_people_and_codes_in_it():
         "ask": "The tenant lives at Flat 2, 9 Elm Grove. Her mother lives at 3 Ash Road.",
     }
     assert texts(fields, places=["location"]) == {
-        "location": "Flat 2, 9 Elm Grove, Leeds LS6 2AB, ask for Mrs [NAME_1], [PHONE_1], door code [ACCESS_CODE_1]",
+        "location": (
+            "Flat 2, 9 Elm Grove, Leeds LS6 2AB, ask for Mrs [NAME_1], [PHONE_1], door code [ACCESS_CODE_1]"
+        ),
         "ask": "The tenant lives at Flat 2, 9 Elm Grove. Her mother lives at [ADDRESS_1].",
     }
 
