@@ -97,10 +97,12 @@ class HandoffClient:
         """The latest tasks of every key, or of one, newest first."""
         if status is not None and status not in get_args(TaskStatus):
             raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(get_args(TaskStatus))}.")
-        if limit < 1:
-            raise InvalidInput("limit must be at least 1.")
+        if not 1 <= limit <= 1_000_000:
+            raise InvalidInput("limit must be from 1 to 1,000,000.")
         with self._ctx.store.read() as conn:
-            rows = tasks.latest(conn, key=key, statuses=[status] if status else [], limit=limit)
+            rows = tasks.latest(
+                conn, key=key and check_key_name(key), statuses=[status] if status else [], limit=limit
+            )
         return [task_view(row) for row in rows]
 
     def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:

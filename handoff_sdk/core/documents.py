@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from handoff_sdk.checks import mention
+from handoff_sdk._strict import mention
 from handoff_sdk.errors import InvalidInput
 
 MAX_BYTES = 1024 * 1024

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ _FREE_FORM = frozenset({"context", "labels"})
 #: Fields that hold one of a few fixed words. Removing that word would break the packet and hide nothing.
 _FIXED_WORDS = frozenset({"on_fail", "to", "type", "country"})
 _MAX_LABEL_CHARS = 64
+_GAP = json.dumps("\0").strip('"')
+# Bounds the backtracking. Later gaps must match as gaps.
+_MAX_GAPS = 3
+_MAX_REMEMBERED = 100
+_CODE_LIKE = re.compile(r"(?<!\S)(?=\S*\d)\S{4}")
 
 #: Takes a text, with the key that it was found under if the caller chose that key, and gives its replacement.
 _Rewrite = Callable[[str, str | None], str]
@@ -29,12 +35,26 @@ class Fingerprint:
     fields: dict[str, str]
     #: Digests to look up. Never store them: one may cover a secret that only an ignored field gave away.
     aliases: tuple[str, ...]
+    #: The fields that count, with a gap for each secret.
+    outline: str
+
+    @property
+    def rests_on_ignored_fields(self) -> bool:
+        """Whether a repeat that drops an ignored field would show a secret, and get another digest."""
+        return len(self.aliases) > 1
+
+    def fills(self, outline: str) -> bool:
+        """Whether this is the packet of an earlier outline, with whatever stood in its gaps."""
+        pattern = ".{1,200}?".join(map(re.escape, outline.split(_GAP, _MAX_GAPS)))
+        return re.fullmatch(pattern, self.outline) is not None
 
 
 @dataclass(frozen=True)
 class Protected:
     packet: Handoff
     fingerprint: Fingerprint
+    #: Enough to recognise the `private` phrases in a later message, without keeping them.
+    private_digests: dict[str, int]
 
 
 def protect(packet: Handoff, redactor: Redactor) -> Protected:
@@ -42,14 +62,18 @@ def protect(packet: Handoff, redactor: Redactor) -> Protected:
     data = _given_fields(packet)
     counted = {name: value for name, value in data.items() if name not in _IGNORED_FOR_SAMENESS}
     secrets = _Secrets(counted | data, redactor, packet.private)
-    fields = _digest_fields(counted, secrets)
+    blanked = _blanked(counted, secrets)
+    fields = _digest_fields(blanked)
     digests = [_digest(fields)]
     if any(map(secrets.found_in, _texts(counted))):
         # An earlier post may have lacked the `tried` entry that showed a word in `ask` to be a password.
-        digests.append(_digest(_digest_fields(counted, _Secrets(counted, redactor, packet.private))))
+        digests.append(
+            _digest(_digest_fields(_blanked(counted, _Secrets(counted, redactor, packet.private))))
+        )
     return Protected(
         Handoff.coerce(_rewrite_fields(data, secrets.replace)),
-        Fingerprint(digests[0], fields, tuple(dict.fromkeys(digests))),
+        Fingerprint(digests[0], fields, tuple(dict.fromkeys(digests)), json.dumps(blanked, sort_keys=True)),
+        _remember(packet.private, data, redactor),
     )
 
 
@@ -62,9 +86,25 @@ def fingerprint(packet: Handoff, redactor: Redactor) -> Fingerprint:
     return protect(packet, redactor).fingerprint
 
 
-def redact_message(text: str, stored_packet: Handoff, redactor: Redactor) -> str:
-    """A rejection reason or an alert, without anything that the task's listing would have lost."""
-    return redact_beside({"message": text}, stored_packet, redactor)["message"].text
+def redact_message(
+    text: str, stored_packet: Handoff, redactor: Redactor, private_digests: Mapping[str, int] | None = None
+) -> str:
+    """A rejection reason or an alert, redacted in the light of what is still known of its packet."""
+    known = private_digests or {}
+    starts = [word.start() for word in re.finditer(r"\S(?<!\w\S)", text)]
+    phrases = {text[start : start + length] for length in set(known.values()) for start in starts}
+    private = tuple(phrase for phrase in phrases if _digest(phrase.casefold()) in known)
+    packet = stored_packet.model_copy(update={"private": private})
+    return redact_beside({"message": text}, packet, redactor)["message"].text
+
+
+def _remember(private: Collection[str], data: Mapping[str, Any], redactor: Redactor) -> dict[str, int]:
+    """The digest and length of each phrase, but for possible credentials: a digest can be guessed."""
+    if not private:
+        return {}
+    secrets = _Secrets({**data, "private": list(private)}, redactor, ())
+    phrases = [each for each in private if not secrets.found_in(each) and not _CODE_LIKE.search(each)]
+    return {_digest(phrase.casefold()): len(phrase) for phrase in phrases[:_MAX_REMEMBERED]}
 
 
 def redact_beside(
@@ -181,10 +221,14 @@ def _rewrite_free_form(value: Any, key: str | None, rewrite: _Rewrite) -> Any:
     return value if rewritten == text else rewritten
 
 
-def _digest_fields(counted: Mapping[str, Any], secrets: _Secrets) -> dict[str, str]:
+def _blanked(counted: Mapping[str, Any], secrets: _Secrets) -> dict[str, Any]:
     blanked = _rewrite_fields(counted, secrets.blank)
     if "public" in blanked:
         blanked["public"] = sorted(set(blanked["public"]))
+    return blanked
+
+
+def _digest_fields(blanked: Mapping[str, Any]) -> dict[str, str]:
     return {name: _digest(value) for name, value in blanked.items()}
 
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from handoff_sdk.checks import Items, StrictModel, Words, mention, nested, suggest
+from handoff_sdk._strict import Items, StrictModel, Words, mention, nested, suggest
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.documents import parse_toml, read_document
 from handoff_sdk.core.marketplace import Account

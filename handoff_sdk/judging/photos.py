@@ -27,7 +27,8 @@ def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
     if doubts:
         return CheckResult(type=spec.type, verdict="unsure", reason=doubts[0])
     reason = (
-        f"Different photos of at least {spec.min_side_px} pixels a side: {count} sent, {spec.min} needed."
+        f"The listing asks for {spec.min} photo{'s' * (spec.min > 1)}, and {count or 'none'} counted. "
+        f"Each must be a different picture, at least {spec.min_side_px} pixels on its shorter side."
     )
     return CheckResult(type=spec.type, verdict="fail", reason=reason)
 
@@ -39,10 +40,10 @@ def _picture(file: EvidenceFile, min_side_px: int) -> bytes | None:
     if file.problem:
         raise _CannotTell(file.problem)
     content = file.read()
-    if content[4:8] == b"ftyp" and content[8:12] in (b"heic", b"heix", b"mif1", b"avif"):
+    if content[4:8] == b"ftyp" and b"meta" in content[:128] and b"mdat" in content:
         raise _CannotTell("A photo is in a format that cannot be read here.")
     try:
-        with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP")) as image:
+        with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if min(image.size) < min_side_px:

@@ -72,8 +72,12 @@ tasks = Table(
     Column("redactions", Json, nullable=False),
     Column("warnings", Json, nullable=False),
     Column("on_fail", Text, nullable=False),
+    Column("checks_altered", Boolean, nullable=False),
     Column("fingerprint", Text, nullable=False),
     Column("field_digests", Json, nullable=False),
+    # Kept only where the fingerprint alone could miss a repeat.
+    Column("outline", Text),
+    Column("private_digests", Json, nullable=False),
     Column("replayable", Boolean, nullable=False),
     Column("idempotency_digest", Text),
     Column("retry_of", Text),
@@ -109,6 +113,7 @@ tasks = Table(
         "handoff_tasks_listing", "marketplace", "listing_id", where="listing_id IS NOT NULL", unique=True
     ),
     partial_index("handoff_tasks_due", "next_action_at", where="next_action_at IS NOT NULL"),
+    partial_index("handoff_tasks_outlined", "key", where="outline IS NOT NULL"),
     Index("handoff_tasks_fingerprint", "fingerprint", "created_at"),
     Index("handoff_tasks_created", "created_at"),
 )

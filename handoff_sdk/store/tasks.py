@@ -27,11 +27,14 @@ class TaskRow:
     redactions: list[dict[str, str]]
     warnings: list[str]
     on_fail: Literal["reject", "review"]
+    checks_altered: bool
+    private_digests: dict[str, int]
     fingerprint: str
     field_digests: dict[str, str]
     created_at: datetime
     deadline: datetime
     next_action_at: datetime | None
+    outline: str | None = None
     replayable: bool = True
     idempotency_digest: str | None = None
     retry_of: str | None = None
@@ -60,13 +63,14 @@ _GET = select(tasks).where(_this)
 _LOCK = _GET.with_for_update(key_share=True)
 _UPDATE = sql_update(tasks).where(_this)
 _BY_IDEMPOTENCY = select(tasks).where(_t.idempotency_digest == bindparam("digest"), _same_budget)
-_BY_FINGERPRINT = (
+_REPLAYABLE = (
     select(tasks)
-    .where(_t.fingerprint.in_([bindparam("digest"), bindparam("alias")]), _same_budget, _t.replayable)
+    .where(_same_budget, _t.replayable)
     .where(or_(_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after")))
     .order_by(_t.ended_at.desc().nulls_first(), _t.created_at.desc())
-    .limit(1)
 )
+_BY_FINGERPRINT = _REPLAYABLE.where(_t.fingerprint.in_([bindparam("digest"), bindparam("alias")]))
+_OUTLINED = _REPLAYABLE.where(_t.outline.is_not(None))
 _BY_LISTING = select(_t.id).where(
     _t.marketplace == bindparam("marketplace"), _t.listing_id == bindparam("listing_id")
 )
@@ -125,6 +129,11 @@ def by_fingerprint(
     names = {"digest": digests[0], "alias": digests[-1], "ended_after": ended_after}
     row = conn.execute(_BY_FINGERPRINT, {"key": key, "simulated": simulated, **names}).first()
     return None if row is None else _row(row)
+
+
+def outlined(conn: Connection, key: str, simulated: bool, ended_after: datetime) -> list[TaskRow]:
+    rows = conn.execute(_OUTLINED, {"key": key, "simulated": simulated, "ended_after": ended_after})
+    return [_row(row) for row in rows]
 
 
 def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:

@@ -45,6 +45,8 @@ def conclude(
         attention = ctx.quotable(state.attention) if state.attention else None
         if attention:
             alert(conn, task.id, now, "needs_attention", attention, about=attention)
+        elif refusal := next((row.refusal for row in unsettled if row.refusal), None):
+            attention = f"The marketplace would not take a decision. See `handoff review`. {refusal}"
         if task.ended_at is None and work_is_over:
             _end(conn, outcome_of(task, rows, paid_pence=paid_pence, now=now), deliver=True)
         elif task.ended_at is None:
@@ -136,7 +138,7 @@ def _chase(conn: Connection, row: SubmissionRow, now: datetime, error: str | Non
 
 
 def _status(unsettled: Iterable[SubmissionRow], attention: str | None) -> TaskStatus:
-    if attention or any(row.refusal for row in unsettled):
+    if attention:
         return "needs_attention"
     return "in_review" if unsettled else "open"
 

@@ -61,7 +61,9 @@ def record(
     *,
     reviewer: str | None = None,
 ) -> None:
-    reason = inert(redact_message(ruling.reason, Handoff.coerce(task.packet), ctx.redactor))
+    reason = inert(
+        redact_message(ruling.reason, Handoff.coerce(task.packet), ctx.redactor, task.private_digests)
+    )
     submissions.update(
         conn,
         task.id,

@@ -51,10 +51,12 @@ def examine(
         return row
     text = storable(sent.text[:MAX_TEXT_CHARS])
     files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
-    if doubt := _doubt(ctx, sent):
-        judgement = Judgement(verdict="unsure", reason=doubt)
+    if len(sent.files) > MAX_FILES:
+        files.append(StoredFile(name="…", problem=f"Only the first {MAX_FILES} files were looked at."))
+    if sent.unreadable:
+        judgement = Judgement(verdict="unsure", reason=ctx.quotable(sent.unreadable))
     else:
-        judgement = _judge(ctx, lease.task, text, files)
+        judgement = _with_doubts(_judge(ctx, lease.task, text, files), lease.task, sent)
     found = {
         "text": text,
         "files": [file.model_dump(mode="json") for file in files],
@@ -66,16 +68,16 @@ def examine(
     return replace(row, **found)  # type: ignore[arg-type]
 
 
-def _doubt(ctx: Context, sent: Submission) -> str | None:
-    if sent.unreadable:
-        return ctx.quotable(sent.unreadable)
-    if not sent.ready:
-        return "The marketplace has not finished its own checks."
-    if len(sent.files) > MAX_FILES:
-        return f"More than {MAX_FILES} files were sent, and only the first {MAX_FILES} were kept."
-    if len(sent.text) > MAX_TEXT_CHARS:
-        return f"The note is over {MAX_TEXT_CHARS:,} characters, and only its start was kept."
-    return None
+def _with_doubts(judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
+    if judgement.verdict == "fail" and task.checks_altered:
+        doubt = "Redaction changed what a check asks for, so the worker could not know it."
+    elif judgement.verdict == "pass" and not sent.ready:
+        doubt = "The marketplace has not finished its own checks."
+    elif judgement.verdict == "pass" and len(sent.text) > MAX_TEXT_CHARS:
+        doubt = f"The note is over {MAX_TEXT_CHARS:,} characters, and only its start was read."
+    else:
+        return judgement
+    return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
 
 
 def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool) -> StoredFile:

@@ -34,6 +34,7 @@ class Order:
 
     packet: Handoff
     fingerprint: Fingerprint
+    private_digests: dict[str, int]
     budget: Budget
     idempotency_digest: str | None
     retry_of: str | None
@@ -44,12 +45,14 @@ def post(
 ) -> Task:
     protected = protect(packet, ctx.redactor)
     digest = None if idempotency_key is None else _digest(idempotency_key)
-    order = Order(protected.packet, protected.fingerprint, ctx.budget(key), digest, retry_of)
+    order = Order(
+        protected.packet, protected.fingerprint, protected.private_digests, ctx.budget(key), digest, retry_of
+    )
     # Before the quote, so that a replay works while the marketplace is down.
     with ctx.store.read() as conn:
         if retry_of is not None:
             tasks.get(conn, retry_of)
-        if earlier := _already_bought(conn, order, ctx.clock()):
+        if earlier := _already_bought(conn, order, ctx.clock(), by_outline=True):
             return task_view(earlier, replayed=True)
 
     plan = planning.plan(ctx, packet, key)
@@ -88,7 +91,10 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> Lease | TaskRow:
             quote=quote.model_dump(mode="json"),
             redactions=[asdict(redaction) for redaction in plan.preview.redactions],
             warnings=plan.preview.warnings,
-            on_fail="review" if plan.checks_altered else order.packet.on_fail or default_on_fail,
+            on_fail=order.packet.on_fail or default_on_fail,
+            checks_altered=plan.checks_altered,
+            private_digests=order.private_digests,
+            outline=order.fingerprint.outline if order.fingerprint.rests_on_ignored_fields else None,
             fingerprint=order.fingerprint.digest,
             field_digests=order.fingerprint.fields,
             idempotency_digest=order.idempotency_digest,
@@ -114,16 +120,21 @@ def find(ctx: Context, key: str, idempotency_key: str) -> Task | None:
     return None if row is None else task_view(row, replayed=True)
 
 
-def _already_bought(conn: Connection, order: Order, now: datetime) -> TaskRow | None:
+def _already_bought(
+    conn: Connection, order: Order, now: datetime, *, by_outline: bool = False
+) -> TaskRow | None:
     key, simulated, ours = order.budget.key, order.budget.simulated, order.fingerprint
     if order.idempotency_digest is None:
         same = tasks.by_fingerprint(conn, key, simulated, ours.aliases, now - REPLAY_WINDOW)
+        if same is None and by_outline:
+            outlined = tasks.outlined(conn, key, simulated, now - REPLAY_WINDOW)
+            same = next((task for task in outlined if ours.fills(task.outline or "")), None)
         # Naming the latest, ended task in retry_of asks for one more attempt; repeating that asks for none.
         if not same or (same.id == order.retry_of and same.ended_at is not None):
             return None
         return same
     earlier = tasks.by_idempotency(conn, key, simulated, order.idempotency_digest)
-    if earlier is None or earlier.fingerprint in ours.aliases:
+    if earlier is None or earlier.fingerprint in ours.aliases or ours.fills(earlier.outline or ""):
         return earlier
     theirs = earlier.field_digests
     differing = sorted(

@@ -40,11 +40,12 @@ def publish_new(ctx: Context, lease: Lease) -> None:
         except _REFUSALS as refusal:
             _end_unposted(ctx, lease, "declined", ctx.quotable(refusal), caller_knows=True)
             raise
-        except MarketplaceError as error:
+        except Exception as error:
+            # Even a bug in an adapter may have struck after the listing was made.
             unsent = isinstance(error, MarketplaceUnavailable)
             listing_id = None
             if not unsent:
-                with suppress(MarketplaceError):
+                with suppress(Exception):
                     listing_id = market.find(lease.task.id)
             if listing_id is None:
                 _leave_for_sweep(ctx, lease, error, unsent=unsent)
@@ -103,11 +104,19 @@ def _require_unresolved(task: TaskRow) -> None:
 
 def _check_resolution(ctx: Context, task: TaskRow, listing_id: str | None) -> None:
     market = ctx.marketplace_of(task)
-    found = None
-    with suppress(MarketplaceError):
+    try:
         found = market.find(task.id)
+    except MarketplaceError:
+        # A person's word replaces the lookup only once the sweeps have given up on it.
+        if listing_id is None and task.status != "needs_attention":
+            raise
+        found = None
     if found is not None and found != listing_id:
         raise WrongState(f"The marketplace has this task as listing {found}. Use `--listing {found}`.")
+    if listing_id is None and task.last_sent_at is not None and ctx.clock() < task.last_sent_at + IN_FLIGHT:
+        raise WrongState(
+            "The create was sent under five minutes ago and may still land. Try again after that."
+        )
     if listing_id is not None:
         with ctx.store.read() as conn:
             owner = tasks.id_of_listing(conn, task.marketplace, storable(listing_id))
@@ -163,7 +172,7 @@ def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
         lease.release(conn, now, listing_id=listing_id, status="open", attention=None, failures=0)
 
 
-def _leave_for_sweep(ctx: Context, lease: Lease, error: MarketplaceError, *, unsent: bool) -> None:
+def _leave_for_sweep(ctx: Context, lease: Lease, error: Exception, *, unsent: bool) -> None:
     now = ctx.clock()
     warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.quotable(error)}"
     log.warning("Task %s: %s", lease.task.id, warning)

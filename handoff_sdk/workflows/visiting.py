@@ -33,6 +33,8 @@ def visit(ctx: Context, task_id: str) -> Visited | None:
     if lease is None:
         return None
     was_running = lease.task.ended_at is None
+    # A task that keeps failing says nothing new about its marketplace, and must not starve the rest.
+    was_healthy = lease.task.failures == 0
     problems: list[str] = []
     unreachable = False
     with ctx.leases.renewing(lease), suppress(LeaseLost):
@@ -57,7 +59,9 @@ def visit(ctx: Context, task_id: str) -> Visited | None:
         log.warning("Task %s: %s", task_id, problem)
     with ctx.store.read() as conn:
         ended = was_running and tasks.get(conn, task_id).ended_at is not None
-    return Visited(task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable)
+    return Visited(
+        task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable and was_healthy
+    )
 
 
 def cancel(ctx: Context, task_id: str) -> None:

@@ -145,3 +145,10 @@ def test_cancelling_frees_the_hold_but_work_already_sent_is_paid(box, photo):
         "accepted",
     ]
     assert books(box) == (0, 715)
+
+
+def test_a_check_that_redaction_changed_cannot_fail_the_worker(box):
+    submitted(
+        box, text="It says Nightjar", private=["Nightjar"], checks=[{"type": "text", "contains": "Nightjar"}]
+    )
+    assert [review.verdict for review in box.client.reviews()] == ["unsure"]

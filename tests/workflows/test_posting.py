@@ -92,3 +92,21 @@ def test_the_marketplaces_refusal_frees_the_hold_and_the_idempotency_key(tmp_pat
             box.client.post(packet(), idempotency_key="a")
         assert books(box) == (0, 0)
         assert box.client.post(packet(payout_pence=500), idempotency_key="a").status == "open"
+
+
+@pytest.mark.parametrize("idempotency_key", [None, "a"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_repeat_is_one_task_whether_or_not_it_labels_the_secret(box, step, idempotency_key):
+    word = "Zebra" + "7Quilt"
+    loops = [packet(ask=f"Say {word} at the desk", tried=tried) for tried in ([f"password: {word}"], [])]
+    assert len({box.client.post(each, idempotency_key=idempotency_key).id for each in loops[::step]}) == 1
+    assert not box.client.post(packet(ask="Say hello at the door")).replayed
+
+
+def test_a_private_phrase_is_not_stored_yet_is_kept_out_of_a_rejection(box, tmp_path):
+    task = box.client.post(packet(checks=[], private=["Project Nightjar"]))
+    box.submit(task.id, text=NOTE)
+    box.client.sweep()
+    box.client.reviews()[0].reject("No use for (project nightjar): wrong shop.")
+    assert box.client.get(task.id).outcome.submissions[0].reason == "No use for ([PRIVATE_1]): wrong shop."
+    assert not any(b"ightjar" in path.read_bytes() for path in (tmp_path / "home").iterdir())

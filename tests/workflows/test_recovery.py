@@ -134,3 +134,26 @@ def test_a_refused_decision_goes_back_to_a_person_and_is_still_retried(box):
     assert (box.client.get(task.id).status, len(box.client.reviews())) == ("needs_attention", 1)
     box.client.sweep()
     assert box.client.get(task.id).status == "rejected"
+
+
+def test_tasks_that_keep_failing_do_not_starve_the_others(box, monkeypatch):
+    broken = [box.client.post(packet(), idempotency_key=str(number)).listing_id for number in range(4)]
+    box.advance(timedelta(seconds=1))
+    healthy = box.client.post(packet(), idempotency_key="healthy")
+    box.submit(healthy.id, text=NOTE)
+    real = SandboxAdapter.read
+
+    def read(adapter, listing_id):
+        if listing_id in broken:
+            raise errors.MarketplaceUnavailable("Down.")
+        return real(adapter, listing_id)
+
+    monkeypatch.setattr(SandboxAdapter, "read", read)
+    assert [box.client.sweep(workers=1).ended for _ in range(2)] == [[], [healthy.id]]
+
+
+def test_a_hold_is_not_freed_while_the_create_may_still_land(forgetful):
+    forgetful.faults.fail("create", status=500)
+    task = forgetful.client.post(packet())
+    with pytest.raises(errors.WrongState, match="may still land"):
+        forgetful.client.resolve(task.id, not_posted=True)

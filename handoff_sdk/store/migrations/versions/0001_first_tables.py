@@ -95,8 +95,11 @@ def _create_tables() -> None:
         sa.Column("redactions", sa.JSON(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("on_fail", sa.Text(), nullable=False),
+        sa.Column("checks_altered", sa.Boolean(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("field_digests", sa.JSON(), nullable=False),
+        sa.Column("outline", sa.Text(), nullable=True),
+        sa.Column("private_digests", sa.JSON(), nullable=False),
         sa.Column("replayable", sa.Boolean(), nullable=False),
         sa.Column("idempotency_digest", sa.Text(), nullable=True),
         sa.Column("retry_of", sa.Text(), nullable=True),
@@ -145,6 +148,14 @@ def _create_tables() -> None:
         unique=True,
         sqlite_where=sa.text("listing_id IS NOT NULL"),
         postgresql_where=sa.text("listing_id IS NOT NULL"),
+    )
+    op.create_index(
+        "handoff_tasks_outlined",
+        "handoff_tasks",
+        ["key"],
+        unique=False,
+        sqlite_where=sa.text("outline IS NOT NULL"),
+        postgresql_where=sa.text("outline IS NOT NULL"),
     )
     op.create_table(
         "handoff_totals",
