@@ -34,6 +34,11 @@ _HOME = re.compile(
     rf"|{_PERSON}(?: is)? at|address on (?:file|the (?:order|account))|billing|shipping)(?![a-z])"
     r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,| of|,? at|\n| -| \|)\s?$"
 )
+_PERSONAL_RECORD = (
+    rf'(?i)(?:{_PERSON}\w*|name|email)": ?["{{](?:(?<={{)|\ufffc)(?:(?!store|shop|branch)[^}}])*'
+    r'"(?:street|addr|line_?1)\w*": ?"$'
+    r"|\b(?:he|she|i)(?:'s|'m| is| am) at $"
+)
 _ERRAND = re.compile(
     r"(?i)\b(?:visit|go to|photograph|branch|shop|store|collection point"
     r"|nearest|office|depot|locker|pharmacy)\b"
@@ -43,6 +48,8 @@ _ERRAND = re.compile(
 def _is_home(match: Match) -> bool:
     lead = re.split(r"(?<!\b[A-Z][a-z])[.!?;]\s|\n\n", before(match, 110))[-1]
     if re.match(r"(?i)\W{1,3}(?:is |was )?(?:her|his|my|the \w+'s) home", after(match)):
+        return True
+    if re.search(_PERSONAL_RECORD, before(match, 200)):
         return True
     cues = list(_HOME.finditer(lead))
     if not cues:

@@ -25,7 +25,11 @@ _ONE_TIME = (
 def _is_code(match: Match) -> bool:
     gap = match.string[match.start() : match.start("v")]
     return not (
-        re.search(r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model|number|returned)\W*$", gap)
+        re.search(
+            r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model"
+            r"|(?<!entry )(?<!pin )(?<!pad )(?<!lock )number|returned)\W*$",
+            gap,
+        )
         or re.match(
             r"(?i) (?:[a-z]+ (?:street|st|road|rd|lane|ave\w*)|hours|mm|cm"
             r"|pence|times|ms|sec\w*|unauth\w+|error)\b",
@@ -58,9 +62,10 @@ RULES = (
     Rule(
         "door_code",
         "access_code",
-        triggers="code|pin|comb|safe|box|pad|lock|s with",
+        triggers="code|pin|comb|safe|box|pad|lock|s with|entry",
         pattern=(
-            rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|pin(?:[ _]?(?:code|number))?"
+            rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|(?:entry|keypad|lock) number"
+            rf"|pin(?:[ _]?(?:code|number))?"
             rf"|passcode|combination|combo"
             rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) "
             rf"(?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"

@@ -169,6 +169,27 @@ def _odd_value(match: Match) -> Iterator[Span]:
         yield span
 
 
+def _is_unlabelled_password(match: Match) -> bool:
+    """Mixed case, digits and a symbol make a password anywhere; a word and digits do beside a login."""
+    value = match[0].strip("*")
+    if not re.search(r"[a-z]{3}", value) or "#" in value.rstrip("0123456789")[-1:]:
+        return False
+    if re.search(r"[A-Z]", value) and re.search(r"[$#%^&*@]|!.", value):
+        return True
+    if not re.fullmatch(r"[A-Za-z]{4,}[-_]?\d{2,}!?", value):
+        return False
+    return bool(
+        re.match(r"(?i)\W{1,2}(?:to (?:log|sign|unlock|get in)|at the (?:login|password))", after(match))
+        or re.search(
+            (
+                r"(?i)password\b[^.\n\ufffc]*"
+                r"(?:\b(?:use|try|tried|enter|type|it'?s|it is)|:) \W?$"
+            ),
+            before(match),
+        )
+    )
+
+
 def _cookie_values(match: Match) -> Iterator[Span]:
     for pair in re.compile(r"=([^\s;\"']{8,})").finditer(match.string, *match.span()):
         if re.search(r"\d", pair[1]) or looks_random(pair[1]):
@@ -327,6 +348,18 @@ RULES = (
         locate=_odd_value,
         hides=("creds are ops:«Otter{d3}!»", "signed in as kiosk / «otter{d3}»"),
         keeps=("login failed with 401", "user opened https://example.com/page2"),
+    ),
+    Rule(
+        "password_shape",
+        "password",
+        triggers="!|$|#|%|^|*|@|log|sign|passw|unlock",
+        pattern=(
+            r"(?<![^\s\"'(])(?=[A-Za-z!$#%^*@-]{0,30}\d)[A-Za-z0-9]"
+            r"[\w!$#%^&*@-]{6,40}+(?![^\s\"'),.;]|\.\w)"
+        ),
+        accept=_is_unlabelled_password,
+        hides=("they gave me «Otter{d2}!x» yesterday", "use «otter{d3}» to log in"),
+        keeps=("use code Spring20!", "Order#88 is in", "login page shows ERR_4012"),
     ),
     Rule(
         "command_password",
