@@ -94,7 +94,7 @@ RULES = (
         "phone",
         triggers="000|00 00|00.00|00-00",
         pattern=(
-            r"(?<![\w/£$€.-])(?<!\d )(?=[+(\d])"
+            r"(?<![\w/£$€.-])(?<!\d )(?=[+\d]|\(\+?\d{1,5}\))"
             r"(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
             r"|\(?0[1-9]\d{0,3}\)?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"
             r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4})"
@@ -105,7 +105,7 @@ RULES = (
             and not re.match(r"\d\d-\d\d-\d{4}|0\d[03]0 ?- ?\d{4}|\+\d+\.\d{4}|\d{12,}$", match[0])
             and _is_personal_phone(match)
         ),
-        hides=("try «(212) 555-0147» or «+49 30 5550 1234»", "she left «020 7946 0321»"),
+        hides=("try «(212) 555-0147» or «+49 30 5550 1234»", "she left («020 7946 0321»)"),
         keeps=(
             "the store's number is (212) 555-0147",
             "call 0800 123 4567",
@@ -119,7 +119,7 @@ RULES = (
         triggers=(
             "phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number"
         ),
-        pattern=r"(?<![\w/£$€.-])\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])",
+        pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])",
         accept=lambda match: (
             re.search(_PHONE_LABEL, before(match, 40))
             and not re.match(r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d[.-]\d|\d{4} ?- ?\d{4}$|\d+\.\d+$", match[0])
