@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from handoff_sdk.cli import caps, demo, init, output, posting, review, sandbox, sweeping, tasks
+from handoff_sdk.cli import caps, demo, init, output, posting, redact, review, sandbox, sweeping, tasks
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
 from handoff_sdk.cli.options import Version, add_shared_options, fresh_options
 
@@ -17,6 +17,7 @@ app.add_typer(tasks.app)
 app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
+app.add_typer(redact.app)
 app.add_typer(sandbox.app, name="sandbox")
 
 

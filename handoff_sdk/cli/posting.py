@@ -56,8 +56,11 @@ def post(
 
 def add_listing(page: Page, plan: "Preview") -> None:
     page.quote(f"{plan.listing.title}\n\n{plan.listing.description}").line()
-    kinds = Counter(redaction.kind.replace("_", " ") for redaction in plan.redactions)
-    removed = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in kinds.items())
+    kinds: dict[str, list[str]] = {}
+    for redaction, count in Counter(plan.redactions).items():
+        kind = redaction.kind.replace("_", " ")
+        kinds.setdefault(redaction.field, []).append(kind if count == 1 else f"{kind} ({count})")
+    removed = "; ".join(f"{field}: {', '.join(found)}" for field, found in kinds.items())
     page.facts(
         [
             ("Removed", removed or "nothing"),

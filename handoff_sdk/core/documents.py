@@ -6,8 +6,9 @@ Parsers quote the text that they stumble on, which may be a credential, so messa
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from handoff_sdk._strict import mention
 from handoff_sdk.errors import InvalidInput
@@ -19,14 +20,29 @@ class Unreadable(Exception):
     """What is wrong with a file, in words that quote none of its values."""
 
 
-def read_document(path: Path, parse: Callable[[str], object], error: type[InvalidInput]) -> dict[str, Any]:
-    """The mapping in the file at `path`. Any fault is raised as `error`, with no cause attached."""
+def read_text(source: Path | BinaryIO) -> str:
     try:
-        with path.open("rb") as file:
+        with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise Unreadable("is larger than the limit of 1 MB")
         text = raw.decode(json.detect_encoding(raw))
+    except OSError as cause:
+        raise Unreadable(f"cannot be read: {cause.strerror}") from None
+    except UnicodeDecodeError as cause:
+        line = cause.object.count(b"\n", 0, cause.start) + 1
+        raise Unreadable(f"is not UTF-8 text (line {line}); save it again with the encoding UTF-8") from None
+    if "\0" in text:
+        raise Unreadable(
+            "holds NUL characters, so it is not plain text; save it again with the encoding UTF-8"
+        )
+    return text
+
+
+def read_document(path: Path, parse: Callable[[str], object], error: type[InvalidInput]) -> dict[str, Any]:
+    """The mapping in the file at `path`. Any fault is raised as `error`, with no cause attached."""
+    try:
+        text = read_text(path)
         if text.lstrip().startswith("```"):
             raise Unreadable("is wrapped in a Markdown code fence; remove the lines of backticks")
         data = parse(re.sub(r"\r+\n?", "\n", text))
@@ -35,11 +51,6 @@ def read_document(path: Path, parse: Callable[[str], object], error: type[Invali
         fault = "must hold one mapping of field names to values"
     except Unreadable as cause:
         fault = str(cause)
-    except OSError as cause:
-        fault = f"cannot be read: {cause.strerror}"
-    except UnicodeDecodeError as cause:
-        line = cause.object.count(b"\n", 0, cause.start) + 1
-        fault = f"is not UTF-8 text (line {line}); save it again with the encoding UTF-8"
     except RecursionError:
         fault = "is nested too deeply"
     except (ValueError, OverflowError):

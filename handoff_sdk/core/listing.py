@@ -27,7 +27,7 @@ _RISKS = {
 @dataclass(frozen=True, kw_only=True)
 class Draft:
     listing: Listing
-    #: One for each value removed from a published field.
+    #: One for each value removed from a published field, then each kind of secret removed from any other.
     redactions: tuple[Redaction, ...]
     warnings: tuple[str, ...]
     #: Whether a check's sentence lost something, so that failing the check would be unfair to the worker.
@@ -46,11 +46,19 @@ def build_listing(
 ) -> Draft:
     """Pass the caller's packet, not the stored copy, whose secrets would go uncounted and unwarned of."""
     published = _published_texts(packet, publish_history)
-    parts = redact_beside(published, packet, redactor, covering={_field(name) for name in published})
+    everything = redact_beside(published, packet, redactor, covering={_field(name) for name in published})
+    parts = {name: part for name, part in everything.items() if name in published or name == "location"}
     redactions = tuple(
         Redaction(field=_field(name), kind=found.kind)
         for name, part in parts.items()
         for found in part.findings
+    )
+    # What is not published is still stored, but without its secrets.
+    unstored = dict.fromkeys(
+        Redaction(field=_field(name), kind=found.kind)
+        for name, part in everything.items()
+        for found in part.findings
+        if found.is_secret and name not in parts
     )
     posted_at = now.astimezone(UTC)
     deadline = posted_at + timedelta(hours=packet.deadline_hours)
@@ -84,7 +92,7 @@ def build_listing(
     _refuse_leaks(listing, redactor)
     return Draft(
         listing=listing,
-        redactions=redactions,
+        redactions=(*redactions, *unstored),
         warnings=_warnings(redactions),
         checks_altered=any(redaction.field == "checks" for redaction in redactions),
     )

@@ -113,17 +113,20 @@ def redact_beside(
     """Redacts `texts` in full, also removing whatever the rest of `packet` shows to be sensitive.
 
     `covering` names the packet's fields that `texts` already holds. The declared address is always
-    in the result, as `location`.
+    in the result, as `location`. The rest of the packet is there too, as `FIELD.NUMBER`.
     """
     rest = {name: value for name, value in _given_fields(packet).items() if name not in covering}
     fields = dict(texts)
     if isinstance(location := rest.pop("location", None), dict):
         fields["location"] = location["address"]
-    background = {f"background {number}": text for number, text in enumerate(_texts(rest))}
-    redacted = redactor.redact_fields(
+    background = {
+        f"{name}.{number}": text
+        for name, value in rest.items()
+        for number, text in enumerate(_texts({name: value}))
+    }
+    return redactor.redact_fields(
         fields | background, public=packet.public, private=packet.private, places=("location",)
     )
-    return {name: redacted[name] for name in fields}
 
 
 class _Secrets:
