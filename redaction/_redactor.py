@@ -1,25 +1,30 @@
 """Decides what goes from a set of fields, and writes the placeholders."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from ._disguises import MASK, PLACEHOLDER, Edited, undisguise
 from ._findings import SECRET_KINDS, Finding, Hit, Redacted
-from ._repeats import Literals, Repeats, identity, with_base64
+from ._repeats import Literals, Repeats, flags, identity, with_base64
 from ._scanner import Scanner
 
 _PLACE_KINDS = frozenset({"address", "postcode"})
 _UNMASKED = re.compile(f"[^{MASK}]+")
-_MAX_PASSES = 8
+_MAX_PASSES = 16
 
 
 @cache
 def _scanner(secrets_only: bool) -> Scanner:
     from .rules import RULES  # Deferred, so that importing the package costs almost nothing.
 
-    return Scanner([rule for rule in RULES if rule.kind in SECRET_KINDS or not secrets_only])
+    if secrets_only:  # Often all that a short command needs, so each rule is compiled when triggered.
+        return Scanner([rule for rule in RULES if rule.kind in SECRET_KINDS])
+    # Running the examples compiles the patterns and reads the word lists now, so that no later text stalls.
+    for rule in RULES:
+        for example in rule.hides + rule.keeps:
+            rule.spans(example.replace("«", "").replace("»", ""))
+    return Scanner(RULES)
 
 
 class Redactor:
@@ -64,46 +69,57 @@ class Redactor:
         `public` strings are kept, unless they are credentials or cards; `private` strings always go.
         `places` names the fields that hold the place of work, whose address is kept everywhere.
         With `secrets_only`, only credentials, cards and `private` strings go.
+        Raises `ValueError`, rather than return it, if a text cannot be made clean.
         """
+        if isinstance(places, str):
+            raise TypeError("Expected a sequence of field names, not one string: wrap it in a list.")
         kept, removed = Literals(public), Literals(private, anywhere=True)
-        workplaces = [identity(undisguise(text).text) for name, text in fields.items() if name in places]
+        views = {name: undisguise(text) for name, text in fields.items()}
+        workplaces = [identity(views[name].text) for name in places if name in views]
         repeats = Repeats()
         hits: dict[str, list[Hit]] = {name: [] for name in fields}
-        outputs = {name: Edited(text, ()) for name, text in fields.items()}
+        outputs: dict[str, Edited] = {}
+        changed = list(fields)
         # A removal changes its neighbours' context, so the output is rescanned until nothing more is found.
         for _ in range(_MAX_PASSES):
-            views = {name: undisguise(output.text) for name, output in outputs.items()}
-            found = {}
-            for name, view in views.items():
-                candidates = [
-                    *(Hit(*span, "private", "private") for span in removed.find(view.text)),
-                    *self._scan(view.text, secrets_only),
-                ]
-                found[name] = list(_unprotected(candidates, view.text, kept, workplaces))
+            found: dict[str, list[Hit]] = {name: [] for name in fields}
+            for name in changed:
+                text = views[name].text
+                found[name] = _unprotected(self._scan(text, removed, secrets_only), text, kept, workplaces)
                 for hit in found[name]:
                     if hit.kind != "private":
-                        repeats.learn(hit, view.text[hit.start : hit.end])
+                        repeats.learn(hit, text[hit.start : hit.end])
             for name, view in views.items():
-                found[name] += _unprotected(list(repeats.find(view.text)), view.text, kept, workplaces)
-            if not any(found.values()):
-                break
-            for name, view in views.items():
-                traced = [_trace(hit, view, outputs[name], repeats) for hit in found[name]]
+                found[name] += _unprotected(repeats.find(view.text, found[name]), view.text, kept, workplaces)
+            changed = [name for name in fields if found[name]]
+            if not changed:
+                return {
+                    name: _report(outputs[name].text, hits[name]) if hits[name] else Redacted(text)
+                    for name, text in fields.items()
+                }
+            for name in changed:
+                traced = [_trace(hit, views[name], outputs.get(name), repeats) for hit in found[name]]
                 hits[name] = _merge(hits[name] + traced, fields[name])
             outputs = _write_placeholders(fields, hits)
-        return {
-            name: Redacted(outputs[name].text, tuple(Finding(h.kind, h.start, h.end, h.rule) for h in found))
-            for name, found in hits.items()
-        }
+            views |= {name: undisguise(output.text) for name, output in outputs.items()}
+        raise ValueError(
+            f"The text still held something to remove after {_MAX_PASSES} passes of redaction, because each "
+            "removal uncovered another. Take out the long run of names or values, or list them as private."
+        )
 
-    def _scan(self, text: str, secrets_only: bool) -> list[Hit]:
-        hits = [Hit(*span, "credential", "own_secret") for span in self._secrets.find(text)]
+    def _scan(self, text: str, private: Literals, secrets_only: bool) -> list[Hit]:
+        hits = [Hit(*span, "private", "private") for span in private.find(text)]
+        hits += [Hit(*span, "credential", "own_secret") for span in self._secrets.find(text)]
         hits += _scanner(secrets_only).scan(text, self._secret_values)
         if not secrets_only:
-            hits += (Hit(*span, "private", "user_term") for span in self._terms.find(text))
+            hits += [Hit(*span, "private", "user_term") for span in self._terms.find(text)]
             for regex in self._patterns:
-                hits += (Hit(*match.span(), "private", "user_pattern") for match in regex.finditer(text))
+                hits += [Hit(*match.span(), "private", "user_pattern") for match in regex.finditer(text)]
         return hits
+
+
+def _report(text: str, hits: list[Hit]) -> Redacted:
+    return Redacted(text, tuple(Finding(hit.kind, hit.start, hit.end, hit.rule) for hit in hits))
 
 
 def _compile(pattern: str, number: int) -> re.Pattern[str]:
@@ -113,30 +129,30 @@ def _compile(pattern: str, number: int) -> re.Pattern[str]:
         raise ValueError(f"Redaction pattern {number} is not a regular expression: {error}") from None
 
 
-def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[str]) -> Iterator[Hit]:
+def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[str]) -> list[Hit]:
     """The hits, less placeholders, public strings and the place of work."""
     if not hits:
-        return
-    is_public = bytearray(len(text))
-    for start, end in public.find(text):
-        is_public[start:end] = b"\1" * (end - start)
+        return hits
+    is_public = flags(len(text), public.find(text))
+    remaining = []
     for hit in hits:
         value = text[hit.start : hit.end]
         if hit.kind in _PLACE_KINDS and any(_is_at(identity(value), place) for place in workplaces):
             continue
-        flags = is_public[hit.start : hit.end]
-        if any(flags) and hit.kind not in SECRET_KINDS and hit.rule != "private":
-            if all(flags):
+        shown = is_public[hit.start : hit.end]
+        if 1 in shown and hit.kind not in SECRET_KINDS and hit.rule != "private":
+            if 0 not in shown:
                 continue
             if hit.kind in {"name", "address"}:
-                value = "".join(MASK if flag else char for flag, char in zip(flags, value, strict=True))
+                value = "".join(MASK if flag else char for flag, char in zip(shown, value, strict=True))
         if value and MASK not in value:
-            yield hit
+            remaining.append(hit)
             continue
         for piece in _UNMASKED.finditer(value):
             if identity(piece[0]):
                 start = hit.start + piece.end() - len(piece[0].lstrip())
-                yield hit._replace(start=start, end=start + len(piece[0].strip()))
+                remaining.append(hit._replace(start=start, end=start + len(piece[0].strip())))
+    return remaining
 
 
 def _is_at(address: str, place: str) -> bool:
@@ -144,7 +160,7 @@ def _is_at(address: str, place: str) -> bool:
     return address in place or (place[:1].isdigit() and not place.isdigit() and address.startswith(place))
 
 
-def _trace(hit: Hit, view: Edited, output: Edited, repeats: Repeats) -> Hit:
+def _trace(hit: Hit, view: Edited, output: Edited | None, repeats: Repeats) -> Hit:
     """Move a hit from the scanned view to the text as given, and settle which value it is."""
     value = view.text[hit.start : hit.end]
     if hit.identity:
@@ -155,7 +171,8 @@ def _trace(hit: Hit, view: Edited, output: Edited, repeats: Repeats) -> Hit:
         key = value if hit.kind in SECRET_KINDS else identity(value)
     if hit.kind in {"card", "phone"}:  # However it is spaced, and with or without a country code.
         key = identity(key)[-10 if hit.kind == "phone" else 0 :]
-    return Hit(*output.source_span(*view.source_span(hit.start, hit.end)), hit.kind, hit.rule, key)
+    span = view.source_span(hit.start, hit.end)
+    return Hit(*(output.source_span(*span) if output else span), hit.kind, hit.rule, key)
 
 
 def _merge(hits: list[Hit], text: str) -> list[Hit]:
@@ -180,12 +197,12 @@ def _merge(hits: list[Hit], text: str) -> list[Hit]:
 
 def _write_placeholders(fields: Mapping[str, str], hits: Mapping[str, list[Hit]]) -> dict[str, Edited]:
     taken = {placeholder for text in fields.values() for placeholder in PLACEHOLDER.findall(text)}
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     assigned: dict[tuple[str, str], str] = {}
 
     def placeholder(hit: Hit) -> str:
         while (hit.kind, hit.identity) not in assigned:
-            counts[hit.kind] += 1
+            counts[hit.kind] = counts.get(hit.kind, 0) + 1
             if (candidate := f"[{hit.kind.upper()}_{counts[hit.kind]}]") not in taken:
                 assigned[hit.kind, hit.identity] = candidate
         return assigned[hit.kind, hit.identity]
@@ -193,4 +210,5 @@ def _write_placeholders(fields: Mapping[str, str], hits: Mapping[str, list[Hit]]
     return {
         name: Edited(text, ((hit.start, hit.end, placeholder(hit)) for hit in hits[name]))
         for name, text in fields.items()
+        if hits[name]
     }

@@ -2,8 +2,10 @@
 
 import re
 from base64 import b64encode
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from ._disguises import undisguise
 from ._findings import SECRET_KINDS, Hit
@@ -34,7 +36,7 @@ class Repeats:
 
     def learn(self, hit: Hit, value: str) -> None:
         key = identity(value)
-        hit = hit._replace(rule="repeat", identity=value if hit.kind in SECRET_KINDS else key)
+        hit = Hit(hit.start, hit.end, hit.kind, "repeat", value if hit.kind in SECRET_KINDS else key)
         if hit.kind == "name":
             for part in name_parts(value):
                 known = self._name_parts.get(part)
@@ -54,28 +56,54 @@ class Repeats:
         owners = {self._name_parts[part].identity for part in name_parts(name)}
         return owners.pop() if len(owners) == 1 else identity(name)
 
-    def find(self, text: str) -> Iterator[Hit]:
+    def find(self, text: str, found: Sequence[Hit]) -> list[Hit]:
+        """Where known values appear, less those appearances that add nothing to the hits already `found`."""
         if not (self._known or self._name_parts):
-            return
-        tokens = list(_TOKEN.finditer(text))
-        words = [fold(token[0]) for token in tokens]
+            return []
+        words = _TOKEN.findall(text.lower()) if text.isascii() else list(map(fold, _TOKEN.findall(text)))
+        names = [index for index, word in enumerate(words) if word in self._name_parts]
+        phrases = self._phrases(words) if self._known else []
+        if not (names or phrases):
+            return []
+        spans = [token.span() for token in _TOKEN.finditer(text)]
+        taken = flags(len(text), ((hit.start, hit.end) for hit in found))
+        hits = []
+        for index in names:
+            start, end = spans[index]
+            if 0 in taken[start:end] and stands_for_person(text, start, end):
+                hits.append(self._name_parts[words[index]]._replace(start=start, end=end))
+        for first, last, key in phrases:
+            hit, start, end = self._known[key], spans[first][0], spans[last][1]
+            if hit.kind not in SECRET_KINDS and 0 not in taken[start:end]:
+                continue
+            # The handle @marlowcycles is not the shop Marlow Cycles.
+            if key not in self._spaced and " " in text[start:end]:
+                continue
+            if len(key) >= _EMBEDDABLE or _stands_alone(text, start, end, len(key)):
+                hits.append(hit._replace(start=start, end=end))
+        return hits
+
+    def _phrases(self, words: list[str]) -> list[tuple[int, int, str]]:
+        """The first and last word of each run that spells a known value, and that value's key."""
         joined = "".join(words)
-        starts, ends, offset = {}, {}, 0
-        for token, word in zip(tokens, words, strict=True):
-            starts[offset] = token.start()
-            offset += len(word)
-            ends[offset] = token.end()
-            if (person := self._name_parts.get(word)) and stands_for_person(text, *token.span()):
-                yield person._replace(start=token.start(), end=token.end())
-        for offset, start in starts.items():
+        offsets = [0, *accumulate(map(len, words))]
+        phrases = []
+        for first, offset in enumerate(offsets):
             for length in self._lengths.get(joined[offset : offset + _SHORTEST_PHRASE], ()):
                 key = joined[offset : offset + length]
-                hit, end = self._known.get(key), ends.get(offset + length)
-                # The handle @marlowcycles is not the shop Marlow Cycles.
-                if not hit or not end or (key not in self._spaced and " " in text[start:end]):
-                    continue
-                if length >= _EMBEDDABLE or _stands_alone(text, start, end, length):
-                    yield hit._replace(start=start, end=end)
+                if len(key) == length and key in self._known:
+                    last = bisect_left(offsets, offset + length, first)
+                    if offsets[last] == offset + length:
+                        phrases.append((first, last - 1, key))
+        return phrases
+
+
+def flags(length: int, spans: Iterable[Span]) -> bytearray:
+    """For each position in a text, whether one of the spans covers it."""
+    covered = bytearray(length)
+    for start, end in spans:
+        covered[start:end] = b"\1" * (end - start)
+    return covered
 
 
 def _stands_alone(text: str, start: int, end: int, length: int) -> bool:
@@ -94,10 +122,8 @@ class Literals:
         plain = {undisguise(value).text.strip() for value in values} - {""}
         self._regexes = [_literal(value, anywhere) for value in sorted(plain)]
 
-    def find(self, text: str) -> Iterator[Span]:
-        for regex in self._regexes:
-            for match in regex.finditer(text):
-                yield match.span()
+    def find(self, text: str) -> list[Span]:
+        return [match.span() for regex in self._regexes for match in regex.finditer(text)]
 
 
 def _literal(value: str, anywhere: bool) -> re.Pattern[str]:

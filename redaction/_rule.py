@@ -1,12 +1,15 @@
 """The shape of a rule, and the helpers that rules share."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 Match = re.Match[str]
 Span = tuple[int, int]
+
+_CLAUSE_END = re.compile(r"(?<![Nn]o)[.!?;]\s|\n")
+_NOT_A_DIGIT = re.compile(r"[^0-9]")
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,16 @@ class Rule:
     def regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
 
-    def spans(self, text: str) -> Iterator[Span]:
-        group = self.regex.groupindex.get("v", 0)
-        covered = 0
+    def spans(self, text: str) -> list[Span]:
+        spans: list[Span] = []
         for match in self.regex.finditer(text):
-            if match.end() < covered or (self.accept and not self.accept(match)):
+            if (spans and match.end() < spans[-1][1]) or (self.accept and not self.accept(match)):
                 continue
-            for span in self.locate(match) if self.locate else [match.span(group)]:
-                covered = span[1]
-                yield span
+            if self.locate:
+                spans += self.locate(match)
+            else:
+                spans.append(match.span(self.regex.groupindex.get("v", 0)))
+        return spans
 
 
 def before(match: Match, reach: int = 60) -> str:
@@ -55,11 +59,11 @@ def after(match: Match, reach: int = 60) -> str:
 
 def clause_before(match: Match, reach: int = 80) -> str:
     """The part of the match's own sentence that leads up to it."""
-    return re.split(r"(?<![Nn]o)[.!?;]\s|\n", before(match, reach))[-1]
+    return _CLAUSE_END.split(before(match, reach))[-1]
 
 
 def digits(text: str) -> str:
-    return re.sub(r"[^0-9]", "", text)
+    return _NOT_A_DIGIT.sub("", text)
 
 
 def vocabulary(words: str) -> frozenset[str]:

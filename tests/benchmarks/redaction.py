@@ -1,27 +1,32 @@
-"""Scores the redactor on the model-labelled cases, and shows how its time grows with hostile text.
+"""Scores the redactor on the model-labelled cases, and measures its CPU time and how that grows.
 
-python -m tests.benchmarks.redaction
+    python -m tests.benchmarks.redaction [scores] [speed] [growth] [--characters N]
+
+`speed` also times Presidio, if presidio-analyzer, presidio-anonymizer and en_core_web_lg are installed.
 """
 
+import argparse
 import time
+from importlib.util import find_spec
+from itertools import count, repeat
 
 from handoff_sdk.redaction import Redactor
 from tests.redaction.scoring import judge, load
+from tests.redaction.values import unmark
 
-HOSTILE = ["1", "1 ", ".", " ", "a ", "Aa ", "a.", "a@", "password=", "%41", "Mr Okafor, ", "://a:", "4111 "]
-
-
-def cpu_seconds(redactor, text):
-    runs = []
-    for _ in range(3):
-        start = time.process_time()
-        redactor.redact(text)
-        runs.append(time.process_time() - start)
-    return min(runs)
+RUNS = ["1", "1 ", ".", " ", "a ", "Aa ", "a.", "a@", "password=", "%41", "Mr Okafor, ", "://a:", "4111 "]
+DISTINCT = ["user{}@example.org ", "password: Otter-{}x\n", "[EMAIL_{}] jo@example.org "]
+redactor = Redactor()
 
 
-def main():
-    redactor = Redactor()
+def cpu_seconds(function, inputs):
+    start = time.process_time()
+    for value in inputs:
+        function(value)
+    return time.process_time() - start
+
+
+def scores():
     for name in ("tuning", "held_out"):
         results = [judge(redactor, case) for case in load(name)]
         measures = {
@@ -30,9 +35,59 @@ def main():
             "clean texts unchanged": [all(result.kept) for result in results if not result.removed],
         }
         print(name, *(f"{label} {sum(oks)}/{len(oks)}" for label, oks in measures.items()), sep="; ")
-    for unit in HOSTILE:
-        short, long = (cpu_seconds(redactor, unit * (size // len(unit))) for size in (3_000, 30_000))
-        print(f"{unit!r:>14} ten times the text takes {long / short:.1f} times as long")
+
+
+def presidio():
+    import tldextract
+    from presidio_analyzer import AnalyzerEngine
+    from presidio_anonymizer import AnonymizerEngine
+
+    # Its email check would otherwise download the public suffix list.
+    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
+    analyzer, anonymizer = AnalyzerEngine(), AnonymizerEngine()
+    return lambda text: anonymizer.anonymize(text, analyzer.analyze(text, language="en")).text
+
+
+def speed():
+    """The tools take turns, so that a busy machine slows both alike."""
+    texts = [unmark(case) for case in load("tuning")]
+    tools = {"ours": redactor.redact}
+    if all(map(find_spec, ["presidio_analyzer", "presidio_anonymizer", "en_core_web_lg"])):
+        tools["Presidio"] = presidio()
+    for name, tool in tools.items():
+        print(f"{name}: first call {cpu_seconds(tool, ['Warm up.']) * 1e3:.0f} ms")
+    for turn in range(1, 4):
+        each = {name: cpu_seconds(tool, texts) / len(texts) for name, tool in tools.items()}
+        ratio = [f"ratio 1/{each['Presidio'] / each['ours']:.1f}"] if "Presidio" in each else []
+        times = [f"{name} {seconds * 1e3:.2f} ms a text" for name, seconds in each.items()]
+        print(f"round {turn}", *times, *ratio, sep="; ")
+
+
+def pieces(template, characters):
+    numbers = count(100_000) if "{}" in template else repeat(0)
+    return [template.format(next(numbers)) for _ in range(characters // len(template.format(100_000)))]
+
+
+def growth(characters):
+    shapes = {repr(unit): (unit, lambda parts: {"": "".join(parts)}) for unit in RUNS + DISTINCT}
+    shapes["many fields"] = ("Write to user{}@example.org", lambda parts: {part: part for part in parts})
+    redactor.redact("Warm up.")
+    for name, (template, fields) in shapes.items():
+        short, long = (fields(pieces(template, size)) for size in (characters // 10, characters))
+        # Ten short texts against one long one, so that both timings meet the same noise.
+        tens = cpu_seconds(redactor.redact_fields, [short] * 10)
+        one = cpu_seconds(redactor.redact_fields, [long])
+        print(f"{name:>30} ten times the text takes {10 * one / tens:.1f} times as long ({one:.2f} s)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["speed", "scores", "growth"])
+    parser.add_argument("--characters", type=int, default=100_000, help="the length of the longer text")
+    args = parser.parse_args()
+    parts = {"scores": scores, "speed": speed, "growth": lambda: growth(args.characters)}
+    for name in args.parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

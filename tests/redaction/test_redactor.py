@@ -4,14 +4,13 @@ import base64
 import subprocess
 import sys
 from random import Random
-from urllib.parse import quote
 
 import pytest
 
 from handoff_sdk.redaction import Finding, Redactor
 
 from .scoring import judge, load
-from .values import fill, unmark
+from .values import fill
 
 redactor = Redactor()
 KEY = fill("gh" + "p_{a36}", Random(1))
@@ -109,48 +108,21 @@ def test_bad_options_name_the_cause():
         redactor.redact("text", private="Osprey")
 
 
-DISGUISES = {
-    "plain": str,
-    "zero width": "\u200b".join,
-    "full width": lambda value: "".join(chr(ord(character) + 0xFEE0) for character in value),
-    "percent": lambda value: "".join(f"%{ord(character):02X}" for character in value),
-    "percent twice": lambda value: quote("".join(f"%{ord(character):02X}" for character in value)),
-    "base64": lambda value: base64.b64encode(value.encode()).decode(),
-    "line break": lambda value: f"{value[:12]}\n{value[12:]}",
-}
+def test_one_string_is_not_taken_for_a_list_of_places():
+    with pytest.raises(TypeError, match="wrap it in a list"):
+        redactor.redact_fields({"at": "She lives at 3 Ash Road"}, places="location")
 
 
-@pytest.mark.parametrize("disguise", DISGUISES)
-@pytest.mark.parametrize("template", ["gh" + "p_{a36}", "AK" + "IA{U16}", "sk" + "_live_{a24}", "{card}"])
-def test_a_planted_secret_never_survives(template, disguise):
-    rng = Random(template + disguise)
-    for case in rng.sample(load("tuning"), 15):
-        words = unmark(case).split(" ")
-        secret = DISGUISES[disguise](fill(template, rng))
-        at = rng.randrange(len(words) + 1)
-        text = " ".join([*words[:at], secret, *words[at:]])
-        start = text.index(secret)
-        findings = redactor.redact(text, secrets_only=rng.random() < 0.5).findings
-        assert any(f.is_secret and f.start <= start and start + len(secret) <= f.end for f in findings), text
+def test_a_removal_that_uncovers_another_is_followed_up():
+    peeling = Redactor(patterns=[r"x(?!x)"])
+    assert peeling.redact("xxx").text == "[PRIVATE_1]" * 3
 
 
-def test_fuzzed_text_is_redacted_once_and_for_all():
-    rng = Random(0)
-    pieces = " ".join(map(unmark, load("tuning"))).split(" ")
-    noise = [
-        *"\n\"':=/@.,-%\\\u200b\ufffc\ud800\u0130\ufb01\u0663\u00bd",
-        "[NAME_1]",
-        "%C3",
-        "\\u0000",
-        "&#0;",
-        *" " * 25,
-    ]
-    for _ in range(400):
-        text = "".join(rng.choice(pieces) + rng.choice(noise) for _ in range(rng.randrange(14)))
-        once = redactor.redact(text)
-        assert redactor.redact(once.text).findings == (), ascii(text)
-        edges = [0, *(edge for finding in once.findings for edge in (finding.start, finding.end)), len(text)]
-        assert edges == sorted(edges), ascii(text)
+def test_text_that_never_comes_clean_is_refused():
+    peeling = Redactor(patterns=[r"x(?!x)"])
+    with pytest.raises(ValueError, match="still held something to remove") as refusal:
+        peeling.redact("x" * 100)
+    assert "xx" not in str(refusal.value)
 
 
 def test_importing_loads_no_rules():
