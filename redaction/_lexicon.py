@@ -23,6 +23,15 @@ def listed(name: str) -> frozenset[str]:
     return frozenset(entry for file in files for entry in file.read_text("utf-8").splitlines())
 
 
+@cache
+def english() -> frozenset[str]:
+    return listed("english") | listed("jargon")
+
+
+@cache
+def known_names() -> frozenset[str]:
+    return listed("given_names") | listed("family_names")
+
+
 def is_english(word: str) -> bool:
-    word = fold(word)
-    return word in listed("english") or word in listed("jargon")
+    return fold(word) in english()

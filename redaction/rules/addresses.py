@@ -1,9 +1,10 @@
 """Homes. An address stays unless something says that a person lives there."""
 
 import re
-from string import ascii_lowercase
+from collections.abc import Iterator
 
-from .._rule import Match, Rule, after, before
+from .._records import is_personal_field
+from .._rule import Match, Rule, Span, after, before
 
 _STREET_TYPES = (
     "street|st|road|rd|lane|ln|avenue|ave|drive|dr|close|way|court|ct"
@@ -14,13 +15,26 @@ _STREET_TYPES = (
 _FLAT = r"(?:flat|apartment|apt\.?|unit|suite|ste\.?|room|#) ?#?\d{0,4}[a-z]?\b"
 _POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[abd-hjlnp-uw-z]{2}\b"
 _ZIP = r"(?<= [a-z]{2} )\d{5}(?:-\d{4})?\b|[a-z]\d[a-z] \d[a-z]\d\b"
+_OTHER_CODES = r"(?:nsw|vic|qld|wa|sa|tas|act|nt) \d{4}\b|[a-z]\d\d [a-z][a-z\d]{3}\b"
 _STREET = (
     rf"(?:{_FLAT},? (?:[a-z']{{2,20}} (?:[a-z']{{2,20}} )?(?:house|court|building|mansions),? )?)?"
-    rf"\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? "
+    rf"(?:no\.? )?\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? "
     rf"(?:(?!(?:and|at|in|on|to|of|for|is|was|from)\b)[\w'.]{{1,24}} ){{1,4}}?"
     rf"(?:{_STREET_TYPES})\b(?: (?:{_STREET_TYPES}|[ns][ew]?)\b)?(?:\.?,? {_FLAT})?"
 )
-_TOWN_AND_CODE = rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{_POSTCODE}|{_ZIP}))?"
+_TOWN_AND_CODE = (
+    rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{_POSTCODE}|{_ZIP}|{_OTHER_CODES}))?"
+)
+_NAME = r"(?:[A-ZÀ-ÞĀ-ž][\w'-]{0,30}\.?)"
+_NAMES = rf"{_NAME}(?: (?:(?!(?:on|at|in|by|for|and|to|is|or) )[^\W\d_]{{1,5}}\.? ){{0,2}}{_NAME}){{0,4}}"
+_NUMBER = r"\d{1,5}[A-Za-z]?(?:[-/]\d{1,4})?\b"
+_ANY_STREET = (
+    rf"(?:{_NUMBER},? (?:[a-zé]{{2,9}}\.? ){{0,3}}(?:[dl]')?{_NAMES}(?: {_NUMBER})?"
+    rf"|(?:[a-z]{{2,3}}\. )?{_NAMES}(?: (?:u\.|utca|út|tér|gate|vei|väg|vej|tee))?,? {_NUMBER}(?! [A-Z]))"
+)
+_ANY_TOWN = (
+    rf"(?:,\s(?:\d{{4,6}} )?{_NAMES}(?: [A-Z]{{0,2}}\d[\dA-Z-]{{1,9}}(?: \d[\dA-Z]{{1,2}})?\b)?){{0,3}}"
+)
 _PERSON = (
     r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident"
     r"|member|neighbou?r|applicant|caller|cardholder)"
@@ -30,26 +44,39 @@ _HOME = re.compile(
     r"|staying|(?:he|she|i|they) (?:has |have )?moved"
     r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding"
     r"|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
-    rf"|(?:his|her|my|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*|house|flat|apartment|place|post ?code|zip)"
-    rf"|{_PERSON}(?: is)? at|address on (?:file|the (?:order|account))|billing|shipping)(?![a-z])"
-    r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,| of|,? at|\n| -| \|)\s?$"
+    r"|(?:send|mail|post|ship) (?:me|my|her|his|him|a new|a replacement) (?:\w+ ){0,2}to"
+    r"|(?:chang|updat)\w+ (?:of |the )?address"
+    r"|(?:parcel|package|mail|post|letter) [^.]{0,40}(?:went|gone|goes|go"
+    r"|left) (?:to|at)|(?:pick|drop) (?:me|him|her)"
+    rf"|(?:his|her|my|your|\ufffc's|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*"
+    r"|house|flat|apartment|place|post ?code|zip)"
+    rf"|{_PERSON}(?: \ufffc{{1,20}})?(?: is)? at|address on (?:file|the (?:order"
+    r"|account))|billing|shipping)(?![a-z])"
+    r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,|,? of|,? at|\n| -| \|)\s?$"
 )
-_PERSONAL_RECORD = (
-    rf'(?i)(?:{_PERSON}\w*|name|email)": ?["{{](?:(?<={{)|\ufffc)(?:(?!store|shop|branch)[^}}])*'
-    r'"(?:street|addr|line_?1)\w*": ?"$'
-    r"|\b(?:he|she|i)(?:'s|'m| is| am) at $"
+_ADDRESS_FIELD = re.compile(
+    r"(?i)(?:street|addr|line[_ ]?[12]|zip|post(?:al)?[_ ]?code)\w{0,9}[\"'*]{0,2} ?[:=]\s{0,2}[\"']?$"
+)
+_ANY_FORM = re.compile(rf"(?:(?i:p\.? ?o\.? box) \d{{1,6}}|{_ANY_STREET}){_ANY_TOWN}")
+_NOT_A_STREET = re.compile(
+    r"(?i)^(?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july"
+    r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
 )
 _ERRAND = re.compile(
     r"(?i)\b(?:visit|go to|photograph|branch|shop|store|collection point"
-    r"|nearest|office|depot|locker|pharmacy)\b"
+    r"|nearest|office|depot|locker|pharmacy|job|task|worker|restaurant|check)\b"
 )
 
 
 def _is_home(match: Match) -> bool:
-    lead = re.split(r"(?<!\b[A-Z][a-z])[.!?;]\s|\n\n", before(match, 110))[-1]
+    lead = re.split(r"(?<!\b[A-Z][a-z])(?<!address)[.!?;]\s|(?<!:)\n\n", before(match, 110))[-1]
     if re.match(r"(?i)\W{1,3}(?:is |was )?(?:her|his|my|the \w+'s) home", after(match)):
         return True
-    if re.search(_PERSONAL_RECORD, before(match, 200)):
+    if _ADDRESS_FIELD.search(before(match, 24)) and is_personal_field(match):
+        return True
+    if lead.lower().endswith((" is at ", "'s at ", "i'm at ", "i am at ")) and re.search(
+        r"(?i)\b(?:he|she|i)\W\w{1,2} at $", lead
+    ):
         return True
     cues = list(_HOME.finditer(lead))
     if not cues:
@@ -61,7 +88,22 @@ def _is_home(match: Match) -> bool:
     return not _ERRAND.search(between) and not names_a_shop
 
 
+def _is_home_in_any_form(match: Match) -> bool:
+    """With no word such as "Road" to go by, the cue must stand straight before the address."""
+    street = _ANY_FORM.match(match.string, match.end())
+    return bool(street and not _NOT_A_STREET.search(street[0]) and _is_home(street))
+
+
+def _street_after(match: Match) -> Iterator[Span]:
+    if street := _ANY_FORM.match(match.string, match.end()):
+        yield street.start(), street.start() + len(street[0].rstrip("."))
+
+
 def _is_home_postcode(match: Match) -> bool:
+    if re.search(rf"(?i)(?:his|her|my|{_PERSON}(?:'s)?) $", before(match, 14)):
+        return True
+    if match[0].lower().startswith(("zip", "post")) and is_personal_field(match):
+        return True
     return not before(match, 4).strip(" ,").endswith("\ufffc") and _is_home(match)
 
 
@@ -70,7 +112,7 @@ RULES = (
         "home_address",
         "address",
         triggers="0 |0, |0a |0b |0c |0d ",
-        pattern=rf"(?i)(?<![\w£$.:-])(?=[\d#fausr]){_STREET}{_TOWN_AND_CODE}",
+        pattern=rf"(?i)(?<![\w£$.:-])(?=[\d#]|flat|ap[at]|unit|suite|ste|room|no\b){_STREET}{_TOWN_AND_CODE}",
         accept=_is_home,
         hides=(
             "she lives at «12b Alder Road, Leeds LS6 2AB» now",
@@ -95,21 +137,33 @@ RULES = (
         ),
     ),
     Rule(
+        "home_address_abroad",
+        "address",
+        triggers="0",
+        pattern=(
+            r"(?:\b(?:to|at|on|in|is|with|from|are)|[:=?|])[\s\"']{1,3}"
+            r"(?=[\dA-ZÀ-ž]|ul\.)(?=[^\d\n]{0,50}\d)"
+        ),
+        accept=_is_home_in_any_form,
+        locate=_street_after,
+        hides=(
+            "please send my card to «Koskikatu 83, Espoo»",
+            "her new address is «31 rue de la Paix, 75002 Paris»",
+            "ship to «PO Box 12, Boise, ID 83701»",
+        ),
+        keeps=("the shop's address is Koskikatu 83", "ship it to Leeds on 4 May"),
+    ),
+    Rule(
         "home_postcode",
         "postcode",
-        triggers="zip|postal|" + "|".join(f"0{letter}" for letter in ascii_lowercase),
+        triggers="0",
         pattern=(
-            rf"(?i)\b(?:{_POSTCODE}|(?:zip|postal)(?:[ _]?code)?\W{{1,5}}"
-            rf"(?:is )?(?=\d{{5}})\d{{5}}(?:-\d{{4}})?)"
+            r"\b(?:[A-Za-z]{1,2}\d[A-Za-z\d]? ?\d(?i:[abd-hjlnp-uw-z]{2})\b"
+            r"|(?:[Zz]ip|ZIP|[Pp]ost(?:al)?)(?:[ _]?[Cc]ode)?\W{1,5}(?:is )?(?P<zip>\d{4,6}(?:-\d{4})?)\b)"
         ),
-        accept=lambda match: (
-            _is_home_postcode(match)
-            or re.search(rf"(?i)(?:his|her|my|{_PERSON}(?:'s)?) $", before(match, 14))
-        ),
-        locate=lambda match: [
-            (match.start() + len(re.sub(r"(?i)^((?:zip|postal)\D*)?.*", r"\1", match[0])), match.end())
-        ],
-        hides=("her postcode is «M4 5JD»", "billing zip «94110»"),
+        accept=_is_home_postcode,
+        locate=lambda match: [match.span("zip" if match["zip"] else 0)],
+        hides=("her postcode is «M4 5JD»", "billing zip «94110»", '{"customer": {"zip": "«30312»"}}'),
         keeps=("the branch at M4 5JD",),
     ),
 )

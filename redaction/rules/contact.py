@@ -3,6 +3,7 @@
 import re
 
 from .._lexicon import is_english
+from .._records import is_business_field, is_personal_field
 from .._rule import Match, Rule, after, before, clause_before, digits, vocabulary
 
 _SHARED_MAILBOXES = vocabulary(
@@ -22,16 +23,26 @@ _BUSINESS = (
     r"|website|directory|listing|box office)\b"
 )
 _CALL_A_BUSINESS = r"\b(?i:ring|call|phone|telephone) (?:[Tt]he )?(?:[A-Z&][\w'&]* ){1,5}(?:on |at |\()$"
-_BUSINESS_RECORD = r'"(?:business|store|shop|company|venue|branch)(?:_?[Nn]ame)?": ?"[^{}]*$'
+_BUSINESS_ADDRESS = (
+    r"[A-Z][\w']+(?:,| at| on|\n| \() ?(?:\d{1,5}\w? )?(?:[A-Z]\w* ){1,3}"
+    r"(?:St|Street|Rd|Road|Ave|Avenue|Lane|Way|Blvd|Square|Parade|Place|Row)\b[\w ,.]{0,40}"
+    r"[\s(,-]{1,3}(?i:(?:tel|phone)\W{1,3})?$"
+)
+_ERRAND = r"(?i)\b(?:hours|opens?|closes|stocks?|sells?|menu|prices?)\b"
 _PHONE_LABEL = (
     r"(?i)(?<![a-z])(?:(?:tele)?phone|tel|mob(?:ile)?|cell|fax|whatsapp"
     r"|sms|text(?:ed)?|call(?:ed|back)?|r[ai]ng"
-    r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|(?:her|his|my|their) number)"
+    r"|dial(?:l?ed)?|reach(?:ed|able)?|contact|msisdn|landline|desk|answering|messages to"
+    r"|(?:her|his|my|their|your) (?:\w+ )?number|my registered|(?:i'm|i am|she's|he's) on)"
     r"(?![a-z])[^\d\n]{0,24}$"
 )
 _OTHER_LABEL = (
     r"(?i)\b(?:ean|upc|gtin|isbn|sku|part|model|serial|barcode|batch|vat|tracking|item|product|company|order"
     r"|invoice|mpn|lot)(?:[ _](?:number|no|code|id))?\W{0,4}(?:is )?$"
+)
+_NOT_A_PHONE = (
+    r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d[.-](?:\d\d|\d{4})(?: |$)|[01]\d[03]0 ?- ?\d{4}$|\d+\.\d+$|\d{6}$"
+    r"|\d\d?\.\d\d ?- ?\d|20\d\d-20\d\d"
 )
 _AT = r"(?: ?[\[({<]at[\])}>] ?| at | @ )"
 _DOT = r"(?: ?[\[({<]dot[\])}>] ?| dot )"
@@ -50,15 +61,21 @@ def _is_personal_email(match: Match) -> bool:
 
 def _is_personal_phone(match: Match) -> bool:
     lead, number = clause_before(match), digits(match[0])
-    if not 7 <= len(number) <= 15 or re.search(_OTHER_LABEL, lead):
+    if not 6 <= len(number) <= 15 or re.search(_OTHER_LABEL, lead):
         return False
+    is_field = bool(re.search(r"[:=]\s?[\"']?$", before(match, 3)))
     if re.search(_PERSONAL, lead[-40:]):
+        return True
+    if is_field and is_personal_field(match) and not re.search(_BUSINESS, lead[-30:]):
         return True
     if re.match(r"(?:0|44)(?:80[08]|3[0347]\d|8[47]\d)\d{6,7}$|1?8(?:00|88|77|66|55)\d{7}$", number):
         return False  # Freephone and non-geographic numbers belong to organisations.
     if re.match(r"(?:0|440?)7\d{9}$", number):
         return not re.search(r"(?i)\b(?:public|published|advertised)\b", lead)
-    if re.search(_BUSINESS_RECORD, before(match, 160)):
+    if is_field and is_business_field(match):
+        return False
+    wider = before(match, 140)
+    if not re.search(_PERSONAL, wider) and (re.search(_BUSINESS_ADDRESS, wider) or re.search(_ERRAND, wider)):
         return False
     if re.search(_BUSINESS, lead[-50:]) or re.match(r"(?i)\W{1,3}(?:is )?the (?:shop|store)", after(match)):
         return False
@@ -118,11 +135,12 @@ RULES = (
         "phone",
         triggers=(
             "phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number"
+            "|desk|answering|messages|registered| on 0"
         ),
-        pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])",
+        pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:[ ().-]{0,2}\d){5,14}(?![\w:])",
         accept=lambda match: (
             re.search(_PHONE_LABEL, before(match, 40))
-            and not re.match(r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d[.-]\d|\d{4} ?- ?\d{4}$|\d+\.\d+$", match[0])
+            and not re.match(_NOT_A_PHONE, match[0])
             and not re.search(r"(?:\d |[Ii][Dd]\W{1,3})$", before(match, 6))
             and _is_personal_phone(match)
         ),

@@ -40,7 +40,7 @@ RULES = (
         triggers="dob|d.o.b|birth|born|bday| b. 0",
         pattern=(
             rf"(?i)(?<![a-z])(?:dob|d\.o\.b|birth[ _]?(?:day|date)?|born|bday|b\.(?= \d))"
-            rf"(?![a-z])[^\d\n\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)"
+            rf"(?![a-z])[^\d\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)"
         ),
         hides=("DOB: «04/17/86»", "born on «March 3rd, 1979»", '"birthDate": "«1990-01-31»"'),
         keeps=("opened on 3 March 1979",),
@@ -82,16 +82,17 @@ RULES = (
         "id_number",
         triggers=(
             "passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic"
-            "|mrn|aadhaar|sin|pps|dl|brp|insurance|id "
+            "|mrn|aadhaar|sin|pps|dl|brp|insurance|id |nie|dni|cpf|bsn|pesel|nric|tfn"
         ),
         pattern=(
             r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e"
             r"|licen[cs]e(?=[ _](?:n|#))|ssn|social(?: security)?"
-            r"|national[ _](?:insurance|id)|nhs|nino|ni|tax[ _]?(?:payer )?(?:id|file)"
+            r"|national[ _](?:insurance|id)|nhs|nino|nie?|tax[ _]?(?:payer )?(?:id|file)"
             r"|utr|itin|medica(?:re|id|l record)|mrn"
-            rf"|aadhaar|sin|pps|dl|brp|insurance|id card){_NUMBER_WORD}?{_LINK}{_CODE}"
+            r"|aadhaar|sin|pps|dl|brp|insurance|id card|dni|cpf|bsn|pesel|nric"
+            rf"|tfn){_NUMBER_WORD}?{_LINK}{_CODE}"
         ),
-        accept=lambda match: len(digits(match["v"])) >= 5,
+        accept=lambda match: len(digits(match["v"])) >= 4 and len(match["v"]) >= 6,
         hides=("driver's license # «D{d7}»", "ssn «512 44 {d4}»", "passport no. «X{d8}»"),
         keeps=("NHS 111", "passport photos cost £8"),
     ),
@@ -110,12 +111,13 @@ RULES = (
         "reference",
         triggers=(
             "order|booking|reserv|cust|client|patient|member|policy|claim|acc|invoice"
-            "|loyalty|employee|student|confirmation|user|case"
+            "|loyalty|employee|student|confirmation|user|case|pnr"
         ),
         pattern=(
             r"(?i)(?<![a-z])(?:order|booking|reservation|customer|cust|client"
             r"|patient|member(?:ship)?|policy|claim|account"
-            r"|acct|invoice|loyalty(?: card)?|employee|student|confirmation|user(?=[ _]?id)|case(?= [nr#]))"
+            r"|acct|invoice|loyalty(?: card)?|employee|student|confirmation|pnr"
+            r"|user(?=[ _]?id)|case(?= [nr#]))"
             rf"{_NUMBER_WORD}?{_LINK}(?P<v>(?=[a-z_/-]{{0,12}}\d)\w[\w/-]{{2,40}}\w)"
         ),
         accept=_is_reference,

@@ -10,7 +10,8 @@ from .._rule import Match, Rule, Span
 _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
 _WORD = rf"(?:(?:al|el|d)['-])?[{_UPPER}][^\W\d_]{{0,30}}(?:['-](?!s\b)[^\W\d_]{{1,30}}){{0,3}}"
 _INITIALS = r"(?:[A-Z]\. ?){0,3}"
-_JOIN = rf" (?:(?:{'|'.join(sorted(PARTICLES))}) ){{0,2}}"
+_PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{1,2}}"
+_JOIN = rf"(?:(?<= [A-Z])\.)? (?:(?=[a-z]){_PARTICLES})?"
 _PERSON_COLUMN = (
     rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name|customer|client"
 )
@@ -64,6 +65,13 @@ RULES = (
             "Ask at Customer Services",
             "Will the Rose and Crown open in May?",
         ),
+    ),
+    Rule(
+        "ticketed_name",
+        "name",
+        triggers=" mr| ms| miss",
+        pattern=r"\b[A-Z]{2,30}/[A-Z]{2,30}(?= (?:MRS?|MS|MISS)\b)",
+        hides=("ticket for «OKAFOR/ADA» MS",),
     ),
     Rule(
         "surname_first",
