@@ -12,6 +12,8 @@ from ._scanner import Scanner
 _PLACE_KINDS = frozenset({"address", "postcode"})
 _UNMASKED = re.compile(f"[^{MASK}]+")
 _MAX_PASSES = 16
+_LONGEST_PLACE = 2000
+"""Every address is looked for in the place of work, so its length is bounded to keep that linear."""
 
 
 @cache
@@ -75,7 +77,7 @@ class Redactor:
             raise TypeError("Expected a sequence of field names, not one string: wrap it in a list.")
         kept, removed = Literals(public), Literals(private, anywhere=True)
         views = {name: undisguise(text) for name, text in fields.items()}
-        workplaces = [identity(views[name].text) for name in places if name in views]
+        workplaces = [identity(views[name].text[:_LONGEST_PLACE]) for name in places if name in views]
         repeats = Repeats()
         hits: dict[str, list[Hit]] = {name: [] for name in fields}
         outputs: dict[str, Edited] = {}

@@ -108,6 +108,12 @@ def test_bad_options_name_the_cause():
         redactor.redact("text", private="Osprey")
 
 
+def test_only_the_start_of_an_overlong_place_protects_an_address():
+    place = "She lives at 3 Ash Road." + " " * 2000 + "He lives at 9 Elm Grove."
+    kept = texts({"location": place}, places=["location"])["location"]
+    assert kept == place.replace("9 Elm Grove", "[ADDRESS_1]")
+
+
 def test_one_string_is_not_taken_for_a_list_of_places():
     with pytest.raises(TypeError, match="wrap it in a list"):
         redactor.redact_fields({"at": "She lives at 3 Ash Road"}, places="location")
