@@ -41,13 +41,14 @@ NICKNAMES = vocabulary("pat bob sue rob jack joe tom tim ben dan ken ted jenny s
 """Dictionary words that, straight after a role, are names even in lower case."""
 VENUE_OPENERS = vocabulary(
     "casa chez rue calle santa san maison mont cafe hotel villa los las fort port "
-    "taqueria trattoria osteria ristorante pizzeria brasserie cite"
+    "taqueria trattoria osteria ristorante pizzeria brasserie cite fratelli"
 )
 TRADE = vocabulary(
     "price prices priced cost costs stock stocks stocked shelf shelves aisle facings sell sells selling sold "
     "buy brand brands product products sku pack packs bottle bottles range display menu shop shops store "
     "stores branch branches supermarket restaurant cafe pub stall market open opens opening closed closes "
     "shut hours photograph photo photos visit check verify confirm count compare sign station "
+    "cheaper cheapest offer litre rating quote size sizes flavour flavor model "
     "api server error failed returned timeout deploy database sync webhook integration app down outage"
 )
 """Words of errands and of software. Near them, an unknown capitalised word is likely to be a trade name."""
@@ -75,7 +76,7 @@ PERSON_BEFORE = re.compile(
     r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription"
     r"|delivery|table|gift) (?:is )?(?:for|under)"
     r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from"
-    r"|(?:calls?|called|named?) (?:me|him|her)|follow(?:ing|ed)?[ -]up (?:with|for)|said|says|starring"
+    r"|(?:calls?|called|named?) (?:me|him|her)|follow(?:ing|ed)?[ -]up (?:with|for)|said|starring"
     r"|meet(?:ing)? with|heard from|married(?: to)?|(?:it'?s|is|be) under|apologi[sz]e to|reply to"
     r"|according to|per|this is|it'?s|ok|sorry|named),? "
     r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
@@ -132,6 +133,7 @@ LIST_OF_GOODS = re.compile(
     r"\b(?i:prices?|compare|carry|stocks?|sells?|buy|count|look for|facings)\b[^.?!\n]*"
     r" [A-Z][\w']+(?:,|,? and| with| or) $"
 )
+THING_BEFORE = re.compile(r"(?:\b(?:an?|has|have|or|of|some|any|whether|And)|[a-z] [A-Z]\w+ [A-Z]\w+) $")
 TRAVEL_BEFORE = re.compile(r"\b(?:line|bus|train|tram|tube|flight|ferry|route|walk|drive)\b[\w ]{0,14} to $")
 SUBJECT_OF = re.compile(
     r" (?:[a-z]{2,}ed|is|was|has|had|can|could|did|will|would|from|spent|took|gave|went)\b"

@@ -20,6 +20,7 @@ from ._name_cues import (
     PREMISES,
     ROLES,
     SUBJECT_OF,
+    THING_BEFORE,
     TITLES,
     TRADE,
     TRAVEL_BEFORE,
@@ -191,6 +192,8 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
 
 def _is_trade_name(name: str, words: list[str], lead: str, rest: str) -> bool:
     """Whether this is Enzo Rossi Tailoring or Joe's Pizza, and not Ann Lee's Amazon order."""
+    if len(words) > 1 and _is_brand(words[-1]) and not _is_listed(words[-1]):
+        return True
     if any(map(_is_plain_word, words[1:])):
         return not (len(words) == 2 and (". " in name or (_acts(rest) and _is_given(words[0]))))
     if len(words) > 1 and (owned := re.match(r"'s ([A-Z]\w+)", rest)):
@@ -207,6 +210,8 @@ def _is_place(name: str, lead: str) -> bool:
 def _setting_of_full_name(words: list[str], lead: str, rest: str, *, in_trade: bool) -> int:
     if not in_trade or not all(map(str.isascii, words)):
         return 1
+    if THING_BEFORE.search(lead) and not (_is_given(words[0]) and _is_listed(words[-1])):
+        return -1
     if not any(map(is_english, words)) and (SUBJECT_OF.match(rest) or lead.endswith(" to ")):
         return 1
     in_a_list = lead.endswith(" and ") and not any(map(_is_listed, words))

@@ -8,7 +8,13 @@ from .._people import capitalised_names, is_surname_first, lower_case_names
 from .._rule import Match, Rule, Span
 
 _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
-_WORD = rf"(?:(?:al|el|d)['-])?[{_UPPER}][^\W\d_]{{0,30}}(?:['-](?!s\b)[^\W\d_]{{1,30}}){{0,3}}"
+_REST = r"[^\W\d_]{0,30}(?:['-](?!s\b)[^\W\d_]{1,30}){0,3}"
+_WORD = rf"(?:(?:al|el|d)['-])?[{_UPPER}]{_REST}"
+# Opening with a set of characters lets the engine skip ahead, so the checks look back from the first one.
+_FIRST_WORD = (
+    rf"[{_UPPER}ade](?<![\w/\\.-].)"
+    rf"(?:(?<=[A-Z])\. ?(?:[A-Z]\. ?){{0,2}}{_WORD}|(?<![ade]){_REST}|(?:(?<!d)l|(?<=d))['-][A-Z]{_REST})"
+)
 _INITIALS = r"(?:[A-Z]\. ?){0,3}"
 _PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{1,2}}"
 _JOIN = rf"(?:(?<= [A-Z])\.)? (?:(?=[a-z]){_PARTICLES})?"
@@ -47,7 +53,7 @@ RULES = (
         "capitalised_name",
         "name",
         triggers="",
-        pattern=rf"(?<![\w/\\.-]){_INITIALS}{_WORD}(?:{_JOIN}{_INITIALS}{_WORD}){{0,7}}",
+        pattern=rf"{_FIRST_WORD}(?:{_JOIN}{_INITIALS}{_WORD}){{0,7}}",
         locate=capitalised_names,
         hides=(
             "Customer «Ngozi Eze» is waiting",
@@ -77,7 +83,9 @@ RULES = (
         "surname_first",
         "name",
         triggers=", ",
-        pattern=rf"(?<![\w-])(?<![A-Z][a-z] )(?P<family>{_WORD}), (?P<given>{_WORD})(?! [A-Z]|[\w'])",
+        pattern=(
+            rf"(?P<family>[{_UPPER}](?<![\w-].)(?<![A-Z][a-z] .){_REST}), (?P<given>{_WORD})(?! [A-Z]|[\w'])"
+        ),
         accept=is_surname_first,
         hides=("next is «Kowalczyk, Marta»",),
         keeps=("Halfords, Chester",),
