@@ -18,7 +18,7 @@ ROLES = vocabulary(
     "kin guardian attn witness engineer technician assistant rep traveller traveler purchaser occupant vet "
     "boss pt cx reviewer commenter visitor attendee participant respondent lead director officer "
     "worker cleaner founder founders colleagues customers player nephew niece cousin fiance fiancee "
-    "boyfriend girlfriend roommate flatmate grandma grandpa granddaughter grandson teacher"
+    "kid boyfriend girlfriend roommate flatmate grandma grandpa granddaughter grandson teacher"
 )
 PARTICLES = vocabulary(
     "van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten"
@@ -76,7 +76,7 @@ PERSON_BEFORE = re.compile(
     r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription"
     r"|delivery|table|gift) (?:is )?(?:for|under)"
     r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from"
-    r"|(?:calls?|called|named?) (?:me|him|her)|follow(?:ing|ed)?[ -]up (?:with|for)|said|starring"
+    r"|(?:calls?|called|named?) (?:me|him|her)|follow(?:ing|ed)?[ -]up (?:with|for)|said|(?<=\" )says|starring"
     r"|meet(?:ing)? with|heard from|married(?: to)?|(?:it'?s|is|be) under|apologi[sz]e to|reply to"
     r"|according to|per|this is|it'?s|ok|sorry|named),? "
     r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"

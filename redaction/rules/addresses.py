@@ -45,7 +45,7 @@ _HOME = re.compile(
     r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding"
     r"|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
     r"|(?:send|mail|post|ship) (?:me|my|her|his|him|a new|a replacement) (?:\w+ ){0,2}to"
-    r"|(?:chang|updat)\w+ (?:of |the )?address"
+    r"|(?:chang|updat)\w+ (?:\w+ ){0,4}address"
     r"|(?:parcel|package|mail|post|letter) [^.]{0,40}(?:went|gone|goes|go"
     r"|left) (?:to|at)|(?:pick|drop) (?:me|him|her)"
     rf"|(?:his|her|my|your|\ufffc's|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*"
@@ -55,7 +55,7 @@ _HOME = re.compile(
     r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,|,? of|,? at|\n| -| \|)\s?$"
 )
 _ADDRESS_FIELD = re.compile(
-    r"(?i)(?:street|addr|line[_ ]?[12]|zip|post(?:al)?[_ ]?code)\w{0,9}[\"'*]{0,2} ?[:=]\s{0,2}[\"']?$"
+    r"(?i)(?:street|addr|line[_ ]?[12]|zip|post(?:al)?[_ ]?code)\w{0,9}[\"'*]{0,2} ?[:=]\s{0,12}[\"']?$"
 )
 _ANY_FORM = re.compile(rf"(?:(?i:p\.? ?o\.? box) \d{{1,6}}|{_ANY_STREET}){_ANY_TOWN}")
 _NOT_A_STREET = re.compile(
@@ -72,7 +72,7 @@ def _is_home(match: Match) -> bool:
     lead = re.split(r"(?<!\b[A-Z][a-z])(?<!address)[.!?;]\s|(?<!:)\n\n", before(match, 110))[-1]
     if re.match(r"(?i)\W{1,3}(?:is |was )?(?:her|his|my|the \w+'s) home", after(match)):
         return True
-    if _ADDRESS_FIELD.search(before(match, 24)) and is_personal_field(match):
+    if _ADDRESS_FIELD.search(before(match, 36)) and is_personal_field(match):
         return True
     if lead.lower().endswith((" is at ", "'s at ", "i'm at ", "i am at ")) and re.search(
         r"(?i)\b(?:he|she|i)\W\w{1,2} at $", lead

@@ -36,6 +36,7 @@ _PHONE_LABEL = (
     r"|(?:her|his|my|their|your) (?:\w+ )?number|my registered|(?:i'm|i am|she's|he's) on)"
     r"(?![a-z])[^\d\n]{0,24}$"
 )
+_LABEL_AFTER = r"(?i)[ (-]{1,3}(?:mobile|cell|fax|office|home|work)(?:[),\\\n]|$)"
 _OTHER_LABEL = (
     r"(?i)\b(?:ean|upc|gtin|isbn|sku|part|model|serial|barcode|batch|vat|tracking|item|product|company|order"
     r"|invoice|mpn|lot)(?:[ _](?:number|no|code|id))?\W{0,4}(?:is )?$"
@@ -136,11 +137,11 @@ RULES = (
         "phone",
         triggers=(
             "phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number"
-            "|desk|answering|messages|registered| on 0"
+            "|desk|answering|messages|registered| on 0|office|home|work"
         ),
         pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:[ ().-]{0,2}\d){5,14}(?![\w:])",
         accept=lambda match: (
-            re.search(_PHONE_LABEL, before(match, 40))
+            (re.search(_PHONE_LABEL, before(match, 40)) or re.match(_LABEL_AFTER, after(match, 16)))
             and not re.match(_NOT_A_PHONE, match[0])
             and not re.search(r"(?:\d |[Ii][Dd]\W{1,3})$", before(match, 6))
             and _is_personal_phone(match)
