@@ -22,6 +22,10 @@ _DISGUISE = re.compile(
 _ESCAPES = {"\\/": "/", '\\"': '"', "\\n": "\n", "\\r": "\r", "\\t": "\t"}
 _PUNCTUATION = dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
 _PUNCTUATION |= dict.fromkeys("\u2018\u2019", "'") | dict.fromkeys("\u201c\u201d", '"')
+_LOOKALIKES = dict(
+    zip("\u0430\u0435\u043e\u0440\u0441\u0445\u0443\u0455\u0456\u03bf", "aeopcxysio", strict=True)
+)
+"""Cyrillic and Greek letters that pass for Latin ones."""
 
 
 class Edited:
@@ -54,8 +58,16 @@ class Edited:
 
 
 def undisguise(text: str) -> Edited:
-    found = ((match, _plain(match[0])) for match in _DISGUISE.finditer(text))
+    found = ((match, _as_latin(match) or _plain(match[0])) for match in _DISGUISE.finditer(text))
     return Edited(text, ((*match.span(), plain) for match, plain in found if plain != match[0]))
+
+
+def _as_latin(match: re.Match[str]) -> str | None:
+    """A lookalike is a disguise only beside a Latin letter, so that Russian and Greek stay as they are."""
+    latin = _LOOKALIKES.get(match[0])
+    if latin and re.search("[A-Za-z]", match.string[max(0, match.start() - 1) : match.end() + 1]):
+        return latin
+    return None
 
 
 def _plain(disguise: str) -> str:

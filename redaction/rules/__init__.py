@@ -1,6 +1,30 @@
 """Every rule, one family to a module. Where two rules find the same value, the earlier names it."""
 
-from . import addresses, codes, contact, identity, internals, keys, names, passwords, payment
+from . import (
+    addresses,
+    codes,
+    contact,
+    identity,
+    internals,
+    keys,
+    names,
+    passwords,
+    payment,
+    settings,
+    tokens,
+)
 
-_FAMILIES = (keys, payment, codes, passwords, identity, contact, internals, addresses, names)
+_FAMILIES = (
+    keys,
+    payment,
+    codes,
+    settings,
+    passwords,
+    tokens,
+    identity,
+    contact,
+    internals,
+    addresses,
+    names,
+)
 RULES = tuple(rule for family in _FAMILIES for rule in family.RULES)

@@ -1,8 +1,9 @@
 """Short codes that open a door or finish a login."""
 
 import re
+from collections.abc import Iterator
 
-from .._rule import Match, Rule, after, before
+from .._rule import Match, Rule, Span, after, before
 
 _LOCK = (
     r"(?:door|gate|alarm|entry|entrance|access|lock|padlock"
@@ -23,20 +24,100 @@ _ONE_TIME = (
 
 
 def _is_code(match: Match) -> bool:
+    if re.match(r" or (?:less|more|so|under|over)", after(match, 10)):
+        return False
     gap = match.string[match.start() : match.start("v")]
     return not (
         re.search(
-            r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model"
+            r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model|price is|cost is"
             r"|(?<!entry )(?<!pin )(?<!pad )(?<!lock )number|returned)\W*$",
             gap,
         )
         or re.match(
             r"(?i) (?:[a-z]+ (?:street|st|road|rd|lane|ave\w*)|hours|mm|cm"
-            r"|pence|times|ms|sec\w*|unauth\w+|error)\b",
+            r"|ml|kg|g|yen|steps|flyers|copies|people|items|pence|times|ms|sec\w*|unauth\w+|error)\b",
             after(match),
         )
         or re.search(r"(?i)(?:map|drop(?:ped)? a) $", before(match, 12))
     )
+
+
+_DIGIT_WORD = r"(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double|hash|star)"
+_SECURED = re.compile(
+    r"(?i)\b(?:doors?|gates?|alarm|(?:pad|un)?lock(?:s|ed|er)?|key ?(?:safe|box|pad)|lock ?box|barrier"
+    r"|intercom"
+    r"|buzz(?:er)?|dials?|(?:dis)?arm|entry|pins?|passcode|combination|shutter|turnstile|the safe"
+    r"|texted|otp|2fa|puk|sms|verification|code|get (?:through|past)"
+    r"|(?:let \w+|get|gets you|getting) in(?:side|to)?|(?:asks?|asked|prompted) for (?:the|a) code"
+    r"|(?:access|verification|security|login|\w+-digit|one-time) code|authenticator)\b"
+)
+_KEYED_IN = re.compile(
+    r"(?i)(?:\b(?:takes|accepts|needs|wants|with|using|use|press|enter|type|punch|tap|key|dial|try"
+    r"|tried|input"
+    r"|texted|said|keyed|code's|access"
+    r"|code|pin|pin's|combo|it's|its|is|was|be|now|still|shows|reads|says|(?:open|unlock)s? (?:on|to)"
+    r"|(?:change|(?:re)?set|dial|spin|turn)\w*(?: [\w#]{1,12}){0,4} (?:to|from))(?: in| me| us)?"
+    r"|[:=])[ \"'(*]{1,3}$"
+)
+_NEAR_A_LOCK = re.compile(
+    r"(?i)\b(?:code|pin|key ?(?:safe|pad)|lock ?box|entry|intercom|alarm|combination"
+    r"|(?:front|back|side|main|street) (?:door|gate)(?= $))\b"
+    r"(?:(?! (?:at|in|by|of|after|before|until|since|from|costs|about|aisle|bay) $)[^\d.;\n]){0,30}?"
+    r"(?:no\.)? $"
+)
+_NOT_KEYED_IN = re.compile(
+    r"(?i)\b(?:error|status|http|exit|post|zip|sku|unit|room|suite|model|part|product|item|order"
+    r"|discount|promo"
+    r"|price|cost|total|year|time|hours|width|height|size|address|store|id|ref|qty|port|count|ext)"
+    r"(?: ?code| number)?(?: is| was)?(?: still| now)?\W{1,4}$"
+)
+_OTHER_CODE = re.compile(
+    r"(?i)\b(?:error|status|http|exit|exited|return\w*|response|fail\w*|post(?:al)?|zip|area|dial\w*"
+    r"|country|sort"
+    r"|product|item|part|stock|shelf|store|branch|location|colou?r|paint|bar|qr|plu|tariff|tax|sic|hs"
+    r"|fault|stop"
+    r"|discount|promo|coupon|voucher|offer|catalogue|article|model|reason|decline)[ _]"
+    r"(?:with )?code\b[^.\n]*$"
+    r"|[\"'{]code[\"']?: ?\W?$"
+)
+_AFTER_A_CODE = re.compile(
+    r"(?i)[\"'*]{0,2}(?:[.,;:)!?\n]|$| [(-]| (?:then|and|or|to|on|at|in|into|for|when|if|but|so|as"
+    r"|followed|until"
+    r"|from|now|today|this|last|which|it|is|was|after|before|plus|btw|i|you|please|thanks)\b)"
+)
+
+
+def _is_keyed_in(match: Match) -> bool:
+    """A number that stands alone, and is entered or stated where the talk is of a lock or a login."""
+    lead, value = before(match, 90), match["v"]
+    if (
+        len(value) < 4
+        or _NOT_KEYED_IN.search(lead[-30:])
+        or re.fullmatch(r"20[1-3]\d|0\d{9}|\d{3}-\d{4}", value)
+    ):
+        return False
+    if re.fullmatch(r"\d{4,8}#|\*\d{4,8}#", value) or (
+        value[-1] == "*" and "*" not in lead and value[:-1].isdigit()
+    ):
+        return True
+    if _OTHER_CODE.search(lead[-50:]) or not _is_code(match):
+        return False
+    if re.search(r"(?i)(?:key ?safe|lock ?box|keypad) \([^)]{1,40}\):? $", lead):
+        return True
+    if not _SECURED.search(lead + value + re.split(r"[.!?]\s", after(match))[0]):
+        return False
+    if re.fullmatch(r"\*\d+[#*]?|#?\d+#", value):
+        return True
+    if re.match(r"(?i) (?:should|will|would) (?:open|unlock|disarm)\b", after(match, 20)):
+        return True
+    introduced = _KEYED_IN.search(lead[-50:]) or _NEAR_A_LOCK.search(lead[-50:])
+    return bool(introduced and _AFTER_A_CODE.match(after(match, 14)))
+
+
+def _listed_codes(match: Match) -> Iterator[Span]:
+    for code in re.compile(r"[\w-]+").finditer(match.string, *match.span("v")):
+        if code[0] not in {"and", "or"}:
+            yield code.span()
 
 
 RULES = (
@@ -62,11 +143,11 @@ RULES = (
     Rule(
         "door_code",
         "access_code",
-        triggers="code|pin|comb|safe|box|pad|lock|s with|entry",
+        triggers="code|pin|puk|comb|safe|box|pad|lock|s with|entry",
         pattern=(
             rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|(?:entry|keypad|lock) number"
-            rf"|pin(?:[ _]?(?:code|number))?"
-            rf"|passcode|combination|combo"
+            rf"|pin(?:[ _]?(?:code|number))?(?! \d+ [a-z]+s\b)"
+            rf"|passcode|combination|combo|puk"
             rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) "
             rf"(?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"
             rf"|{_LOCK}\b[^\d\n.;]{{0,30}}?\b(?:(?:open|unlock|disarm)s with"
@@ -106,5 +187,46 @@ RULES = (
         ),
         accept=lambda match: not re.search(r"(?i)(?:product|location|error|store|zip|bar) ?code$", match[0]),
         hides=("punch «{d4}» into the keypad", "«{d5}» opens the side gate"),
+    ),
+    Rule(
+        "lettered_code",
+        "otp",
+        triggers="code|otp",
+        pattern=(
+            rf"(?i)(?<![a-z])(?:{_ONE_TIME}|{_LOCK} code|your code)s?(?: is| are| was)?[:=]?\s{{1,4}}"
+            r"(?P<v>(?:(?=[a-z-]{0,12}\d|[a-f]{5}-)(?=[\w-]{5})[a-z0-9]{1,10}(?:-[a-z0-9]{3,10}){0,3}"
+            r"(?![\w:/-])"
+            r"(?:,?\s{1,4}(?:and |or )?)?){1,16})"
+        ),
+        locate=_listed_codes,
+        hides=("backup codes: «a1{h3}-{h5}» and «b2{h3}-{h5}»", "your code is «G-{d6}»"),
+    ),
+    Rule(
+        "spelt_code",
+        "access_code",
+        triggers="code|pin|comb|key|lock",
+        pattern=(
+            r"(?i)\b(?:(?:pass)?code|pin|combination|keypad|lock ?box|key ?safe)\b[^\n.]{0,30}?"
+            rf"\b(?P<v>{_DIGIT_WORD}(?:,?[ -]{_DIGIT_WORD}\b){{2,9}})"
+        ),
+        hides=("the PIN is «nine double two six»",),
+    ),
+    Rule(
+        "keyed_in",
+        "access_code",
+        triggers="000|0-0|0 0 0",
+        pattern=rf"(?=[#*A-Z]{{0,3}}\d){_CODE}",
+        accept=_is_keyed_in,
+        hides=("the staff door takes «{d4}#»", "let yourself in with «7{d3}» and wait"),
+        keeps=("the door takes 120 seconds to shut", "the gate opens at 0730", "the padlock's price is 1299"),
+    ),
+    Rule(
+        "dial_combination",
+        "access_code",
+        triggers="0 left|0 right|left 0|right 0",
+        pattern=r"(?i)\b(?:\d\d? (?:left|right)|(?:left|right) \d\d?)(?:,? (?:\d\d? (?:left|right)|"
+        r"(?:left|right) \d\d?)){2,4}\b",
+        accept=lambda match: re.search(r"(?i)safe|comb|lock|dial", before(match)),
+        hides=("the safe opens at «left 12, right 40, left 7»",),
     ),
 )

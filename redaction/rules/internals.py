@@ -20,7 +20,8 @@ def _is_address(match: Match) -> bool:
     if address.is_loopback or address.is_unspecified:
         return False
     return not re.search(
-        r"(?i)(?:\b(?:version|firmware|release|build|section|clause|v)\W{0,3}(?:is )?|[a-z]/|==)$",
+        r"(?i)(?:\b(?:version|firmware|release|build|section|clause|v|(?:up|down)graded? (?:to"
+        r"|from))\W{0,3}(?:is )?|[a-z]/|==)$",
         before(match, 16),
     )
 
@@ -66,17 +67,18 @@ RULES = (
     Rule(
         "bare_host",
         "host",
-        triggers="://|host|server|\\\\|ssh |enotfound|connect|resolve",
+        triggers="://|host|server|\\\\|ssh |enotfound|eai_again|lookup |connect|resolve",
         pattern=(
-            r"(?i)(?:(?P<url>://(?:[^\s/@]{1,200}@)?|(?<![\w:\\])\\\\)"
-            r"|\b(?:host(?:name)?|server)[\"']? ?[=: ] ?[\"']?"
-            r"|\bssh (?:[\w.-]{1,32}@)?|enotfound |connect(?:ion|ing)? to )"
+            r"(?i)(?:(?P<url>://(?:[^\s/@]{1,200}@)?|(?<![\w:\\])(?:\\\\){1,2})"
+            r"|(?<![a-z])(?:host(?: ?name)?|server)[\"']? ?[=: ] ?[\"']?"
+            r"|\bssh (?:[\w.-]{1,32}@)?|enotfound |eai_again |lookup |connect(?:ion|ing)? to (?:host )?)"
             r"(?P<v>[a-z][\w-]{2,62})(?![\w@-]|\.\w|:[^\s\d])"
         ),
         accept=lambda match: (
             not re.search(r"(?i)(?:s3|gs|file|app)$", before(match, 4)) and match["v"].lower() != "localhost"
             if match["url"]
-            else re.search(r"\d|-(?:prod|db|dev)|(?:prod|db)-", match["v"])
+            else re.match(r'(?i)host(?:=| name ")(?!localhost|true|false|none|null)', match[0])
+            or re.search(r"\d|-(?:prod|db|dev|api|svc|service)|(?:prod|db)-", match["v"])
         ),
         hides=("http://«billing»:8080 is down", "Server=«sql01»;"),
         keeps=("http://localhost:3000", "the server returned 500"),
@@ -108,12 +110,25 @@ RULES = (
     Rule(
         "home_directory",
         "path",
-        triggers="/home/|/users/|\\users\\",
+        triggers="/home/|/users/| ~|\\users\\",
         pattern=(
-            r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2})"
+            r"(?:(?:(?<![\w.])|/mnt/[a-z]|/var|/usr|/export)/(?:home|Users)/"
+            r"|\b[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2}|(?<= )~(?=[a-z]{3,32}/))"
             r"(?P<v>[\w.-]{1,40}(?: \w{1,30}(?=\\))?)"
         ),
         hides=('File "/home/«jbloggs»/app/main.py"', "C:\\Users\\«Jo Bloggs»\\notes.txt"),
         keeps=("https://example.com/home/offers",),
+    ),
+    Rule(
+        "machine_name",
+        "host",
+        triggers="prod-|-prod|prd-|stg-|staging-|db-0|-db0|srv|ip-00|:~",
+        pattern=(
+            r"(?<![\w./-])(?:[a-z][\w-]{0,30}@[\w-]{2,40}(?=:~)|ip(?:-\d{1,3}){4}\b"
+            r"|(?=[a-z0-9-]{0,40}?\b(?:prod|prd|stg|staging|db|srv)\d{0,3}\b)"
+            r"(?:[a-z][a-z0-9]{0,14}-){2,5}[a-z]{0,12}\d{1,3}(?![\w-]|\.\w))"
+        ),
+        hides=("«orders-db-02» is down", "«ops@till3»:~$ ls"),
+        keeps=("SKU prod-4471", "the db-9 cable"),
     ),
 )

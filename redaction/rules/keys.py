@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterator
 
 from .._rule import Match, Rule, Span
+from ._values import with_wrapped_tail
 
 # Vendor, prefixes, and what follows them. Lengths are loose, because logs cut keys short.
 _VENDORS = (
     ("aws", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}", "{U16}"),
     ("github", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{12,}", "{a36}"),
-    ("gitlab", "glpat- gldt- glrt- glptt-", r"[\w.-]{15,}\w", "{a20}"),
+    (
+        "gitlab",
+        "glpat- gldt- glrt- glptt- glcbt- glft- gloas- glagent- glsoat- glimt- GR1348941",
+        r"[\w.-]{15,}\w",
+        "{a20}",
+    ),
     ("stripe", "sk_live_ sk_test_ rk_live_ rk_test_", r"\w{8,}", "{a24}"),
     ("webhook_signing", "whsec_ whsk_", r"[\w+/]{12,}=*", "{b32}"),
     ("openai_anthropic", "sk-", r"(?=[\w-]{0,60}[A-Z0-9])[\w-]{18,}", "proj-{a48}"),
@@ -27,19 +33,20 @@ _VENDORS = (
     ("shop", "shpat_ shpss_ shpca_ shppa_ sq0atp- sq0csp- EAAA", r"[\w-]{20,}", "{h32}"),
     ("cloud", "dop_v1_ doo_v1_ hvs. hvb. dp.pt. dp.st. sbp_ sb_secret_ tskey- nfp_", r"[\w-]{20,}", "{h40}"),
     ("workplace", "lin_api_ ntn_ ATATT PMAK- figd_ glsa_ sntrys_ NRAK- xkeysib-", r"[\w=-]{20,}", "{a40}"),
+    (
+        "data_platform",
+        "dapi AKCp pscale_tkn_ pscale_pw_ pul- AVNS_ glc_ sqp_ squ_",
+        r"(?=[\w-]{0,40}\d)[\w-]{18,}",
+        "7{h31}",
+    ),
     ("age", "AGE-SECRET-KEY-", r"\w{20,}", "{U58}"),
 )
 _BEGIN = "-" * 5 + "BEGIN"
 _END = "-" * 5 + "END"
-_WRAPPED_TAIL = re.compile(
-    r"\\?\r?\n[ \t]{0,8}(?=[A-Za-z_-]{0,60}(?:\d|[a-z][A-Z])|[A-Z]{8})[\w-]{6,}+(?![=:]|\.\w)"
-)
 
 
 def _with_wrapped_tail(match: Match) -> Iterator[Span]:
-    """A key that ends its line may go on in the next."""
-    tail = _WRAPPED_TAIL.match(match.string, match.end())
-    yield match.start(), (tail or match).end()
+    yield with_wrapped_tail(match.string, match.span())
 
 
 def _vendor_rule(vendor: str, prefixes: str, body: str, sample: str) -> Rule:
@@ -110,5 +117,20 @@ RULES = (
         triggers="$0|$argon",
         pattern=r"\$(?:2[aby]|[156]|argon2(?:id|i|d))\$[\w./$=,+]{20,}",
         hides=("stored as «$2b$12${a53}»",),
+    ),
+    Rule(
+        "mailchimp_key",
+        "api_key",
+        triggers="-us0",
+        pattern=r"\b[0-9a-z]{32}-us\d\d?\b",
+        hides=("saw «{h32}-us7» there",),
+    ),
+    Rule(
+        "dotted_token",
+        "token",
+        triggers="",
+        pattern=r"(?=[MNOps])(?<![\w./-])(?:s\.[A-Za-z0-9]{24}\b"
+        r"|[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{25,}|pat\w{14}\.[0-9a-f]{64})",
+        hides=("saw «M{a23}.{a6}.{a27}» there", "saw «pat{a14}.{h64}» there"),
     ),
 )

@@ -1,0 +1,198 @@
+"""Secrets assigned to a name, in settings files, source code and command lines."""
+
+import re
+from collections.abc import Iterator
+
+from .._lexicon import is_english
+from .._rule import Match, Rule, Span, before
+from ._values import (
+    MEASURE,
+    PASSWORD,
+    PASSWORD_TRIGGERS,
+    VALUE,
+    any_value,
+    is_blank,
+    is_wording,
+    looks_like_password,
+    looks_random,
+    plain_words,
+    value_of,
+    with_wrapped_tail,
+)
+
+_KEY = (
+    r"(?:secret|token|key|credentials?|creds|auth|signature|(?<![a-z])(?:sig|sid|pat|pass|jwt|salt|hmac)"
+    r"|sess(?:ion)?[_-]?id|session|bearer|csrf|xsrf|cookie(?!: ))"
+)
+_IDENTIFIER_SETTING = (
+    r"\w*(?:ID|SHA\d*|COMMIT|REV\w*|HASH|DIGEST|SUM|VERSION|TAG|BUILD|REF|SKU|RELEASE|PATH|DIR)="
+)
+_KEY_TRIGGERS = "secret|token|key|cred|auth|sig|sid|pat|pass|jwt|salt|hmac|sess|bearer|srf|cookie"
+_ASSIGNED = (
+    r"(?:[_-]?(?:id|value|hash|base|b64|prod|live|test|old|new|confirm(?:ation)?|\d)"
+    r"|(?!_?(?:file|path|url|uri|name|type|len|min|max|exp|ttl|count|reset|policy|hint|field|changed"
+    r"|updated))"
+    r"(?-i:(?:_[A-Z0-9]{1,12}){1,3}))?(?:\[\]|:? ?(?:str|string)(?= ?=))?"
+    r"""["'`*\]]{0,3}[ \t]{0,20}(?P<sign>=>|(?::{1,3}|[?+.])=|==?|:|>"""
+    r"""(?=\s{0,20}[^<\s]{1,200}\s{0,20}</)\s{0,20}"""
+    # A name and its value may be two fields, or two arguments.
+    r"""|(?<=["']),(?= ?["'][^"']{1,200}["']\))"""
+    r"""|,?\s{0,40}["']?value["']? ?[:=]|\((?=["']))"""
+    r"""\**[ \t]{0,20}(?:[|>]-?\r?\n[ \t]{1,20}|[@bru](?=["']))?"""
+)
+
+
+def _rest_of_line(match: Match, span: Span) -> Match | None:
+    """On a line of its own, an unquoted password may hold spaces, if its last word has a digit."""
+    if not re.search(r"(?:^|\n)[ \t]*(?:\w+ ){0,2}[\w.]*$", before(match)):
+        return None
+    rest = re.compile(r"(?: [^\s=:(#]{1,30}){1,3}(?=\r?\n|$)").match(match.string, span[1])
+    if not rest or re.search(r"\b(?:the|is|see|on|in|at|for|of|to|and|or)\b", match["v"] + rest[0]):
+        return None
+    return rest if re.search(r"\d\S*$", rest[0]) else None
+
+
+def _assigned_password(match: Match) -> Iterator[Span]:
+    value, span = value_of(match)
+    if is_blank(value):
+        return
+    if not match["quoted"] and (rest := _rest_of_line(match, span)):
+        yield span[0], rest.end()
+    elif match["quoted"] or match["sign"] != ":" or not is_wording(value):
+        yield span
+    else:
+        yield from plain_words(match, value, span)
+
+
+def _assigned_key(match: Match) -> Iterator[Span]:
+    value, span = value_of(match)
+    label = re.sub(r":? ?str(?:ing)?(?= ?=)", "", (before(match, 14) + match[0]).lower())
+    if re.search(r"(?:idempotency|cache|sort|partition|primary|foreign|public|object|issue)[_ -]?key", label):
+        return
+    certain = re.search(
+        r"(?:secret|(?<!page_)(?<!page)(?<!next_)(?<!next)token|(?:api|access|auth|refresh|private"
+        r"|licen[cs]e)[_ -]?(?:key|token)|\bpass|_auth)\W*$",
+        label,
+    )
+    if is_blank(value) or (" " in value and not (match["quoted"] and re.search(r"secret\W*$", label))):
+        return
+    if value.startswith("//") and match["sign"] == ":":
+        return
+    if re.search(r"//\w{0,12}$", before(match, 14)):
+        return
+    if re.search(r"(?:boarding|day|bus|rail|season|guest|gym|parking|travel) pass", label):
+        return
+    named = re.search(r"[a-z_.-]secret\W*$|api[_-]?key\W*$|[/,;|] ?pass: ?$", label)
+    if looks_random(value) and (certain or len(value) >= 16):
+        yield with_wrapped_tail(match.string, span)
+    elif named and len(value) >= 8 and not is_english(value) and not MEASURE.fullmatch(value):
+        yield span
+    elif certain and len(value) >= 6 and not MEASURE.fullmatch(value):
+        if looks_like_password(value) or match["sign"] == "=" or match["quoted"]:
+            yield span
+    elif re.search(r"[_-](?:key|token)\W*$|cred", label) and len(value) >= 8 and looks_like_password(value):
+        yield span
+
+
+RULES = (
+    Rule(
+        "url_password",
+        "password",
+        triggers="://",
+        pattern=r"://[^\s:/@]{0,100}:(?!\d{1,5}[/?])(?P<v>[^\s\"]{1,200})@(?=[\w\ufffc\[])",
+        accept=lambda match: not is_blank(match["v"]),
+        hides=("amqp://guest:«p@ss/{a6}»@example.com/jobs",),
+        keeps=("https://example.com:8443/@shop", "postgres://app:${DB_PASSWORD}@example.com/db"),
+    ),
+    Rule(
+        "assigned_password",
+        "password",
+        triggers=PASSWORD_TRIGGERS,
+        pattern=rf"(?i){PASSWORD}{_ASSIGNED}{VALUE}",
+        locate=_assigned_password,
+        hides=("PGPASSWORD=«{a9}» psql", "{'pwd': '«two words»'}", "password: «sunshine»", "<pw>«{a8}»</pw>"),
+        keeps=("password: required", "password=$DB_PASSWORD", '"password": null', "Password: ********"),
+    ),
+    Rule(
+        "command_password",
+        "password",
+        triggers=" -|/user:",
+        pattern=(
+            r"(?: (?:-u ?(?!\d+:\d)|--(?:proxy-)?user[ =]|--auth[ =]| ?-a (?=\w{1,40}:))[\"']?[^\s:]{1,80}:"
+            r"| --?[a-z-]{0,20}(?:pass(?:word|phrase)?|pwd?|token|secret|(?:api|access|account|auth)-?key) "
+            r"| -U \w{1,40}%|\bhtpasswd -\w{0,4}b\w{0,4} \S{1,80} \S{1,40} | /user:\S{1,60} (?!/)"
+            r"| -pass(?:in|out)? pass:|\b(?:ldap\w+)\b[^\n]{0,120}? -w "
+            r"|\b(?:mysql\w*|mariadb)\b[^\n]{0,120}? -p"
+            r"|\b(?:sshpass|login|mongo\w*|sqlcmd|bcp|ipmitool|mosquitto_\w+|(?:un)?zip"
+            r"|7z)\b[^\n]{0,120}? -[pP] ?"
+            rf"|\bredis-cli\b[^\n]{{0,120}}? -a ){VALUE}"
+        ),
+        locate=any_value,
+        hides=("mysql -u app -p«{a9}» shop", "tool --token «{a9}»", "redis-cli -a «{a9}» ping"),
+        keeps=("mysql -u app -p shop", "docker run -p 8080:80 web"),
+    ),
+    Rule(
+        "assigned_key",
+        "api_key",
+        triggers=_KEY_TRIGGERS,
+        pattern=rf"(?i){_KEY}{_ASSIGNED}{VALUE}",
+        locate=_assigned_key,
+        hides=("clientSecret: «{a20}»", "https://example.com/f?sv=2&sig=«{b43}»&sp=r", "SIGNING_KEY=«{h32}»"),
+        keeps=("max_tokens=4096", "key=opening_hours", "token: expired", "api_key=YOUR_API_KEY"),
+    ),
+    Rule(
+        "piped_password",
+        "password",
+        triggers="-stdin|sudo -s|chpasswd|--with-token",
+        pattern=(
+            rf"\b(?:echo|printf) (?:-n )?{VALUE}[^|\n]{{1,200}}\|[^|\n]{{0,120}}?"
+            r"(?:-stdin|sudo -S|chpasswd|--with-token)"
+        ),
+        locate=any_value,
+        hides=("echo «{a9}» | sudo -S reboot",),
+    ),
+    Rule(
+        "password_directive",
+        "password",
+        triggers="identified |requirepass|masterauth|securestring|_key|apikey|_password |_pass ",
+        pattern=(
+            r"(?:(?i:identified (?:with \w{1,30} )?by)(?= ['\"])|IDENTIFIED BY|requirepass|masterauth"
+            rf"|ConvertTo-SecureString(?: -String)?|(?i:(?:private|api)_?key\w{{0,12}}|_pass(?:word)?)"
+            rf"(?= ?['\"]\S{{6,200}}['\"];)|_pass(?:word)?(?= ['\"])) ?{VALUE}"
+        ),
+        locate=any_value,
+        hides=("CREATE USER till IDENTIFIED BY '«{a9}»';", "requirepass «{a9}»"),
+        keeps=("the shop is identified by its red door",),
+    ),
+    Rule(
+        "password_argument",
+        "password",
+        triggers="auth|login(|credential",
+        pattern=(
+            r"(?i)(?:auth(?:enticate)?|login|credentials?) ?[=:]? ?[(\[] ?[\"'][^\"'\n]{1,80}[\"'], ?"
+            rf"(?=[\"']){VALUE}"
+        ),
+        locate=any_value,
+        hides=("HTTPBasicAuth('ops', '«{a9}»')",),
+    ),
+    Rule(
+        "connection_password",
+        "password",
+        triggers="@tcp(|:thin:|sqlplus|wifi:",
+        pattern=(
+            r"(?:(?::thin:|sqlplus )\w{1,40}/|\b\w{1,40}:(?=[^\s@]{1,80}@tcp\()|WIFI:"
+            r"(?:\w:[^;\n]{0,40};){0,3}P:)"
+            r"(?P<v>(?<=P:)[^;\n]{1,80}|[^\s@]{1,80})"
+        ),
+        hides=("ops:«{a9}»@tcp(example.com)/shop", "WIFI:S:Shop;P:«two words»;;"),
+    ),
+    Rule(
+        "random_setting",
+        "api_key",
+        triggers="=",
+        pattern=r"\b[A-Z][A-Z0-9_]{2,60}=[\"']?(?P<v>[\w+/-]{20,200}=*)",
+        accept=lambda match: looks_random(match["v"]) and not re.match(_IDENTIFIER_SETTING, match[0]),
+        hides=("SEARCH_ADMIN=«{h32}»",),
+        keeps=("GIT_COMMIT={h40}",),
+    ),
+)
