@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handoff_sdk.core.packet import Handoff
+from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
 
 #: These change as an agent loops, while the task stays the same.
@@ -124,9 +125,16 @@ def redact_beside(
         for name, value in rest.items()
         for number, text in enumerate(_texts({name: value}))
     }
-    return redactor.redact_fields(
-        fields | background, public=packet.public, private=packet.private, places=("location",)
+    return _redact(
+        redactor, fields | background, public=packet.public, private=packet.private, places=("location",)
     )
+
+
+def _redact(redactor: Redactor, fields: Mapping[str, str], **options: Any) -> dict[str, Redacted]:
+    try:
+        return redactor.redact_fields(fields, **options)
+    except ValueError as never_clean:
+        raise LeakBlocked(str(never_clean)) from None
 
 
 class _Secrets:
@@ -134,7 +142,7 @@ class _Secrets:
 
     def __init__(self, data: Mapping[str, Any], redactor: Redactor, private: Iterable[str]) -> None:
         texts = {str(number): text for number, text in enumerate(_texts(data))}
-        redacted = redactor.redact_fields(texts, private=tuple(private), secrets_only=True)
+        redacted = _redact(redactor, texts, private=tuple(private), secrets_only=True)
         self._by_text = {text: redacted[name] for name, text in texts.items()}
 
     def found_in(self, text: str) -> bool:
