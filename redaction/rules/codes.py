@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .._rule import Match, Rule, Span, after, before
+from ._values import MEASURE, is_wording
 
 _LOCK = (
     r"(?:door|gate|alarm|entry|entrance|access|lock|padlock"
@@ -15,11 +16,18 @@ _CODE = (
     r"(?-i:[A-Z]{0,2})[#*]?)(?![\w/%]|[.:,]\d)"
 )
 _WORDS_BETWEEN = (
-    r"(?:[^\d\n.;!?\ufffc]{0,44}?(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(,-]))?[ \"'*]{0,4}"
+    r"(?:[^\d\n.;!?\ufffc]{0,44}?"
+    r"(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(\[,\u2013\u2014-]))?[ \"'*]{0,4}"
 )
 _ONE_TIME = (
     r"(?:otp|totp|2fa|mfa|two[ -]factor|one[ -]time (?:pass)?(?:code|password|pin)|authenticator"
-    r"|(?:verification|sms|login|sign-in|auth\w*|backup|recovery|reset|texted|activation)[ _]?code)"
+    r"|(?:verification|sms|login|sign-in|auth\w*|backup|recovery|reset|texted|activation)[ _]?code"
+    r"|(?:verification|one[ -]time|sms|authentication|sign-in) (?:number|digits)"
+    r"|(?:texted|sms'd)(?: me| us)?(?: the| a)? (?:\w{3,5}[ -])?digits?(?: number)?)"
+)
+_PRICED_LOCK = re.compile(
+    r"(?i)\b(?:prices?|priced|costs?|pence|cents)\b"
+    r"(?:(?!code|open|set |dial)[^.\n]){0,60}\b(?:combination|combo) (?:pad)?locks? $"
 )
 
 
@@ -27,11 +35,13 @@ def _is_code(match: Match) -> bool:
     if re.match(r" or (?:less|more|so|under|over)", after(match, 10)):
         return False
     gap = match.string[match.start() : match.start("v")]
+    if _PRICED_LOCK.search(before(match, 60) + gap):
+        return False
     return not (
         re.search(
             r"(?i)\b(?:error|status|http|post ?code|zip|sku|unit|room|model|price is|cost is"
             r"|(?<!entry )(?<!pin )(?<!pad )(?<!lock )number|returned)\W*$",
-            gap,
+            re.sub(rf"(?i)^{_ONE_TIME}", "", gap),
         )
         or re.match(
             r"(?i) (?:[a-z]+ (?:street|st|road|rd|lane|ave\w*)|hours|mm|cm"
@@ -114,6 +124,11 @@ def _is_keyed_in(match: Match) -> bool:
     return bool(introduced and _AFTER_A_CODE.match(after(match, 14)))
 
 
+def _is_grouped_code(match: Match) -> bool:
+    """Groups that spell nothing and are no date."""
+    return not is_wording(match["v"]) and not MEASURE.fullmatch(match["v"])
+
+
 def _listed_codes(match: Match) -> Iterator[Span]:
     for code in re.compile(r"[\w-]+").finditer(match.string, *match.span("v")):
         if code[0] not in {"and", "or"}:
@@ -124,7 +139,7 @@ RULES = (
     Rule(
         "one_time_code",
         "otp",
-        triggers="otp|fa|factor|time|auth|code",
+        triggers="otp|fa|factor|time|auth|code|verification|sms|sign-in|digit",
         pattern=rf"(?i)(?<![a-z]){_ONE_TIME}(?![a-z])[^\d\n.;\ufffc]{{0,40}}?{_CODE}",
         accept=lambda match: len(match["v"]) >= 4 and _is_code(match),
         hides=("the OTP we got was «{d6}»", "backup code «{d4}-{d4}»"),
@@ -200,6 +215,21 @@ RULES = (
         ),
         locate=_listed_codes,
         hides=("backup codes: «a1{h3}-{h5}» and «b2{h3}-{h5}»", "your code is «G-{d6}»"),
+    ),
+    Rule(
+        "grouped_code",
+        "otp",
+        triggers="backup|recovery|activation|licen|app pass|app-|unlock|redemption|product key|setup|pairing",
+        pattern=(
+            r"(?i)\b(?:(?:backup|recovery|activation|licen[cs]e|unlock|redemption|setup|pairing)"
+            r"[ _-](?:code|key)s?|product key|app[ -](?:specific )?password)\b"
+            r"(?: (?:for|from|on)(?: [a-z]{1,15}){1,4}?)?(?: is| was| are)?\W{1,4}"
+            r"(?P<v>[a-z0-9]{3,8}(?:-[a-z0-9]{3,8}){1,11}"
+            r"|(?:[a-z0-9]{4} ){3,7}[a-z0-9]{4})(?![\w-])"
+        ),
+        accept=_is_grouped_code,
+        hides=("Backup code «bX{a2}-Vf{a2}-e{d3}» was used", "the app password is «qzvx kwpf jjrt xbnm»"),
+        keeps=("the backup code is single-use", "the licence key was sent last week with them"),
     ),
     Rule(
         "spelt_code",

@@ -37,6 +37,14 @@ _NOTHING_BUT_A_PHRASE = re.compile(
     r"(?i:passphrase) (?!(?:for|must|should|will|has|can|\w+s|\w+ed)\b)"
     r"(?:[a-z]{3,12} ){2,7}[a-z]{3,12}\.?(?:\n|$)"
 )
+_ACCESS = re.compile(
+    r"(?i)\b(?:wi-?fi|network|router|hotspot|ssid|vpn|(?:log|sign)(?:ged|ed)?[ -]?(?:in|on)|access|unlock\w*"
+    r"|get in|account|portal|admin|laptop|tablet|door|gate|alarm|secret)"
+)
+_NOT_SECRET = re.compile(
+    r"(?i)\b(?:error|status|promo|discount|coupon|voucher|offer|product|item|post|referral|booking|source"
+    r"|public|primary|foreign|cache|idempotency|sort|day|bus)[ _-]$"
+)
 _A_USER = r"(?i)\W{1,3}(?:(?:and|with) )?(?:the )?(?:pass|pw)"
 
 
@@ -118,6 +126,33 @@ def _is_unlabelled_password(match: Match) -> bool:
     )
 
 
+def _mixed_value(match: Match) -> Iterator[Span]:
+    """A label as loose as "key" counts when its value mixes letters and digits and the talk is of access."""
+    value, span = value_of(match)
+    if (
+        len(value) >= 6
+        and looks_like_password(value)
+        and re.search(r"[a-z]{3}", value)
+        and not re.search(r"[/=]|\.[a-z]", value)
+        and not _NOT_SECRET.search(before(match, 16))
+        and _ACCESS.search(before(match, 90) + match[0] + after(match, 70))
+    ):
+        yield span
+
+
+def _new_password(match: Match) -> Iterator[Span]:
+    value, span = value_of(match)
+    if looks_like_password(value):
+        yield span
+    elif not is_blank(value) and not MEASURE.fullmatch(value):
+        yield from plain_words(match, value, span)
+
+
+def _set_apart(match: Match) -> Iterator[Span]:
+    if looks_like_password(match["v"]) or (match["v"].islower() and not is_wording(match["v"])):
+        yield match.span("v")
+
+
 RULES = (
     Rule(
         "stated_password",
@@ -138,6 +173,67 @@ RULES = (
             "wifi password is «sunshine»",
         ),
         keeps=("The password is wrong.", "the password is on the receipt", "Password reset takes 24 hours"),
+    ),
+    Rule(
+        "loosely_labelled",
+        "password",
+        triggers="key|code|login|pass|secret|pin",
+        pattern=(
+            r"(?i)\b(?:key|code|login|pass|secret|pin)"
+            r"(?:(?: (?:for|to|on)(?: [a-z-]{1,15}){1,4}?)? (?:is|was)(?: now| still)?:? |'s |[:,] | ?[(\[]"
+            rf"| ?[\u2013\u2014] ?| - )(?=\S{{0,30}}\d){VALUE}"
+        ),
+        locate=_mixed_value,
+        hides=("the wifi is Backroom and the key is «purple{d4}otter»", "the portal login is «otter{d3}»"),
+        keeps=("log in and the promo code is spring2025", "the key is under the mat by door 12"),
+    ),
+    Rule(
+        "changed_password",
+        "password",
+        triggers=PASSWORD_TRIGGERS,
+        pattern=(
+            rf"(?i){PASSWORD}[^.\n]{{0,40}}?\b(?:reset|changed|rotated|updated|expired)\b[^.\n]{{0,30}}?"
+            rf"(?:(?:and|it|[,;]) is now|it's now|now it(?:'s| is)|new one(?: is|'s)):? {VALUE}"
+        ),
+        locate=_new_password,
+        hides=("the password was reset and is now «dragonfly»",),
+        keeps=("the password was reset and is now working", "the password was changed and is now invalid."),
+    ),
+    Rule(
+        "password_in_passing",
+        "password",
+        triggers="pass|unlocks with",
+        pattern=(
+            r"(?i)(?:\buser(?:name)?\b[^.\n]{1,40}?\bpass is|\bunlocks with(?= \S{0,30}\d)"
+            rf"|\bpassword (?:I|we|they|she|he) (?:tried|used|typed|entered|chose) (?:is|was)) {VALUE}"
+        ),
+        locate=_new_password,
+        hides=("the tablet unlocks with «otter{d4}».", "username is kiosk and the pass is «dragonfly»."),
+        keeps=("the password I tried was wrong.", "the shed unlocks with 2 keys"),
+    ),
+    Rule(
+        "security_question",
+        "password",
+        triggers="security question|secret question",
+        pattern=(
+            r"(?i)(?:\b(?:answer|name) (?:to|for) (?:the|my|her|his|their|our) (?:security|secret) question"
+            rf"|(?:security|secret) question\b[^\n]{{0,60}}?\banswer)(?: is| was|:) {VALUE}"
+        ),
+        locate=_new_password,
+        hides=("The answer to the security question is «Biscuit».",),
+        keeps=("The answer to the security question was wrong.",),
+    ),
+    Rule(
+        "password_set_apart",
+        "password",
+        triggers=PASSWORD_TRIGGERS,
+        pattern=(
+            rf"(?i){PASSWORD}(?:, | ?[(\[]| ?[\u2013\u2014] ?| --? )"
+            r"(?P<v>[\w!$#%^&*@]{5,40})(?:[,)\]]| ?[\u2013\u2014]| --? )"
+        ),
+        locate=_set_apart,
+        hides=("the password («otter{d3}») failed",),
+        keeps=("the password, however, failed", "enter a password (optional)"),
     ),
     Rule(
         "password_follows",
