@@ -82,6 +82,20 @@ PERSON_BEFORE = re.compile(
     r"|according to|per|this is|it'?s|ok|sorry|named),? "
     r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
 )
+SPOKEN_TO = re.compile(
+    r"\b(?:(?:spoken?|speak(?:ing)?|talked|chatted) (?:to|with)|married to|apologi[sz]e to) $"
+)
+PRONOUN_AFTER = re.compile(r"[^.!?\n]{0,30}\b(?:she|he)\b")
+THING_CALLED = re.compile(
+    r"\b(?:wi-?fi|network|ssid|hotspot|router|device|printer|server|app|file|folder|channel|project|room"
+    r"|building|shop|store|cafe|pub|place|company|product|brand)(?:'s| is| was)? (?:called|named) $"
+)
+ACRONYMS = vocabulary("IBAN BIC SIM PUK PIN PAN IMEI ICCID OTP CVV CVC SSN NINO TIN EIN VIN MAC SEPA ABA ETA")
+"""In capitals these are labels, though several are also somebody's name."""
+HEADER_NAME = re.compile(
+    r"X(?:-\w+){2,}|(?:\w+-)+(?:Id|ID|Token|Signature|Secret|Type|Version|Encoding|Authorization|Policy)"
+    r"|(?:\w+-){2,}Key|(?:\w+-)*(?:Api|API|Auth|Idempotency)(?:-\w+)+"
+)
 PERSON_AFTER = re.compile(
     r",? (?:who|whose|said|says|told|wrote|asked|asks|wants|wanted"
     r"|thinks|complain\w+|reported|ordered|bought"

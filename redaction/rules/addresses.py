@@ -58,6 +58,9 @@ _ADDRESS_FIELD = re.compile(
     r"(?i)(?:street|addr|line[_ ]?[12]|zip|post(?:al)?[_ ]?code)\w{0,9}[\"'*]{0,2} ?[:=]\s{0,12}[\"']?$"
 )
 _ANY_FORM = re.compile(rf"(?:(?i:p\.? ?o\.? box) \d{{1,6}}|{_ANY_STREET}){_ANY_TOWN}")
+_PLACE = r"[A-Z][a-z][\w'-]{0,24}(?: (?:(?:on|upon|under|the) ){0,2}[A-Z][a-z][\w'-]{0,24}){0,3}"
+_NAMED_HOUSE = re.compile(rf"{_PLACE}(?:,\s{_PLACE}){{1,4}}(?:,?\s(?i:{_POSTCODE}))?")
+_DWELLING = re.compile(r"[^,]*\b(?:Cottage|House|Farm|Farmhouse|Lodge|Barn|Bungalow|Manor|Rectory|Vicarage),")
 _NOT_A_STREET = re.compile(
     r"(?i)^(?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july"
     r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
@@ -97,6 +100,18 @@ def _is_home_in_any_form(match: Match) -> bool:
 def _street_after(match: Match) -> Iterator[Span]:
     if street := _ANY_FORM.match(match.string, match.end()):
         yield street.start(), street.start() + len(street[0].rstrip("."))
+
+
+def _named_house_after(match: Match) -> Iterator[Span]:
+    """With no number, a shop looks much the same: the name or the label must say that it is a home."""
+    house = _NAMED_HOUSE.match(match.string, match.end())
+    if not house or not _is_home(house):
+        return
+    labelled = re.search(r"(?i)\b(?:home|lives|(?:his|her|my) address)\W*(?:is |at )?$", before(house, 24))
+    if _DWELLING.match(house[0]) or (
+        labelled and re.search(rf"(?i) (?:{_STREET_TYPES}|{_POSTCODE})\b", house[0])
+    ):
+        yield house.span()
 
 
 def _is_home_postcode(match: Match) -> bool:
@@ -152,6 +167,19 @@ RULES = (
             "ship to «PO Box 12, Boise, ID 83701»",
         ),
         keeps=("the shop's address is Koskikatu 83", "ship it to Leeds on 4 May"),
+    ),
+    Rule(
+        "home_without_a_number",
+        "address",
+        triggers="home|live|resid|address|cottage|house|farm|lodge|barn|bungalow|manor|rectory|vicarage",
+        pattern=r"(?:\b(?:to|at|is)|[:=])[\s\"']{1,3}(?=[A-Z][^,\n]{2,40},)",
+        locate=_named_house_after,
+        hides=(
+            "Home: «Rose Cottage, Mill Lane, Lower Slaughter GL54 2HX»",
+            "Home: «Dunroamin, Mill Lane, Stow»",
+            "deliver to «Yew Tree Farm, Little Snoring NR21 0AA»",
+        ),
+        keeps=("Photograph the gate at Rose Cottage, Mill Lane", "delivered to Londis, Balham Hill"),
     ),
     Rule(
         "home_postcode",

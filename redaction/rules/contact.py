@@ -100,11 +100,14 @@ RULES = (
         pattern=(
             rf"(?i)(?<![\w.+-])[\w.+-]{{1,40}}(?:(?:{_DOT}| underscore )[\w-]{{1,30}}){{0,3}}{_AT}"
             rf"[\w-]{{1,40}}(?:(?:{_DOT}|\.)[a-z]{{2,20}}){{1,3}}\b"
+            # In "me at jo dot lee at example dot org", the first "at" is only a word.
+            rf"(?!(?:(?:{_DOT}|\.| underscore )[\w-]{{1,30}}){{0,3}}"
+            rf"{_AT}[\w-]{{1,40}}(?:{_DOT}|\.)[a-z]{{2}})"
         ),
         accept=lambda match: re.search(
             r"(?i)\bdot\b|\Wat[^\w ]|@|gmail|hotmail|yahoo|outlook|icloud", match[0]
         ),
-        hides=("it is «jo(at)example(dot)org»",),
+        hides=("it is «jo(at)example(dot)org»", "Reach me at «kofi dot boateng at example dot org»"),
         keeps=("look at example.com for the dot",),
     ),
     Rule(

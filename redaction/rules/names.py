@@ -1,10 +1,11 @@
-"""People's names. These rules find candidates, and `_people` weighs them."""
+"""People's names. These rules find candidates, and the modules they import weigh them."""
 
 import re
 from collections.abc import Iterator
 
+from .._capitalised_names import capitalised_names, is_surname_first
+from .._lower_case_names import lower_case_names
 from .._name_cues import PARTICLES, ROLES
-from .._people import capitalised_names, is_surname_first, lower_case_names
 from .._rule import Match, Rule, Span
 
 _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
@@ -70,6 +71,11 @@ RULES = (
             "Photograph the statue of Mary Seacole",
             "Ask at Customer Services",
             "Will the Rose and Crown open in May?",
+            "Send X-Amz-Signature, X-Api-Key and Ocp-Apim-Subscription-Key",
+            "IBAN: see the invoice",
+            "Where is the SIM PUK printed?",
+            "Keypad is by the door. Doorcode was changed.",
+            "the wifi is called Backroom",
         ),
     ),
     Rule(
@@ -99,8 +105,19 @@ RULES = (
             rf"(?:[ '-](?![{_UPPER}])[^\W\d_]{{1,30}})*(?![\w@/]|\.\w)"
         ),
         locate=lower_case_names,
-        hides=("hi my name is «tariq» and it broke", "pls refund «anna kowalski» today"),
-        keeps=("the customer will call back", "go to john lewis in leeds", "customer wants a refund"),
+        hides=(
+            "hi my name is «tariq» and it broke",
+            "pls refund «anna kowalski» today",
+            "spoke to «priyanka» at 3pm, she says the cafe shut in june",
+            "emailed «thandeka» but he is away",
+            "at 3 ms «okafor» rang",
+        ),
+        keeps=(
+            "the customer will call back",
+            "go to john lewis in leeds",
+            "customer wants a refund",
+            "retried 3 times with 2000 ms backoff",
+        ),
     ),
     Rule(
         "name_in_another_script",
