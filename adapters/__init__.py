@@ -8,7 +8,12 @@ from handoff_sdk.errors import InvalidSettings
 __all__ = ["open_marketplace"]
 
 _GROUP = "handoff_sdk.marketplaces"
-_BUILT_IN = {"sandbox": "handoff_sdk.adapters.sandbox:SandboxAdapter"}
+_BUILT_IN = {
+    "getterdone": "handoff_sdk.adapters.getterdone:GetterDone",
+    "prolific": "handoff_sdk.adapters.prolific:Prolific",
+    "rentahuman": "handoff_sdk.adapters.rentahuman:RentAHuman",
+    "sandbox": "handoff_sdk.adapters.sandbox:SandboxAdapter",
+}
 
 
 def open_marketplace(adapter: str, account: Account) -> Marketplace:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from handoff_sdk.core.clock import Clock
+from handoff_sdk.errors import InvalidSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +114,8 @@ class ListingState:
     final: bool = False
     #: What a person must do before the listing can go on, if anything.
     attention: str | None = None
+    #: Whether `Tended.tend` has something to do.
+    needs_tending: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,8 +140,19 @@ class Account:
     credential_env: str
     webhook_secrets: Sequence[str] = field(repr=False)
     home: Path
+    #: Where `handoff serve` can be reached from the internet, with no slash at the end.
+    public_url: str | None = None
     clock: Clock
     sleep: Callable[[float], None]
+
+    def require_credential(self) -> str:
+        """Call this when a request is made, not before: finance reads the books without credentials."""
+        if self.credential is None:
+            raise InvalidSettings(
+                f"Marketplace {self.name!r} has no credential. Set {self.credential_env} in the environment.",
+                code="no_credential",
+            )
+        return self.credential
 
 
 class Marketplace(Protocol):
@@ -177,3 +191,56 @@ class Marketplace(Protocol):
 
     def close(self) -> None:
         """Let go of connections."""
+
+
+# What only some marketplaces need or offer. An adapter has one of these by having its methods.
+
+
+@runtime_checkable
+class Tended(Protocol):
+    def tend(self, listing_id: str) -> None:
+        """Publish the draft, or hire an applicant. Called only once the id is stored, while work is wanted."""
+
+
+@runtime_checkable
+class HasInbox(Protocol):
+    def events_after(self, cursor: str | None) -> tuple[Sequence[Event], str | None]:
+        """Events that a webhook would have brought, and the cursor to pass next time."""
+
+
+@runtime_checkable
+class HostsAnswers(Protocol):
+    """Its submissions hold no work, so workers answer on our page, `{public_url}/answer/{reference}`."""
+
+    def completion_code(self, listing_id: str, submission_id: str, worker_id: str) -> str:
+        """The code to show. Raises `MarketplaceRefused` unless this worker holds this place in this listing."""
+
+
+@runtime_checkable
+class Enumerable(Protocol):
+    def listings(self) -> Mapping[str, str | None]:
+        """The account's listings, as far as they can be had: each id, with our reference if it has one."""
+
+
+@runtime_checkable
+class RegistersWebhooks(Protocol):
+    def register_webhook(self, url: str) -> str:
+        """Have events sent to `url`, and return the secret that signs them."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    #: What was checked, such as "credentials", "funding", "currency" or "webhook".
+    topic: str
+    level: Literal["ok", "warning", "problem"]
+    #: What was found and, unless it is ok, what to do.
+    message: str
+
+
+@runtime_checkable
+class Diagnosable(Protocol):
+    def diagnose(self) -> Sequence[Diagnosis]:
+        """Check the account, changing and spending nothing. May raise as any other call does."""
+
+    def clock_offset(self) -> timedelta | None:
+        """The marketplace's time less ours, as of its latest reply."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -22,6 +23,7 @@ from handoff_sdk.redaction import Redactor
 DEFAULT_FILE = "handoff.toml"
 
 _KEY_NAME_RULE = "1 to 64 letters, digits or _ . - @ : / with spaces only between them"
+_URL_ADVICE = "must be an address such as https://handoff.example.com, with no query"
 _SECRET_OPTION = re.compile(
     r"(?:.*[_-])?(?:api[_-]?key|(?:secret|private|access)[_-]?key|token|secret|password|credential)s?|key",
     re.IGNORECASE,
@@ -93,6 +95,35 @@ class RedactionSettings(_Table):
     terms: Items[Words] = ()
 
 
+class ExchangeSettings(_Table):
+    """The `[exchange]` table: `gbp_per_usd = 0.79`, and so on for other currencies."""
+
+    #: Added to holds, so that a move in the rate does not carry the real bill past a cap.
+    margin_percent: Decimal = Decimal(5)
+    #: Pounds for one unit, by currency code.
+    rates: dict[str, Decimal] = Field(default_factory=dict)
+
+    @classmethod
+    def from_table(cls, table: object) -> Self:
+        if not isinstance(table, Mapping):
+            raise cls.refusal(("", "must be a table, such as [exchange]"))
+        fields: dict[str, Any] = {"rates": {}}
+        for name, value in table.items():
+            # A TOML number prints as it was written, so nothing of the float is left in it.
+            if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,8})?", str(value)):
+                raise cls.refusal((mention(name), "must be a number under 100, written like 0.79"))
+            if name == "margin_percent":
+                fields[name] = Decimal(str(value))
+            elif not re.fullmatch("gbp_per_[a-z]{3}", name):
+                advice = suggest(name, ["gbp_per_usd", "margin_percent"])
+                raise cls.refusal((mention(name), f"is not a known name; {advice}"))
+            elif not (rate := Decimal(str(value))):
+                raise cls.refusal((name, "must be more than zero"))
+            else:
+                fields["rates"][name[-3:].upper()] = rate
+        return cls.from_fields(fields)
+
+
 class KeySettings(_Table):
     marketplace: _Name
 
@@ -158,6 +189,10 @@ class Settings(_Table):
     key: _KeyName = "default"
     marketplace: _Name = "sandbox"
     app: Annotated[str, _matching(r"[\w.]+:[\w.]+", 'must look like "module:function"')] | None = None
+    public_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
+    exchange: Annotated[ExchangeSettings, nested(ExchangeSettings.from_table)] = Field(
+        default_factory=ExchangeSettings
+    )
     undecided: Literal["pay", "reject"] = "pay"
     publish_history: bool = False
     redaction: Annotated[RedactionSettings, nested(RedactionSettings.from_fields)] = Field(
@@ -229,6 +264,7 @@ class Settings(_Table):
             credential_env=table.credential_env,
             webhook_secrets=_webhook_secrets(table),
             home=self.home,
+            public_url=self.public_url and self.public_url.rstrip("/"),
             clock=clock,
             sleep=sleep,
         )

@@ -20,6 +20,7 @@ from handoff_sdk.errors import (
     ReplyLost,
     UnrecognisedReply,
 )
+from handoff_sdk.transport.pace import Pace
 from handoff_sdk.transport.quiet import unlogged
 from handoff_sdk.transport.reply import Reply
 
@@ -27,7 +28,7 @@ MAX_REPLY_BYTES = 8 * 1024 * 1024
 MAX_ATTEMPTS = 4
 MAX_REDIRECTS = 3
 # No attempt starts after the window, and none reads on past its own limit. With one last time-out,
-# a call therefore ends within 90 seconds.
+# a call therefore ends within 90 seconds, or 150 if it waits its turn under a rate limit.
 RETRY_WINDOW_SECONDS = 25.0
 ATTEMPT_SECONDS = 35.0
 TIMEOUT = httpx.Timeout(15.0, connect=5.0, pool=2.0, write=5.0)
@@ -78,6 +79,8 @@ class Transport:
         headers: Mapping[str, str] | None = None,
         explain: Callable[[Reply], str] | None = None,
         via: httpx.BaseTransport | None = None,
+        reads_per_minute: int | None = None,
+        writes_per_minute: int | None = None,
     ) -> None:
         self._name = name
         self._clock = clock
@@ -85,6 +88,10 @@ class Transport:
         self._headers = dict(headers or {})
         self._explain = explain
         self._quiet_until: datetime | None = None
+        self._reads = Pace(reads_per_minute) if reads_per_minute else None
+        self._writes = Pace(writes_per_minute) if writes_per_minute else None
+        #: The marketplace's time less ours, by the `Date` of its latest reply.
+        self.clock_offset: timedelta | None = None
         try:
             self._client = httpx.Client(
                 base_url=base_url,
@@ -177,8 +184,19 @@ class Transport:
                 retry_after_seconds=wait,
             )
 
+    def _wait_for_turn(self, call: _Call) -> None:
+        pace = self._reads if call.method == "GET" else self._writes
+        wait = 0.0 if pace is None else pace.book(self._clock())
+        if wait is None:
+            raise MarketplaceUnavailable(f"{call.source}: not sent, to stay under its rate limit.")
+        if wait:
+            self._sleep(wait)
+
     def _attempt(self, call: _Call) -> Reply:
+        self._wait_for_turn(call)
         reply = self._exchange(call)
+        if (sent_at := reply.date()) is not None:
+            self.clock_offset = sent_at - self._clock()
         status = reply.status
         log.debug("%s: HTTP %d", call.source, status)
         if 200 <= status < 300 or status in call.expect:

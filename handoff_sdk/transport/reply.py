@@ -45,18 +45,27 @@ class Reply:
                 f"{self.source}: the reply has an unexpected shape at {place}.", status=self.status
             ) from None
 
+    def date(self) -> datetime | None:
+        return _http_date(self.headers.get("date", ""))
+
     def retry_after_seconds(self, now: datetime) -> float | None:
         """The wait that `Retry-After` asks for, whether as seconds or as a date."""
         value = self.headers.get("retry-after", "").strip()
-        try:
-            if value.replace(".", "", 1).isdecimal():
-                seconds = float(value)
-            else:
-                at = parsedate_to_datetime(value)
-                seconds = (at.replace(tzinfo=at.tzinfo or UTC) - now).total_seconds()
-        except (ValueError, OverflowError):
+        if value.replace(".", "", 1).isdecimal():
+            seconds = float(value)
+        elif (at := _http_date(value)) is not None:
+            seconds = (at - now).total_seconds()
+        else:
             return None
         return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
+
+
+def _http_date(value: str) -> datetime | None:
+    try:
+        at = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return None
+    return at.replace(tzinfo=at.tzinfo or UTC)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from handoff_sdk.core.marketplace import ListingState, Submission
+from handoff_sdk.core.marketplace import ListingState, Submission, Tended
 from handoff_sdk.errors import MarketplaceError
 from handoff_sdk.store import submissions
 from handoff_sdk.store.submissions import SubmissionRow
@@ -34,6 +34,7 @@ class _Visit:
         self.market = ctx.marketplace_of(lease.task)
         self.errors: list[MarketplaceError] = []
         self._stopped = False
+        self._tended = False
         self._handled: set[str] = set()
         self._changed = False
 
@@ -46,6 +47,10 @@ class _Visit:
             self._stopped = self._changed = True
             with self._carrying_on():
                 self.market.stop(self.listing_id)
+        elif state.needs_tending and not unwanted and not self._tended and isinstance(self.market, Tended):
+            self._tended = self._changed = True
+            with self._carrying_on():
+                self.market.tend(self.listing_id)
         fresh = [sent for sent in state.submissions if sent.id not in self._handled]
         if fresh:
             with self.ctx.store.read() as conn:

@@ -40,7 +40,7 @@ def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         raise DoesNotFit(f"to={packet.to!r} is an in-house handoff, which is never listed.")
     name = ctx.settings.marketplace_for(key)
     market = ctx.marketplace(name)
-    exchange = _exchange(ctx, name)
+    exchange = exchange_for(ctx, name)
     payout_pence = _payout_pence(ctx, packet, name)
     draft = build_listing(
         packet,
@@ -65,11 +65,17 @@ def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
     return Plan(listing, shown, draft.checks_altered)
 
 
-def _exchange(ctx: Context, name: str) -> Exchange:
-    currency = ctx.marketplace(name).terms.currency
-    if currency != "GBP":
-        raise InvalidSettings(f"Marketplace {name!r} pays in {currency}, and caps are in pence.")
-    return Exchange()
+def exchange_for(ctx: Context, name: str) -> Exchange:
+    currency, table = ctx.marketplace(name).terms.currency, ctx.settings.exchange
+    if currency == "GBP":
+        return Exchange()
+    if currency not in table.rates:
+        raise InvalidSettings(
+            f"Marketplace {name!r} charges in {currency}, and caps are in pence. Under [exchange] in the "
+            f"settings, set gbp_per_{currency.lower()} to the pounds that one {currency} costs you.",
+            code="no_exchange_rate",
+        )
+    return Exchange(currency, table.rates[currency], table.margin_percent)
 
 
 def _payout_pence(ctx: Context, packet: Handoff, name: str) -> int:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import Fingerprint, protect
 from handoff_sdk.core.records import Task
@@ -16,7 +17,7 @@ from handoff_sdk.spend import books, limits
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store import tasks
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.workflows import planning, publishing
+from handoff_sdk.workflows import planning, publishing, visiting
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease
 from handoff_sdk.workflows.planning import Plan
@@ -63,6 +64,9 @@ def post(
         log.warning("Task %s: %s", held.task.id, warning)
     with ctx.leases.renewing(held):
         publishing.publish_new(ctx, held)
+    if isinstance(ctx.marketplace(held.task.marketplace), Tended):
+        # It may be only a draft so far.
+        visiting.visit(ctx, held.task.id)
     with ctx.store.read() as conn:
         return task_view(tasks.get(conn, held.task.id))
 

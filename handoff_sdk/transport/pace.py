@@ -1,0 +1,25 @@
+"""Keeping under a marketplace's published rate limit."""
+
+import threading
+from collections import deque
+from datetime import datetime, timedelta
+
+_MINUTE = timedelta(minutes=1)
+
+
+class Pace:
+    """At most `per_minute` requests in any minute, across the threads of one process."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._turns: deque[datetime] = deque(maxlen=per_minute)
+        self._lock = threading.Lock()
+
+    def book(self, now: datetime) -> float | None:
+        """Take the next turn, and return the seconds until it. None, taking none, if it is over a minute off."""
+        with self._lock:
+            is_full = len(self._turns) == self._turns.maxlen
+            turn = max(now, self._turns[0] + _MINUTE) if is_full else now
+            if turn - now > _MINUTE:
+                return None
+            self._turns.append(turn)
+        return (turn - now).total_seconds()
