@@ -199,7 +199,7 @@ class Marketplace(Protocol):
 @runtime_checkable
 class Tended(Protocol):
     def tend(self, listing_id: str) -> None:
-        """Publish the draft, or hire an applicant. Called only once the id is stored, while work is wanted."""
+        """Publish the draft, or hire an applicant. Called once the id is stored, while work is wanted."""
 
 
 @runtime_checkable
@@ -213,7 +213,7 @@ class HostsAnswers(Protocol):
     """Its submissions hold no work, so workers answer on our page, `{public_url}/answer/{reference}`."""
 
     def completion_code(self, listing_id: str, submission_id: str, worker_id: str) -> str:
-        """The code to show. Raises `MarketplaceRefused` unless this worker holds this place in this listing."""
+        """The code to show. Raises `MarketplaceRefused` unless the worker holds this place in the listing."""
 
 
 @runtime_checkable

@@ -203,6 +203,16 @@ events = Table(
     partial_index("handoff_events_new", "received_at", where="handled_at IS NULL"),
 )
 
+heartbeats = Table(
+    "handoff_heartbeats",
+    metadata,
+    Column("marketplace", Text, primary_key=True),
+    Column("swept_at", UtcTime),
+    # Ours alone: a marketplace's own mark is shared with whoever else reads the inbox.
+    Column("inbox_cursor", Text),
+    Column("inbox_read_at", UtcTime),
+)
+
 timeline = Table(
     "handoff_timeline",
     metadata,

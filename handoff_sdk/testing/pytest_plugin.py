@@ -9,6 +9,8 @@ import pytest
 if TYPE_CHECKING:
     from handoff_sdk.testing.sandbox import Sandbox
 
+pytest.register_assert_rewrite("handoff_sdk.testing.conformance")
+
 
 @pytest.fixture
 def handoff_sandbox(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> "Iterator[Sandbox]":

@@ -15,7 +15,7 @@ class Pace:
         self._lock = threading.Lock()
 
     def book(self, now: datetime) -> float | None:
-        """Take the next turn, and return the seconds until it. None, taking none, if it is over a minute off."""
+        """Take the next turn, and return the seconds until it. Over a minute off, take none: None."""
         with self._lock:
             is_full = len(self._turns) == self._turns.maxlen
             turn = max(now, self._turns[0] + _MINUTE) if is_full else now

@@ -2,13 +2,13 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from handoff_sdk.core.marketplace import Event
+from handoff_sdk.core.marketplace import Event, HasInbox
 from handoff_sdk.core.records import WebhookReceipt
 from handoff_sdk.core.text import storable
 from handoff_sdk.errors import HandoffError, InvalidWebhook
-from handoff_sdk.store import events, tasks
+from handoff_sdk.store import events, heartbeats, tasks
 from handoff_sdk.workflows.context import Context
 
 _MAX_ID_CHARS = 200
@@ -24,9 +24,8 @@ def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, s
         )
     try:
         event = ctx.marketplace(marketplace).verify_webhook(body, headers)
-        event = Event(id=_bounded(event.id), listing_id=event.listing_id and _bounded(event.listing_id))
         with ctx.store.write() as conn:
-            is_new = events.add(conn, marketplace, event, ctx.clock())
+            is_new = events.add(conn, marketplace, _storable(event), ctx.clock())
     except InvalidWebhook as error:
         log.info("A webhook for %s was refused. %s", marketplace, error)
         status = _STATUS_OF_CODE.get(error.code, 400)
@@ -37,6 +36,28 @@ def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, s
         code = error.code if isinstance(error, HandoffError) else "failed"
         return WebhookReceipt(status_code=503, code=code, message="The event was not stored. Send it again.")
     return WebhookReceipt(status_code=200, duplicate=not is_new)
+
+
+def read_inbox(ctx: Context, marketplace: str) -> None:
+    """Fetch the events of a marketplace that keeps them, which works without a public address."""
+    market, now = ctx.marketplace(marketplace), ctx.clock()
+    if not isinstance(market, HasInbox):
+        return
+    with ctx.store.read() as conn:
+        cursor, read_at = heartbeats.inbox(conn, marketplace)
+        if (read_at and now < read_at + market.terms.poll_every) or not tasks.unfinished_on(
+            conn, marketplace
+        ):
+            return
+    news: Sequence[Event] = ()
+    try:
+        news, cursor = market.events_after(cursor)
+    finally:
+        # With its events, so that the cursor never passes one that was lost. A failure waits its turn too.
+        with ctx.store.write() as conn:
+            for event in news:
+                events.add(conn, marketplace, _storable(event), now)
+            heartbeats.save_inbox(conn, marketplace, cursor, now)
 
 
 def wake_tasks(ctx: Context) -> None:
@@ -57,6 +78,10 @@ def wake_tasks(ctx: Context) -> None:
             for task_id in sorted(filter(None, named)):
                 tasks.wake(conn, task_id, now)
         more = len(batch) == events.BATCH
+
+
+def _storable(event: Event) -> Event:
+    return Event(id=_bounded(event.id), listing_id=event.listing_id and _bounded(event.listing_id))
 
 
 def _bounded(identifier: str) -> str:

@@ -82,6 +82,14 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_table(
+        "handoff_heartbeats",
+        sa.Column("marketplace", sa.Text(), nullable=False),
+        sa.Column("swept_at", TIME, nullable=True),
+        sa.Column("inbox_cursor", sa.Text(), nullable=True),
+        sa.Column("inbox_read_at", TIME, nullable=True),
+        sa.PrimaryKeyConstraint("marketplace"),
+    )
+    op.create_table(
         "handoff_tasks",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),

@@ -1,0 +1,228 @@
+"""The tests that every adapter must pass, against a stateful fake of its marketplace.
+
+Subclass `Conformance` under a name that pytest collects, and give it `make_rig`.
+It needs the `testing` extra.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import httpx
+import pytest
+from PIL import Image
+
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.records import Task
+from handoff_sdk.errors import DoesNotFit, MarketplaceError
+from handoff_sdk.store import ledger
+from handoff_sdk.store.database import Store
+from handoff_sdk.testing.rig import Rig, Stage
+from handoff_sdk.testing.staging import CAP_PENCE, staged
+
+__all__ = ["Conformance", "Rig", "Stage", "staged"]
+
+_NOTE = "Open from nine to five, Monday to Saturday."
+_REASON = "The listing asks for a photo of the front, and none was sent."
+
+
+class Conformance:
+    def make_rig(self, clock: Clock) -> Rig:
+        raise NotImplementedError
+
+    @pytest.fixture
+    def run(self, tmp_path: Path) -> Iterator["_Run"]:
+        with staged(self.make_rig, tmp_path) as (rig, stage):
+            yield _Run(rig, stage)
+
+    def test_a_preview_publishes_nothing(self, run: "_Run") -> None:
+        assert run.client.preview(run.packet()).quote.total_pence > 0
+        assert (run.rig.listing_count(), run.client.spend().reserved_pence) == (0, 0)
+
+    def test_a_payout_of_a_penny_is_refused_before_money_is_held(self, run: "_Run") -> None:
+        with pytest.raises(DoesNotFit):
+            run.post(payout_pence=1)
+        assert run.client.tasks() == []
+
+    def test_good_work_is_paid_once_with_its_evidence(self, run: "_Run") -> None:
+        task = run.post()
+        assert run.post().replayed
+        run.submit(task, good=True)
+        outcome = run.settle(task).outcome
+        assert outcome is not None
+        assert (outcome.status, outcome.verified, run.rig.listing_count()) == ("accepted", True, 1)
+        assert 0 < outcome.paid_pence <= task.quote.total_pence
+        [work] = outcome.submissions
+        assert (work.text, [run.client.evidence(file.sha256 or "") for file in work.files]) == (
+            _NOTE,
+            [_jpeg()],
+        )
+
+    def test_bad_work_is_rejected_and_stays_unpaid(self, run: "_Run") -> None:
+        task = run.post()
+        run.submit(task, good=False)
+        assert run.settle(task).status == "rejected"
+        run.stage.advance(timedelta(days=60))
+        assert run.rig.charged() == 0
+
+    def test_a_task_that_nobody_takes_expires(self, run: "_Run") -> None:
+        assert (run.settle(run.post()).status, run.rig.charged()) == ("expired", 0)
+
+    def test_cancelling_twice_frees_the_hold(self, run: "_Run") -> None:
+        task = run.post()
+        run.client.cancel(task.id)
+        run.client.cancel(task.id)
+        assert (run.settle(task).status, run.rig.charged()) == ("cancelled", 0)
+
+    def test_work_that_paid_itself_during_downtime_is_booked_unverified(self, run: "_Run") -> None:
+        task = run.post()
+        run.submit(task, good=False)
+        run.stage.advance(timedelta(days=60))
+        # A marketplace that never pays by itself leaves the work to be rejected late.
+        expected = "accepted" if run.rig.charged() else "rejected"
+        outcome = run.settle(task).outcome
+        assert outcome is not None
+        assert (outcome.status, outcome.verified) == (expected, False)
+
+    def test_webhooks_are_verified_and_absorbed_once(self, run: "_Run") -> None:
+        task = run.post()
+        run.submit(task, good=True)
+        deliveries = run.rig.webhooks()
+        assert deliveries
+        for body, headers in deliveries:
+            shouted = {name.upper(): value for name, value in headers.items()}
+            attempts = [(body + b" ", headers), (body, {}), (body, headers), (body, shouted)]
+            receipts = [run.client.receive_webhook(task.marketplace, *attempt) for attempt in attempts]
+            assert [(each.status_code // 100, each.duplicate) for each in receipts] == [
+                (4, False),
+                (4, False),
+                (2, False),
+                (2, True),
+            ]
+        assert run.settle(task).status == "accepted"
+
+    @pytest.mark.parametrize("good", [True, False], ids=["paying", "rejecting"])
+    @pytest.mark.parametrize("fault", ["reply lost", "server error", "rate limit"])
+    def test_a_fault_at_any_step_changes_nothing(self, run: "_Run", fault: str, good: bool) -> None:
+        """Each distinct request of a task's life fails in turn, for as long as it is retried."""
+        for step in count():
+            with run.failing(step, fault) as struck:
+                task = run.post_until_listed(f"step {step}")
+                run.submit(task, good=good)
+                ended = run.settle(task)
+            assert (ended.status, run.rig.listing_count()) == (
+                "accepted" if good else "rejected",
+                step + 1,
+            ), struck
+            if not struck:
+                break
+        assert step >= 3
+
+
+class _Run:
+    """Plays the agent, the sweeper and the reviewer."""
+
+    def __init__(self, rig: Rig, stage: Stage) -> None:
+        self.rig = rig
+        self.stage = stage
+        self.client = stage.client
+        self._worker_is_acting = False
+        self._sweeps = 0
+
+    def packet(self, **changes: Any) -> dict[str, Any]:
+        return {
+            "goal": "Confirm that a bakery still trades",
+            "reason": "checkpoint_stall",
+            "last_verified": "directory entry parsed",
+            "tried": [],
+            "ask": "Send a picture of the front of Harbour Bakery, and its opening hours",
+            "accept_if": "One picture of the front, and the hours in the note",
+            "checks": [{"type": "photos"}, {"type": "text"}],
+            "on_fail": "reject",
+            "deadline_hours": 48,
+            "spend_cap_pence": CAP_PENCE,
+            **self.rig.packet,
+            **changes,
+        }
+
+    def post(self, idempotency_key: str | None = None, **changes: Any) -> Task:
+        return self.client.post(self.packet(**changes), idempotency_key=idempotency_key)
+
+    def post_until_listed(self, name: str) -> Task:
+        for attempt in range(3):
+            try:
+                task = self.post(f"{name}, attempt {attempt}")
+            except MarketplaceError:
+                # The quote failed, before anything was held.
+                self.sweep(timedelta(minutes=6))
+                continue
+            for _ in range(2):
+                self.sweep(timedelta(minutes=6))
+            task = self.client.get(task.id)
+            if task.listing_id is not None:
+                return task
+            # As a person would, having looked. If a listing does exist, the count will show it.
+            self.client.resolve(task.id, not_posted=True)
+        pytest.fail("The task was never listed.")
+
+    def submit(self, task: Task, *, good: bool) -> None:
+        self._worker_is_acting = True
+        self.rig.submit(self.stage, task.id, _NOTE, [_jpeg()] if good else [])
+        self._worker_is_acting = False
+
+    def sweep(self, after: timedelta) -> None:
+        self._sweeps += 1
+        self.stage.advance(after)
+        self.client.sweep(workers=1)
+
+    def settle(self, task: Task) -> Task:
+        """Sweep until the task has ended and nothing is held. The ledger must then equal the fake's books."""
+        with closing(Store(self.client.settings.database_url)) as store:
+            for pause in [timedelta(minutes=6)] * 4 + [timedelta(days=1)] * 4 + [timedelta(days=7)] * 4:
+                self.sweep(pause)
+                for review in self.client.reviews():
+                    assert review.verdict == "fail", review.reason
+                    review.reject(_REASON)
+                with store.read() as conn:
+                    entries = [entry for _, entry, _ in ledger.every_entry(conn)]
+                if not sum(entry.held_pence for entry in entries) and self.client.get(task.id).outcome:
+                    break
+            else:
+                pytest.fail(f"The task never settled: {self.client.get(task.id).attention}")
+        assert sum(entry.native_amount for entry in entries if entry.kind == "settle") == self.rig.charged()
+        assert self.client.finance.verify().problems == []
+        return self.client.get(task.id)
+
+    @contextmanager
+    def failing(self, step: int, fault: str) -> Iterator[list[str]]:
+        """Fail the `step`th distinct request until the next sweep. Yields a list that then names it."""
+        handle = self.rig.handle
+        first_seen: dict[str, int] = {}
+        struck: list[str] = []
+
+        def faulty(request: httpx.Request) -> httpx.Response:
+            if self._worker_is_acting:
+                return handle(request)
+            route = f"{request.method} {request.url.path}"
+            first_seen.setdefault(route, self._sweeps)
+            if list(first_seen).index(route) != step or first_seen[route] != self._sweeps:
+                return handle(request)
+            struck[:] = [f"{fault} at {route}"]
+            if fault == "reply lost":
+                handle(request)
+                raise httpx.ReadTimeout(fault, request=request)
+            return httpx.Response(429 if fault == "rate limit" else 503, headers={"Retry-After": "1"})
+
+        with patch.object(self.rig, "handle", faulty):
+            yield struck
+
+
+def _jpeg() -> bytes:
+    file = io.BytesIO()
+    Image.radial_gradient("L").save(file, "JPEG")
+    return file.getvalue()
