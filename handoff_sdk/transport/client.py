@@ -67,6 +67,7 @@ class Transport:
 
     `headers`, here or on a call, go only to the origin of `base_url`. `explain` picks the marketplace's
     own reason out of a refusal, for the error's message. `via` replaces the network.
+    `is_quota` tells a 429 that refuses this one request from a rate limit, which is waited out.
     """
 
     def __init__(
@@ -78,6 +79,7 @@ class Transport:
         sleep: Callable[[float], None],
         headers: Mapping[str, str] | None = None,
         explain: Callable[[Reply], str] | None = None,
+        is_quota: Callable[[Reply], bool] = lambda reply: False,
         via: httpx.BaseTransport | None = None,
         reads_per_minute: int | None = None,
         writes_per_minute: int | None = None,
@@ -87,6 +89,7 @@ class Transport:
         self._sleep = sleep
         self._headers = dict(headers or {})
         self._explain = explain
+        self._is_quota = is_quota
         self._quiet_until: datetime | None = None
         self._reads = Pace(reads_per_minute) if reads_per_minute else None
         self._writes = Pace(writes_per_minute) if writes_per_minute else None
@@ -204,6 +207,8 @@ class Transport:
         message = f"{call.source}: HTTP {status}.{self._reason(reply)}"
         if not 400 <= status < 500:
             call.may_have_acted()
+        if status == 429 and self._is_quota(reply):
+            raise MarketplaceRefused(message, code="quota_reached", status=status)
         if status == 429 or status >= 500:
             wait = reply.retry_after_seconds(self._clock())
             figures: dict[str, Any] = {} if wait is None else {"retry_after_seconds": wait}

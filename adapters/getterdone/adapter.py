@@ -1,0 +1,141 @@
+"""Each step of a task, as calls to GetterDone."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from handoff_sdk.adapters.getterdone import inbox, offer, wire
+from handoff_sdk.adapters.getterdone.account import WEBHOOKS, diagnose, require_mode
+from handoff_sdk.adapters.getterdone.api import Api, content
+from handoff_sdk.adapters.getterdone.state import APPROVED, DISPUTED, listing_state, task_path
+from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.errors import InvalidInput, MarketplaceRefused
+from handoff_sdk.signatures.delivery import bad_signature
+from handoff_sdk.signatures.getterdone import GetterDoneWebhooks
+
+_MOST_LISTED = 50
+_WRONG_STATE = (409, 422)
+#: In answer to an approval: it was saved, and the payout failed.
+_PAYOUT_PENDING = 402
+
+
+class GetterDone:
+    """One GetterDone agent, live or in its hosted sandbox."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._options = offer.GetterDoneOptions.of(account)
+        self.terms = offer.terms(sandbox=self._options.sandbox)
+        self._api = Api(account, self._options)
+        self._verifier = GetterDoneWebhooks(account.webhook_secrets) if account.webhook_secrets else None
+
+    def quote(self, listing: Listing) -> Cost:
+        return offer.quote(listing)
+
+    def create(self, listing: Listing) -> str:
+        require_mode(self._api, sandbox=self._options.sandbox)
+        body = offer.task_body(listing, self._options, self._account.clock())
+        return content(self._api.post("/api/tasks", body, repeatable=False), wire.Identified).id
+
+    def find(self, reference: str) -> str | None:
+        # The search matches any text, so only the tag shows that a hit is the task.
+        hits = self._search(q=reference)
+        return next((task_id for task_id, tagged in hits.items() if tagged == reference), None)
+
+    def listings(self) -> Mapping[str, str | None]:
+        found = self._search()
+        if len(found) == _MOST_LISTED:
+            # The list has no pages, but each status has a list of its own.
+            for status in get_args(wire.Status):
+                found |= self._search(status=status)
+        return found
+
+    def read(self, listing_id: str) -> ListingState:
+        return listing_state(self._task(listing_id), self.terms.auto_accepts_within, self._submitted_at)
+
+    def download(self, file: RemoteFile, *, max_bytes: int) -> bytes:
+        return self._api.download(file.locator, max_bytes=max_bytes)
+
+    def accept(self, listing_id: str, submission_id: str) -> None:
+        self._decide(listing_id, "complete", None, leads_to=APPROVED)
+
+    def tend(self, listing_id: str) -> None:
+        """Approving again retries a payout that failed."""
+        self.accept(listing_id, listing_id)
+
+    def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
+        body = {"reason": offer.dispute_reason(reason)}
+        self._decide(listing_id, "dispute", body, leads_to=(*DISPUTED, "resolved"))
+
+    def stop(self, listing_id: str) -> None:
+        # A claimed task cannot be cancelled. It runs on until its proof comes or it expires.
+        self._api.post(f"{task_path(listing_id)}/cancel", repeatable=True, expect=_WRONG_STATE)
+
+    def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
+        if self._verifier is None:
+            raise bad_signature()
+        self._verifier.verify(body, headers)
+        try:
+            delivery = wire.Delivery.model_validate_json(bytes(body))
+        except ValidationError:
+            return Event(id=sha256(body).hexdigest(), listing_id=None)
+        return Event(id=delivery.event_id, listing_id=delivery.task_id)
+
+    def events_after(self, cursor: str | None) -> tuple[Sequence[Event], str | None]:
+        # With no cursor at all, the inbox would start from another reader's acknowledgement.
+        scan = inbox.scan(self._api, int(cursor or 0))
+        events = [Event(id=event.id, listing_id=event.task_id) for event in scan.events]
+        if scan.has_gap:
+            # What was missed could concern any listing.
+            events.insert(0, Event(id=f"gap-{cursor or 0}-{scan.cursor}", listing_id=None))
+        return events, str(scan.cursor)
+
+    def register_webhook(self, url: str) -> str:
+        if not url.startswith("https://"):
+            raise InvalidInput("GetterDone sends webhooks only to an address that starts with https://.")
+        return content(self._api.post(WEBHOOKS, {"url": url}, repeatable=False), wire.Webhook).webhook_secret
+
+    def diagnose(self) -> Sequence[Diagnosis]:
+        return diagnose(self._api, self._account, sandbox=self._options.sandbox)
+
+    def clock_offset(self) -> timedelta | None:
+        return self._api.http.clock_offset
+
+    def close(self) -> None:
+        self._api.http.close()
+
+    @cached_property
+    def _agent_id(self) -> str:
+        return content(self._api.get("/api/agents/me"), wire.Identified).id
+
+    def _task(self, task_id: str) -> wire.Task:
+        return content(self._api.get(task_path(task_id)), wire.Task)
+
+    def _search(self, **filters: str) -> dict[str, str | None]:
+        reply = self._api.get("/api/tasks", {"limit": _MOST_LISTED, **filters, "agentId": self._agent_id})
+        return {
+            task.id: offer.reference_in(task.tags or ())
+            for task in content(reply, list[wire.Listed])
+            if task.agent_id == self._agent_id
+        }
+
+    def _decide(self, task_id: str, action: str, body: Any, *, leads_to: Collection[str]) -> None:
+        path = f"{task_path(task_id)}/{action}"
+        reply = self._api.post(path, body, repeatable=True, expect=(_PAYOUT_PENDING, *_WRONG_STATE))
+        # A saved approval and a repeated decision both look like refusals, so the task has the last word.
+        if reply.status >= 400 and (status := self._task(task_id).status) not in leads_to:
+            raise MarketplaceRefused(
+                f"{reply.source}: HTTP {reply.status}. The task is {status}.", status=reply.status
+            )
+
+    def _submitted_at(self, task: wire.Task) -> datetime:
+        """Failing the task's own record and the inbox's, a time that is too early, never too late."""
+        if task.submitted_at is not None:
+            return task.submitted_at
+        events = inbox.scan(self._api, 0, only="task.submitted").events if task.status == "submitted" else []
+        times = (event.occurred_at for event in events if event.task_id == task.id)
+        return min(times, default=task.claimed_at or task.created_at)

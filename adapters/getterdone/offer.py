@@ -1,0 +1,131 @@
+"""What GetterDone charges and takes, and the task that a listing becomes."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, Literal, Self
+
+from pydantic import Field, HttpUrl, model_validator
+
+from handoff_sdk.adapters.fit import require_floor, require_length, require_location, require_slots
+from handoff_sdk.adapters.options import Options
+from handoff_sdk.core.marketplace import Cost, Listing, Terms
+from handoff_sdk.core.money import format_minor
+from handoff_sdk.errors import DoesNotFit
+
+NAME = "GetterDone"
+FLOOR_CENTS = 100
+#: For an owner of the highest standing. GetterDone itself refuses what a newer owner may not offer.
+CEILING_CENTS = 50_000
+_SHORTEST_HOURS, _LONGEST_HOURS = 0.5, 720
+_HOUR = timedelta(hours=1)
+_TAG_PREFIX = "handoff:"
+
+Category = Literal[
+    "General", "Research", "Data Entry", "Writing", "Design", "Photography", "Delivery", "Handyman",
+    "Errands", "Translation", "Customer Service", "Verification", "Inspection", "Mystery Shopping",
+    "Promotion", "Proofreading", "Video", "Voice & Audio", "Social Media", "Other",
+]  # fmt: skip
+
+
+class GetterDoneOptions(Options):
+    base_url: HttpUrl = HttpUrl("https://getterdone.ai")
+    sandbox: bool = False
+    sandbox_scenario: Literal["no-claim", "bad-proof", "forfeit"] | None = None
+    category: Category = "General"
+    min_trust_score: int | None = Field(default=None, ge=0, le=100)
+    reads_per_minute: int = Field(default=60, ge=1, le=60)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.sandbox_scenario and not self.sandbox:
+            raise ValueError("`sandbox_scenario` needs `sandbox = true`")
+        if self.base_url.scheme != "https" and self.base_url.host not in ("localhost", "127.0.0.1", "[::1]"):
+            raise ValueError(
+                "`base_url` must use HTTPS unless it is on this machine, as the key is sent there"
+            )
+        return self
+
+
+def terms(*, sandbox: bool) -> Terms:
+    if not sandbox:
+        return Terms(currency="USD", auto_accepts_within=timedelta(hours=24))
+    return Terms(
+        currency="USD",
+        simulated=True,
+        auto_accepts_within=timedelta(minutes=10),
+        decision_margin=timedelta(minutes=3),
+        poll_every=timedelta(minutes=1),
+    )
+
+
+def fee_cents(reward_cents: int) -> int:
+    """Rounded up, since GetterDone does not say how it rounds. The books take the fee that it reports."""
+    if reward_cents <= 2_000:
+        return 200
+    percent = 20 if reward_cents <= 7_500 else 15 if reward_cents <= 10_000 else 10
+    return -(-reward_cents * percent // 100)
+
+
+def quote(listing: Listing) -> Cost:
+    _location(listing)
+    require_slots(listing, NAME, 1)
+    require_floor(listing, NAME, FLOOR_CENTS)
+    if listing.payout > CEILING_CENTS:
+        offered, most = (format_minor(cents, "USD") for cents in (listing.payout, CEILING_CENTS))
+        raise DoesNotFit(
+            f"A payout of {offered} is above {NAME}'s ceiling of {most}. Lower `payout_pence`.",
+            code="above_ceiling",
+        )
+    require_length(listing.title, "title", NAME, 5, 150)
+    require_length(listing.description, "description", NAME, 20, 5000)
+    hours = (listing.deadline - listing.posted_at) / _HOUR
+    if not _SHORTEST_HOURS <= hours <= _LONGEST_HOURS:
+        raise DoesNotFit(
+            f"{NAME} takes `deadline_hours` from {_SHORTEST_HOURS} to {_LONGEST_HOURS}, not {hours:g}.",
+            code="deadline_too_short" if hours < _SHORTEST_HOURS else "deadline_too_long",
+        )
+    return Cost(payout=listing.payout, fee=fee_cents(listing.payout))
+
+
+def task_body(listing: Listing, options: GetterDoneOptions, now: datetime) -> dict[str, Any]:
+    body = {
+        "title": listing.title,
+        "description": listing.description,
+        # JSON takes a float's shortest spelling, which for whole cents is the exact decimal.
+        "reward": listing.payout / 100,
+        "location": _location(listing),
+        "category": options.category,
+        # A late create may outlast our deadline, at which the task is cancelled anyway.
+        "expiresInHours": max(round((listing.deadline - now) / _HOUR, 4), _SHORTEST_HOURS),
+        "tags": [_TAG_PREFIX + listing.reference],
+        "reviewCriteria": {"minImages": 1} if "photo" in listing.evidence else None,
+        "minTrustScore": options.min_trust_score,
+        "sandboxScenario": options.sandbox_scenario,
+    }
+    return {key: value for key, value in body.items() if value is not None}
+
+
+def reference_in(tags: Iterable[str]) -> str | None:
+    return next((tag.removeprefix(_TAG_PREFIX) for tag in tags if tag.startswith(_TAG_PREFIX)), None)
+
+
+def dispute_reason(reason: str) -> str:
+    """The reason in 10 to 2,000 characters, counted as JavaScript counts."""
+    reason = reason.strip()
+    if len(reason) < 10:
+        return f"The work does not meet the listing's terms. {reason}".strip()
+    units = reason.encode("utf-16-le")
+    return reason if len(units) <= 2 * 2000 else units[: 2 * 1999].decode("utf-16-le", "ignore") + "…"
+
+
+def _location(listing: Listing) -> dict[str, Any]:
+    place = require_location(listing, NAME)
+    if place is None:
+        return {"lat": 0, "lng": 0, "label": "Remote", "remote": True}
+    if place.lat is None or place.lon is None:
+        raise DoesNotFit(
+            f"{NAME} places work by its coordinates. Add `lat` and `lon` to `location`.",
+            code="no_coordinates",
+        )
+    require_length(place.address, "address", NAME, 1, 200)
+    return {"lat": place.lat, "lng": place.lon, "label": place.address}

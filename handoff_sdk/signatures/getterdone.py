@@ -1,0 +1,43 @@
+"""GetterDone's scheme: `sha256=` and the hex HMAC-SHA256 of the raw body."""
+
+from collections.abc import Mapping, Sequence
+from hmac import compare_digest
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
+
+from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, header, raw_body
+
+_HEADER = "x-getterdone-signature"
+
+
+class GetterDoneWebhooks:
+    """Verifies and signs deliveries, with one secret or, during a rotation, several.
+
+    No time is signed, so a replay verifies for ever. Remember each body's `eventId` and drop repeats.
+    """
+
+    def __init__(self, secrets: str | Sequence[str], *, max_body_bytes: int = MAX_BODY_BYTES) -> None:
+        listed = [secrets] if isinstance(secrets, str) else secrets
+        if not listed or not all(isinstance(secret, str) and secret for secret in listed):
+            raise InvalidSettings("A webhook secret must be given, as text that is not empty.")
+        self._keys = [HMAC(secret.encode(), SHA256()) for secret in listed]
+        self._max_body_bytes = max_body_bytes
+
+    def verify(self, body: bytes, headers: Mapping[str, str]) -> None:
+        """Raise `InvalidWebhook` unless one of the secrets signed exactly these bytes."""
+        body = raw_body(body, self._max_body_bytes)
+        given = header(headers, _HEADER)
+        if not any(compare_digest(_signature(key, body), given) for key in self._keys):
+            raise bad_signature()
+
+    def sign(self, body: bytes) -> dict[str, str]:
+        """The header for delivering `body`, signed with the first secret."""
+        return {_HEADER: _signature(self._keys[0], body)}
+
+
+def _signature(key: HMAC, body: bytes) -> str:
+    mac = key.copy()
+    mac.update(body)
+    return "sha256=" + mac.finalize().hex()
