@@ -6,6 +6,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from handoff_sdk.client.answer_page import AnswerPage
 from handoff_sdk.signatures import MAX_BODY_BYTES
 from handoff_sdk.workflows import receiving
 from handoff_sdk.workflows.context import Context
@@ -26,4 +27,9 @@ def receiver_app(ctx: Context) -> Starlette:
         receipt = await run_in_threadpool(receiving.receive, ctx, marketplace, bytes(body), request.headers)
         return JSONResponse(receipt.model_dump(mode="json", exclude_none=True), receipt.status_code)
 
-    return Starlette(routes=[Route("/webhooks/{marketplace}", webhook, methods=["POST"])])
+    return Starlette(
+        routes=[
+            Route("/webhooks/{marketplace}", webhook, methods=["POST"]),
+            Route("/answer/{task_id}", AnswerPage(ctx).respond, methods=["GET", "POST"]),
+        ]
+    )

@@ -12,7 +12,7 @@ from handoff_sdk.client.reviews import Review
 from handoff_sdk.client.sweeper import Sweeper
 from handoff_sdk.client.wiring import build_context
 from handoff_sdk.core.clock import Clock
-from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, Preview, Spend, SweepReport, Task, TaskStatus, WebhookReceipt
 from handoff_sdk.core.settings import Settings, check_key_name
@@ -20,10 +20,12 @@ from handoff_sdk.errors import InvalidInput, WaitTimeout
 from handoff_sdk.store import evidence, tasks
 from handoff_sdk.workflows import (
     budgeting,
+    diagnosing,
     planning,
     posting,
     publishing,
     receiving,
+    registering,
     reviewing,
     sweeping,
     visiting,
@@ -142,7 +144,7 @@ class HandoffClient:
         return receiving.receive(self._ctx, marketplace, body, headers)
 
     def asgi_app(self) -> "ASGIApp":
-        """`receive_webhook` as a mountable app, at POST /webhooks/{marketplace}."""
+        """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, and /answer/{task_id}."""
         from handoff_sdk.client.receiver import receiver_app
 
         return receiver_app(self._ctx)
@@ -161,6 +163,14 @@ class HandoffClient:
             yield
         finally:
             sweeper.stop()
+
+    def doctor(self) -> list[Diagnosis]:
+        """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent."""
+        return diagnosing.diagnose(self._ctx, self.key)
+
+    def register_webhook(self, marketplace: str | None = None, url: str | None = None) -> str:
+        """Have events sent to `url`, or to `public_url`'s receiver. Returns their secret, unstored."""
+        return registering.register_webhook(self._ctx, marketplace or self.marketplace, url)
 
     def close(self) -> None:
         self._ctx.close()

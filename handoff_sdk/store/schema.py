@@ -183,6 +183,19 @@ submissions = Table(
     partial_index("handoff_submissions_pending", "decide_by", where="state = 'pending'"),
 )
 
+answers = Table(
+    "handoff_answers",
+    metadata,
+    # A place is answered once. The answer comes before its row in `submissions`, so it cannot refer to that.
+    Column("task_id", Text, ForeignKey(tasks.c.id), primary_key=True),
+    Column("submission_id", Text, primary_key=True),
+    Column("worker_id", Text, nullable=False),
+    Column("completion_code", Text, nullable=False),
+    Column("answered_at", UtcTime, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("files", Json, nullable=False),
+)
+
 evidence = Table(
     "handoff_evidence",
     metadata,

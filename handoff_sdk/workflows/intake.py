@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from handoff_sdk.core.marketplace import Marketplace, RemoteFile, Submission
+from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, Submission
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
@@ -12,7 +12,7 @@ from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
 from handoff_sdk.judging import policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
-from handoff_sdk.store import evidence, submissions, timeline
+from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.workflows.context import Context
@@ -20,6 +20,7 @@ from handoff_sdk.workflows.leases import Lease
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
 PATIENCE = timedelta(minutes=30)
+_NO_ANSWER = "The worker finished on the marketplace, but no answer reached the answer page."
 
 
 def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) -> SubmissionRow:
@@ -49,12 +50,13 @@ def examine(
     can_wait = sent.state == "pending" and ctx.clock() < min(row.decide_by, row.first_seen_at + PATIENCE)
     if can_wait and not sent.ready:
         return row
-    text = storable(sent.text[:MAX_TEXT_CHARS])
-    files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
-    if len(sent.files) > MAX_FILES:
-        files.append(StoredFile(name="…", problem=f"Only the first {MAX_FILES} files were looked at."))
-    if sent.unreadable:
-        judgement = Judgement(verdict="unsure", reason=ctx.quotable(sent.unreadable))
+    if isinstance(market, HostsAnswers):
+        work = _stored_answer(ctx, row)
+    else:
+        work = _fetched(ctx, market, sent, can_wait=can_wait)
+    text, files = work or ("", [])
+    if sent.unreadable or work is None:
+        judgement = Judgement(verdict="unsure", reason=ctx.quotable(sent.unreadable or _NO_ANSWER))
     else:
         judgement = _with_doubts(_judge(ctx, lease.task, text, files), lease.task, sent)
     found = {
@@ -63,9 +65,29 @@ def examine(
         "judgement": judgement.model_dump(mode="json"),
     }
     with lease.write() as conn:
+        if work is None and answers.get(conn, row.task_id, row.id) is not None:
+            # It arrived just now, and has woken the task for another look.
+            return row
         submissions.update(conn, row.task_id, row.id, **found)
         timeline.add(conn, row.task_id, ctx.clock(), "judged", f"Submission {row.id}: {judgement.verdict}.")
     return replace(row, **found)  # type: ignore[arg-type]
+
+
+def _stored_answer(ctx: Context, row: SubmissionRow) -> tuple[str, list[StoredFile]] | None:
+    with ctx.store.read() as conn:
+        answer = answers.get(conn, row.task_id, row.id)
+    if answer is None:
+        return None
+    return answer.text, [StoredFile.model_validate(file) for file in answer.files]
+
+
+def _fetched(
+    ctx: Context, market: Marketplace, sent: Submission, *, can_wait: bool
+) -> tuple[str, list[StoredFile]]:
+    files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
+    if len(sent.files) > MAX_FILES:
+        files.append(StoredFile(name="…", problem=f"Only the first {MAX_FILES} files were looked at."))
+    return storable(sent.text[:MAX_TEXT_CHARS]), files
 
 
 def _with_doubts(judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:

@@ -177,6 +177,21 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("simulated", "month", "key"),
     )
     op.create_table(
+        "handoff_answers",
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("submission_id", sa.Text(), nullable=False),
+        sa.Column("worker_id", sa.Text(), nullable=False),
+        sa.Column("completion_code", sa.Text(), nullable=False),
+        sa.Column("answered_at", TIME, nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("task_id", "submission_id"),
+    )
+    op.create_table(
         "handoff_ledger",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),

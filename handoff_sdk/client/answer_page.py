@@ -1,0 +1,135 @@
+"""The page on which a worker reads the listing, answers it, and is given the completion code."""
+
+import logging
+import re
+import secrets
+from contextlib import suppress
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+
+from handoff_sdk.client.answer_form import MAX_TOTAL_BYTES, FormRefused, answer_form
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.text import inert
+from handoff_sdk.errors import HandoffError, MarketplaceRefused, NotFound, WrongState
+from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
+from handoff_sdk.workflows.answering import AnswerDesk, Assignment, Claim
+from handoff_sdk.workflows.context import Context
+
+logger = logging.getLogger("handoff_sdk")
+
+# An adapter may put these ids in a URL's path.
+_ID = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_OPEN_AGAIN = "Open the task again from the site where you took it."
+_NOTICES = {
+    400: ("This link is incomplete", _OPEN_AGAIN),
+    403: ("We could not confirm your place", f"Nothing was saved. {_OPEN_AGAIN}"),
+    404: ("There is no such task", _OPEN_AGAIN),
+    410: ("This task has closed", "It takes no more answers."),
+    503: ("Please try again", "Something is unavailable on our side. Wait a minute, then reload this page."),
+}
+_TRY_AGAIN = "Something is unavailable on our side. Wait a minute, then try again."
+_TEMPLATE = Environment(
+    loader=PackageLoader("handoff_sdk.client", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+).get_template(
+    "answer_page.html",
+    globals={
+        "max_files": MAX_FILES,
+        "file_mb": MAX_FILE_BYTES // 10**6,
+        "total_mb": MAX_TOTAL_BYTES // 10**6,
+    },
+)
+
+
+class AnswerPage:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._desk = AnswerDesk(ctx)
+
+    async def respond(self, request: Request) -> Response:
+        ids = [request.query_params.get(name, "") for name in ("session", "worker")]
+        submission_id, worker_id = (given if _ID.fullmatch(given) else "" for given in ids)
+        claim = Claim(request.path_params["task_id"], submission_id, worker_id)
+        try:
+            return await self._respond_to(request, claim)
+        except ClientDisconnect:
+            return Response(status_code=400)
+
+    async def _respond_to(self, request: Request, claim: Claim) -> Response:
+        listing = None
+        try:
+            assignment = await run_in_threadpool(self._desk.look_up, claim)
+            listing = assignment.listing
+            if not (claim.submission_id and claim.worker_id):
+                return _notice(400)
+            if assignment.earned_code is not None:
+                return _page(200, "done", code=assignment.earned_code, is_repeat=request.method == "POST")
+            if request.method != "POST":
+                return _form(200, listing)
+            code = await run_in_threadpool(self._desk.confirm, assignment)
+        except HandoffError as error:
+            return self._failure(error, listing, await _note_of(request))
+        return await self._take_answer(request, assignment, code)
+
+    async def _take_answer(self, request: Request, assignment: Assignment, code: str) -> Response:
+        with answer_form() as form:
+            try:
+                await form.read(request)
+                code = await run_in_threadpool(
+                    self._desk.hand_in, assignment.claim, code, form.text, form.uploads
+                )
+            except FormRefused as refusal:
+                return _form(refusal.status_code, assignment.listing, form.text, str(refusal))
+            except (HandoffError, OSError) as error:
+                return self._failure(error, assignment.listing, form.text)
+        return _page(200, "done", code=code, is_repeat=False)
+
+    def _failure(self, error: Exception, listing: Listing | None, note: str) -> Response:
+        """An error's own words are never shown: they name stores, settings and accounts."""
+        match error:
+            case NotFound():
+                return _notice(404)
+            case WrongState():
+                return _notice(410)
+            case MarketplaceRefused():
+                return _notice(403, note)
+        logger.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
+        return _notice(503, note) if listing is None else _form(503, listing, note, _TRY_AGAIN)
+
+
+async def _note_of(request: Request) -> str:
+    """What the worker typed, to give it back. No upload is read."""
+    with answer_form(note_only=True) as form, suppress(FormRefused):
+        await form.read(request)
+    return form.text
+
+
+def _form(status_code: int, listing: Listing, note: str = "", problem: str = "") -> Response:
+    """`listing.evidence` is what the checks need, and all wording comes from the listing, never the packet."""
+    return _page(status_code, "form", listing=listing, note=inert(note), problem=inert(problem))
+
+
+def _notice(status_code: int, note: str = "") -> Response:
+    heading, advice = _NOTICES[status_code]
+    return _page(status_code, "notice", heading=heading, advice=advice, note=inert(note))
+
+
+def _page(status_code: int, view: str, **values: object) -> Response:
+    nonce = secrets.token_urlsafe(16)
+    headers = {
+        "Content-Security-Policy": f"default-src 'none'; style-src 'nonce-{nonce}'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+        "X-Robots-Tag": "noindex",
+        "Cache-Control": "no-store",
+    }
+    if status_code == 503:
+        headers["Retry-After"] = "60"
+    return HTMLResponse(_TEMPLATE.render(view=view, nonce=nonce, **values), status_code, headers)
