@@ -32,6 +32,8 @@ class Terms:
     decision_margin: timedelta = timedelta(hours=4)
     #: Where a rejection may rest only on a person's judgement, never on a check or a policy.
     only_people_reject: bool = False
+    #: Why it gives quotes only, if so. A post is then refused before any money is held.
+    cannot_post: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Listing:
     deadline: datetime
     location: Place | Literal["remote"] | None
     estimated_minutes: int | None
+    #: For all slots, as quoted when the money was held. None until then.
+    quoted_total: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ def listing_codec() -> TypeAdapter[Listing]:
 
 
 def listing_of(task: TaskRow) -> Listing:
-    return listing_codec().validate_python(task.listing)
+    return listing_codec().validate_python({**task.listing, "quoted_total": task.quote["native_total"]})
 
 
 def task_view(row: TaskRow, *, replayed: bool = False) -> Task:

@@ -1,0 +1,5 @@
+"""Prolific: online judgement, in pounds."""
+
+from handoff_sdk.adapters.prolific.adapter import Prolific
+
+__all__ = ["Prolific"]

@@ -1,0 +1,198 @@
+"""A task's life as a study: drafted, published, read, decided and stopped."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from pydantic import ValidationError
+
+from handoff_sdk.adapters.prolific import states, terms, wire, workspace
+from handoff_sdk.adapters.prolific.api import Api, path
+from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, UnrecognisedReply
+from handoff_sdk.signatures.delivery import bad_signature, header
+from handoff_sdk.signatures.prolific import ProlificWebhooks
+
+_REFERENCE = re.compile(r"ho_[0-9a-f]+")
+
+
+class Prolific:
+    terms = terms.TERMS
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._api = Api(account)
+        secrets = account.webhook_secrets
+        self._verifier = ProlificWebhooks(secrets, clock=account.clock) if secrets else None
+
+    def quote(self, listing: Listing) -> Cost:
+        """Fees vary by account, so this asks Prolific and needs the credential."""
+        terms.require_fit(listing, self._account.public_url)
+        offer = {"reward": listing.payout, "total_available_places": listing.slots}
+        estimate = self._api.post(path("study-cost-calculator"), offer, repeatable=True).parse(wire.Estimate)
+        return terms.slot_cost(listing, estimate.total_cost, self._api.options.vat_percent)
+
+    def create(self, listing: Listing) -> str:
+        """Only a draft: nothing can be spent until its id is stored and `tend` publishes it."""
+        terms.require_fit(listing, self._account.public_url)
+        draft = terms.draft_of(
+            listing,
+            public_url=self._account.public_url,
+            project_id=self._api.options.project_id,
+            held_pence=listing.quoted_total or self.quote(listing).total * listing.slots,
+        )
+        return self._api.post(path("studies"), draft, repeatable=False).parse(wire.Identified).id
+
+    def find(self, reference: str) -> str | None:
+        return next((row.id for row in self._api.studies() if row.internal_name == reference), None)
+
+    def listings(self) -> Mapping[str, str | None]:
+        return {
+            row.id: row.internal_name if _REFERENCE.fullmatch(row.internal_name or "") else None
+            for row in self._api.studies()
+        }
+
+    def read(self, listing_id: str) -> ListingState:
+        study = self._study(listing_id)
+        if study is None:
+            return ListingState(open=False, final=True)
+        if study.status == states.DRAFT:
+            obstacle = self._obstacle_to_publishing(study)
+            return ListingState(open=True, needs_tending=obstacle is None, attention=obstacle)
+        rows = self._api.submissions(listing_id)
+        # The cost is read last, so that it covers every approval that was seen.
+        return states.state_of(study, rows, self._cost(listing_id, projected=False), self._account.clock())
+
+    def tend(self, listing_id: str) -> None:
+        study = self._study(listing_id)
+        if study is None:
+            return
+        if study.status == states.DRAFT:
+            if obstacle := self._obstacle_to_publishing(study):
+                raise MarketplaceRefused(obstacle, code="not_published")
+            self._transition(listing_id, "PUBLISH")
+        elif states.is_reopened(study, self._api.submissions(listing_id)):
+            self.stop(listing_id)
+
+    def stop(self, listing_id: str) -> None:
+        study = self._study(listing_id)
+        if study is None or study.status in states.CLOSED:
+            return
+        if study.status == "SCHEDULED":
+            self._transition(listing_id, "CANCEL_PUBLISH")
+        if study.status in (states.DRAFT, "SCHEDULED"):
+            self._api.delete(path("studies", listing_id))
+        else:
+            self._stop_published(listing_id)
+
+    def accept(self, listing_id: str, submission_id: str) -> None:
+        self._api.post(
+            path("submissions", submission_id, "transition"), {"action": "APPROVE"}, repeatable=True
+        )
+
+    def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
+        # Even a full study is stopped first, because a rejection would reopen the place.
+        self._stop_published(listing_id)
+        rejection = {
+            "action": "REJECT",
+            "message": terms.rejection_message(reason),
+            "rejection_category": "OTHER",
+        }
+        self._api.post(path("submissions", submission_id, "transition"), rejection, repeatable=True)
+        # It may have reopened all the same. If this fails, `read` asks for tending.
+        with suppress(MarketplaceError):
+            self.stop(listing_id)
+
+    def completion_code(self, listing_id: str, submission_id: str, worker_id: str) -> str:
+        if not self._holds_place(listing_id, submission_id, worker_id):
+            raise MarketplaceRefused("This participant holds no place in this study.", code="no_place")
+        study = self._api.get(path("studies", listing_id)).parse(wire.Study)
+        for entry in study.completion_codes:
+            if entry.code_type == "COMPLETED" and entry.code:
+                return entry.code
+        raise UnrecognisedReply(f"Study {listing_id} has no completion code.")
+
+    def download(self, file: RemoteFile, *, max_bytes: int) -> bytes:
+        raise MarketplaceRefused("Prolific holds no files: participants send them to the answer page.")
+
+    def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
+        if self._verifier is None:
+            raise bad_signature()
+        self._verifier.verify(body, headers)
+        event_id = header(headers, "x-event-id")
+        try:
+            return Event(id=event_id, listing_id=wire.StudyEvent.model_validate_json(bytes(body)).resource_id)
+        except ValidationError:
+            # A submission's event does not name its study.
+            return Event(id=event_id, listing_id=None)
+
+    def register_webhook(self, url: str) -> str:
+        return workspace.register_webhook(self._api, url)
+
+    def diagnose(self) -> Sequence[Diagnosis]:
+        return list(workspace.diagnose(self._api, self._account))
+
+    def clock_offset(self) -> timedelta | None:
+        return self._api.http.clock_offset
+
+    def close(self) -> None:
+        self._api.http.close()
+
+    def _study(self, study_id: str) -> wire.Study | None:
+        """None for a deleted study, which can only have been a draft."""
+        reply = self._api.get(path("studies", study_id), expect=[404])
+        if reply.status != 404:
+            return reply.parse(wire.Study)
+        # A proxy or the wrong token also gives a 404, and that must not free the money.
+        reply.parse(wire.Refusal)
+        if any(row.id == study_id for row in self._api.studies()):
+            raise UnrecognisedReply(f"Prolific lists study {study_id}, but will not show it.")
+        return None
+
+    def _cost(self, study_id: str, *, projected: bool) -> Cost:
+        reply = self._api.get(path("studies", study_id, "cost"), is_projected=str(projected).lower())
+        return terms.cost_of(reply.parse(wire.CostReport))
+
+    def _obstacle_to_publishing(self, draft: wire.Study) -> str | None:
+        try:
+            held = wire.Metadata.model_validate_json(draft.metadata or "").held_pence
+            balance = self._api.balance()
+            if problem := workspace.wrong_currency(balance):
+                return problem
+            cost = self._cost(draft.id, projected=True).total
+        except ValidationError:
+            return f"Draft {draft.id} no longer says how much is held for it. Cancel the task and post again."
+        except (MarketplaceRefused, UnrecognisedReply) as error:
+            # Raising would leave the draft unreadable, and so impossible to cancel.
+            return f"Draft {draft.id} is unpublished, because its cost cannot be checked. {error}"
+        if cost > held:
+            return (
+                f"Draft {draft.id} would cost {format_pence(cost)}, above the {format_pence(held)} that is "
+                "held, so it is unpublished. Cancel the task and post again."
+            )
+        if cost > balance.available_balance:
+            return (
+                f"Draft {draft.id} needs {format_pence(cost)}. Top up the Prolific workspace to publish it."
+            )
+        return None
+
+    def _transition(self, study_id: str, action: str) -> None:
+        self._api.post(path("studies", study_id, "transition"), {"action": action}, repeatable=False)
+
+    def _stop_published(self, study_id: str) -> None:
+        try:
+            self._transition(study_id, "STOP")
+        except MarketplaceRefused:
+            study = self._study(study_id)
+            if study is not None and study.status not in states.CLOSED:
+                raise
+
+    def _holds_place(self, study_id: str, submission_id: str, worker_id: str) -> bool:
+        # The id comes from a public URL, and goes into a path that is sent with our token.
+        if not re.fullmatch(wire.ID_PATTERN, submission_id):
+            return False
+        place = self._api.get(path("submissions", submission_id)).parse(wire.SubmissionDetail)
+        is_theirs = (place.study_id, place.participant) == (study_id, worker_id)
+        return is_theirs and place.status in (*states.AT_WORK, "AWAITING REVIEW")

@@ -1,0 +1,82 @@
+"""Requests to Prolific: its token, its paths and its pages."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import Field, HttpUrl
+
+from handoff_sdk.adapters.options import Options
+from handoff_sdk.adapters.prolific import wire
+from handoff_sdk.core.marketplace import Account
+from handoff_sdk.errors import UnrecognisedReply
+from handoff_sdk.transport import Reply, Transport
+
+_MAX_PAGES = 500
+
+Row = TypeVar("Row", bound=wire.Identified)
+
+
+class ProlificOptions(Options):
+    workspace_id: wire.Id
+    project_id: wire.Id
+    #: Only divides a quote into fee and tax. Totals, and the books, use Prolific's own figures.
+    vat_percent: int = Field(default=20, ge=0, le=100)
+    base_url: HttpUrl = HttpUrl("https://api.prolific.com")
+
+
+def path(*segments: str) -> str:
+    return "/api/v1/" + "".join(f"{quote(segment, safe='')}/" for segment in segments)
+
+
+class Api:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self.options = ProlificOptions.of(account)
+        self.http = Transport(
+            "Prolific",
+            str(self.options.base_url),
+            clock=account.clock,
+            sleep=account.sleep,
+            explain=lambda reply: str(reply.parse(wire.Refusal).detail)[:500],
+        )
+
+    def get(self, route: str, *, expect: Collection[int] = (), **params: str | int) -> Reply:
+        return self._send("GET", route, repeatable=True, params=params or None, expect=expect)
+
+    def post(self, route: str, body: dict[str, Any], *, repeatable: bool) -> Reply:
+        return self._send("POST", route, repeatable=repeatable, json=body)
+
+    def delete(self, route: str) -> None:
+        self._send("DELETE", route, repeatable=True, expect=[404])
+
+    def balance(self) -> wire.Balance:
+        return self.get(path("workspaces", self.options.workspace_id, "balance")).parse(wire.Balance)
+
+    def studies(self) -> Iterator[wire.StudyRow]:
+        route = path("projects", self.options.project_id, "studies")
+        return self._paged(route, wire.Results[wire.StudyRow], 50, ordering="-date_created")
+
+    def submissions(self, study_id: str) -> list[wire.SubmissionRow]:
+        # Oldest first, so that a newcomer cannot move a row from one page to another.
+        shape = wire.Results[wire.SubmissionRow]
+        return list(self._paged(path("submissions"), shape, 20, study=study_id, ordering="started_at"))
+
+    def _paged(self, route: str, shape: type[wire.Results[Row]], size: int, **params: str) -> Iterator[Row]:
+        seen: set[str] = set()
+        for page in range(1, _MAX_PAGES + 1):
+            # After a full last page, the next may be either empty or missing.
+            reply = self.get(route, expect=[404] if page > 1 else (), page=page, page_size=size, **params)
+            rows = [] if reply.status == 404 else reply.parse(shape).results
+            fresh = [row for row in rows if row.id not in seen]
+            seen.update(row.id for row in fresh)
+            yield from fresh
+            if len(rows) < size:
+                return
+            if not fresh:
+                break
+        raise UnrecognisedReply(f"Prolific, GET {route}: the pages do not come to an end.")
+
+    def _send(self, method: str, route: str, **call: Any) -> Reply:
+        headers = {"Authorization": f"Token {self._account.require_credential()}"}
+        return self.http.request(method, route, headers=headers, **call)

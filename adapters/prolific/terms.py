@@ -1,0 +1,105 @@
+"""Prolific's rules: what it will list, what that costs, and how it must be worded."""
+
+import secrets
+from datetime import timedelta
+from decimal import Decimal
+from html import escape
+from math import ceil
+from typing import Any
+
+from handoff_sdk.adapters.fit import require_floor, require_location
+from handoff_sdk.adapters.prolific import wire
+from handoff_sdk.core.marketplace import Cost, Listing, Terms
+from handoff_sdk.errors import DoesNotFit, InvalidSettings, UnrecognisedReply
+
+AUTO_APPROVE_AFTER = timedelta(days=21)
+FLOOR_PENCE_A_MINUTE = 10
+
+TERMS = Terms(
+    currency="GBP",
+    # A draft that the lookup missed is never published, so a second create cannot buy the work twice.
+    lookup_is_authoritative=True,
+    # Someone who took a place just before the deadline may still finish.
+    auto_accepts_within=AUTO_APPROVE_AFTER + timedelta(days=1),
+    # Wide, because the moment from which Prolific counts is unconfirmed.
+    decision_margin=timedelta(days=2),
+    only_people_reject=True,
+)
+
+NO_PUBLIC_URL = (
+    "Prolific's participants answer on a page that `handoff serve` hosts. "
+    "Set `public_url` in the settings to the address at which they can reach it."
+)
+_SHORTEST_REJECTION = 100
+_REJECTION_PREFACE = (
+    "A person compared your submission with the requirements in the study's description, "
+    "and could not accept it."
+)
+
+
+def require_fit(listing: Listing, public_url: str | None) -> None:
+    if public_url is None:
+        raise InvalidSettings(NO_PUBLIC_URL, code="no_public_url")
+    if require_location(listing, "Prolific") is not None:
+        raise DoesNotFit(
+            'Prolific takes only online work. Set `location` to "remote", or use a marketplace for errands.',
+            code="remote_only",
+        )
+    if listing.estimated_minutes is None:
+        raise DoesNotFit(
+            "Prolific's floor is £6.00 an hour, so it needs the packet's `estimated_minutes`.",
+            code="no_estimate",
+        )
+    require_floor(listing, "Prolific", FLOOR_PENCE_A_MINUTE * listing.estimated_minutes)
+
+
+def slot_cost(listing: Listing, total: Decimal, vat_percent: int) -> Cost:
+    """One slot's share of the calculator's total, which does not tell the fee from the VAT on it."""
+    on_top = ceil(total / listing.slots) - listing.payout
+    if on_top < 0:
+        raise UnrecognisedReply("Prolific quoted less than the rewards alone, so no hold can rest on it.")
+    tax = round(Decimal(on_top) * vat_percent / (100 + vat_percent))
+    return Cost(payout=listing.payout, fee=on_top - tax, tax=tax)
+
+
+def cost_of(report: wire.CostReport) -> Cost:
+    parts = [report.rewards, *([report.bonuses] if report.bonuses else [])]
+    for part in parts:
+        if any(money.amount and money.currency != "GBP" for money in (part.rewards, part.fees, part.tax)):
+            raise UnrecognisedReply("Prolific costs this study in a currency other than GBP.")
+    payout = ceil(sum(part.rewards.amount for part in parts))
+    fee = ceil(sum(part.fees.amount for part in parts))
+    # The total is rounded once, as a quote's is: rounding each part up could pass the hold by a penny.
+    total = ceil(sum(part.rewards.amount + part.fees.amount + part.tax.amount for part in parts))
+    fee = min(fee, total - payout)
+    return Cost(payout=payout, fee=fee, tax=total - payout - fee)
+
+
+def draft_of(listing: Listing, *, public_url: str | None, project_id: str, held_pence: int) -> dict[str, Any]:
+    placeholders = "worker={{%PROLIFIC_PID%}}&session={{%SESSION_ID%}}"
+    lines = filter(str.strip, listing.description.splitlines())
+    return {
+        "name": listing.title,
+        "internal_name": listing.reference,
+        "description": "".join(f"<p>{escape(line, quote=False)}</p>" for line in lines),
+        "external_study_url": f"{public_url}/answer/{listing.reference}?{placeholders}",
+        "prolific_id_option": "url_parameters",
+        "completion_codes": [
+            {
+                "code": secrets.token_hex(5).upper(),
+                "code_type": "COMPLETED",
+                "actions": [{"action": "MANUALLY_REVIEW"}],
+            }
+        ],
+        "reward": listing.payout,
+        "total_available_places": listing.slots,
+        "estimated_completion_time": listing.estimated_minutes,
+        "filters": [],
+        "project": project_id,
+        "metadata": wire.Metadata(held_pence=held_pence).model_dump_json(),
+    }
+
+
+def rejection_message(reason: str) -> str:
+    reason = reason.strip()
+    return reason if len(reason) >= _SHORTEST_REJECTION else f"{_REJECTION_PREFACE} {reason}".strip()

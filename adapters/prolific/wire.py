@@ -1,0 +1,107 @@
+"""The parts of Prolific's replies that we read. Statuses are plain text, since more may be added."""
+
+from decimal import Decimal
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, Field
+
+ID_PATTERN = r"^[A-Za-z0-9_-]{1,100}$"
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+#: Minor units, which may have a fraction.
+Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
+Row = TypeVar("Row", bound=BaseModel)
+
+
+class Results(BaseModel, Generic[Row]):
+    results: list[Row]
+
+
+class Identified(BaseModel):
+    id: Id
+
+
+class StudyRow(Identified):
+    internal_name: str | None = None
+
+
+class CompletionCode(BaseModel):
+    code: str | None
+    code_type: str
+
+
+class Study(Identified):
+    status: str
+    reward: Amount
+    metadata: str | None = None
+    completion_codes: list[CompletionCode] = []
+
+
+class Metadata(BaseModel):
+    """Our own note on a study, which is how a later process knows what was held for it."""
+
+    held_pence: int = Field(strict=True)
+
+
+class SubmissionRow(Identified):
+    status: str
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+
+class SubmissionDetail(Identified):
+    status: str
+    study_id: str
+    participant: str
+
+
+class Estimate(BaseModel):
+    total_cost: Amount
+
+
+class Money(BaseModel):
+    amount: Amount
+    currency: str
+
+
+class Breakdown(BaseModel):
+    rewards: Money
+    fees: Money
+    tax: Money
+
+
+class CostReport(BaseModel):
+    rewards: Breakdown
+    bonuses: Breakdown | None = None
+
+
+class Balance(BaseModel):
+    currency_code: str
+    available_balance: int
+
+
+class Secret(BaseModel):
+    value: str = Field(min_length=1, repr=False)
+
+
+class Subscription(Identified):
+    event_type: str
+    target_url: str
+    is_enabled: bool = False
+
+
+class Subscribed(BaseModel):
+    """The guide and the specification disagree on where the id is."""
+
+    id: Id = Field(validation_alias=AliasChoices("id", AliasPath("results", 0, "id")))
+
+
+class StudyEvent(BaseModel):
+    event_type: str = Field(pattern=r"^study\.")
+    resource_id: Id
+
+
+class Refusal(BaseModel):
+    """Errors come wrapped, bare, or as a lone message."""
+
+    detail: object = Field(validation_alias=AliasChoices(AliasPath("error", "detail"), "detail", "message"))
