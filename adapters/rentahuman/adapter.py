@@ -1,0 +1,178 @@
+"""The adapter: each step of a task, as requests."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
+
+from pydantic import ValidationError
+
+from handoff_sdk.adapters.rentahuman import account as setup
+from handoff_sdk.adapters.rentahuman import wire
+from handoff_sdk.adapters.rentahuman.api import Api, explain, route
+from handoff_sdk.adapters.rentahuman.snapshot import Snapshot
+from handoff_sdk.adapters.rentahuman.terms import (
+    NAME,
+    TERMS,
+    RentAHumanOptions,
+    bounty_for,
+    fitted_reason,
+    reference_in,
+)
+from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.core.money import format_minor
+from handoff_sdk.errors import (
+    DoesNotFit,
+    InvalidWebhook,
+    MarketplaceError,
+    MarketplaceRefused,
+    UnrecognisedReply,
+)
+from handoff_sdk.signatures.stripe_style import StripeStyle
+
+
+class RentAHuman:
+    """Experimental: its requests are well attested, but most of its replies are not."""
+
+    terms = TERMS
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._options = RentAHumanOptions.of(account)
+        self._api = Api(account, str(self._options.base_url))
+        self._scheme = (
+            StripeStyle(account.webhook_secrets, header_name="X-RentAHuman-Signature", clock=account.clock)
+            if account.webhook_secrets
+            else None
+        )
+
+    def quote(self, listing: Listing) -> Cost:
+        """With a credential, a dry run confirms the fee and the rules that depend on the place."""
+        body = bounty_for(listing, self._options)
+        cost = self._options.cost(listing.payout)
+        if self._account.credential is None:
+            return cost
+        reply = self._api.send(
+            "POST", "/bounties", body | {"dryRun": True}, repeatable=True, expect=(400, 422)
+        )
+        if reply.status >= 400:
+            raise DoesNotFit(f"{NAME} would not take this listing. {explain(reply)}")
+        asked, expected = reply.parse(wire.DryRun).dollars * 100, cost.total * listing.slots
+        # We round each fee up. How it rounds is unconfirmed, so it may ask a cent a seat less.
+        if not expected - listing.slots <= asked <= expected:
+            raise UnrecognisedReply(
+                f"{NAME} asks {format_minor(int(asked), 'USD')} where a fee of {self._options.fee_percent:g}% "
+                f"makes {format_minor(expected, 'USD')}. If its fee has changed, set `fee_percent`.",
+                code="fee_changed",
+            )
+        return cost
+
+    def create(self, listing: Listing) -> str:
+        body = bounty_for(listing, self._options) | {"idempotencyKey": listing.reference}
+        return self._api.send("POST", "/bounties", body, repeatable=True).parse(wire.Created).id
+
+    def find(self, reference: str) -> str | None:
+        return next((bounty_id for bounty_id, ours in self.listings().items() if ours == reference), None)
+
+    def listings(self) -> Mapping[str, str | None]:
+        bounties = self._api.every(wire.Page[wire.ListedBounty], "/bounties", mine="true", limit=100)
+        return {bounty.id: reference_in(bounty.description) for bounty in bounties}
+
+    def read(self, listing_id: str) -> ListingState:
+        return self._snapshot(listing_id).state(self._options, self._account.clock())
+
+    def tend(self, listing_id: str) -> None:
+        """Hire for the free seats, or take the bounty down once it has no more use."""
+        snapshot = self._snapshot(listing_id)
+        if snapshot.is_spent():
+            self.stop(listing_id)
+        for applicant in snapshot.to_hire():
+            path = route("bounties", listing_id, "applications", applicant.id)
+            body = {"action": "accept", "idempotencyKey": sha256(path.encode()).hexdigest()}
+            self._api.send("PATCH", path, body, repeatable=True)
+
+    def download(self, file: RemoteFile, *, max_bytes: int) -> bytes:
+        return self._api.download(file.locator, max_bytes)
+
+    def accept(self, listing_id: str, submission_id: str) -> None:
+        """Approve, then release. Each step is skipped if it was done, so a second call finishes the first."""
+        sent = self._submission(listing_id, submission_id)
+        escrow = self._escrow(listing_id, sent.application_id)
+        if escrow.status == "released":
+            return
+        if sent.status != "approved":
+            self._review(listing_id, submission_id, {"action": "approve"})
+        body = {"applicationId": sent.application_id, "acknowledgeRelease": True}
+        try:
+            self._api.send("POST", route("escrow", escrow.id, "release"), body, repeatable=True)
+        except MarketplaceError:
+            # It can pay and still answer 503, and it answers 409 to the repeat.
+            with suppress(MarketplaceError):
+                if self._escrow(listing_id, sent.application_id).status == "released":
+                    return
+            raise
+
+    def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
+        self._review(listing_id, submission_id, {"action": "reject", "response": fitted_reason(reason)})
+
+    def stop(self, listing_id: str) -> None:
+        # A 409 means that work is under review. A later visit tries again.
+        body = {"reason": "task_no_longer_needed"}
+        self._api.send("DELETE", route("bounties", listing_id), body, repeatable=True, expect=(409,))
+
+    def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
+        if self._scheme is None:
+            raise InvalidWebhook(f"No webhook secret is set for {self._account.name}.", code="bad_signature")
+        self._scheme.verify(body, headers)
+        body = bytes(body)
+        event_id, bounty_id = sha256(body).hexdigest(), None
+        # A genuine event of an unknown shape is still a reason to look.
+        with suppress(ValidationError):
+            event_id = wire.Event.model_validate_json(body).id
+            bounty_id = wire.EventSubject.model_validate_json(body).bounty_id
+        return Event(id=event_id, listing_id=bounty_id)
+
+    def register_webhook(self, url: str) -> str:
+        return setup.register_webhook(self._api, url)
+
+    def diagnose(self) -> Sequence[Diagnosis]:
+        return setup.diagnose(self._api, self._account)
+
+    def clock_offset(self) -> timedelta | None:
+        return self._api.clock_offset()
+
+    def close(self) -> None:
+        self._api.close()
+
+    def _snapshot(self, bounty_id: str) -> Snapshot:
+        # In this order, so that a bounty seen to have ended comes with all its work and payments.
+        path = route("bounties", bounty_id)
+        return Snapshot(
+            self._api.get(path).parse(wire.OneBounty).bounty,
+            self._api.every(wire.Page[wire.Application], f"{path}/applications", limit=100),
+            self._submissions(bounty_id),
+            self._api.every(wire.Page[wire.Escrow], "/escrow", bountyId=bounty_id),
+        )
+
+    def _submissions(self, bounty_id: str) -> list[wire.Submission]:
+        return self._api.every(wire.Page[wire.Submission], route("bounties", bounty_id, "submissions"))
+
+    def _submission(self, bounty_id: str, submission_id: str) -> wire.Submission:
+        for sent in self._submissions(bounty_id):
+            if sent.id == submission_id:
+                return sent
+        raise MarketplaceRefused(f"{NAME} no longer lists submission {submission_id}.")
+
+    def _escrow(self, bounty_id: str, application_id: str) -> wire.Escrow:
+        found = self._api.every(
+            wire.Page[wire.Escrow], "/escrow", bountyId=bounty_id, applicationId=application_id
+        )
+        if [escrow.application_id for escrow in found] != [application_id]:
+            raise UnrecognisedReply(
+                f"{NAME} does not show exactly one escrow for this worker. Pay them there."
+            )
+        return found[0]
+
+    def _review(self, bounty_id: str, submission_id: str, body: dict[str, str]) -> None:
+        path = route("bounties", bounty_id, "submissions", submission_id)
+        self._api.send("PATCH", path, body, repeatable=False)

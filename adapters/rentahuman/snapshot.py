@@ -1,0 +1,92 @@
+"""What a bounty, its applications, its submissions and its escrows add up to. No I/O."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from handoff_sdk.adapters.rentahuman import wire
+from handoff_sdk.adapters.rentahuman.terms import NAME, RentAHumanOptions
+from handoff_sdk.adapters.rentahuman.work import read_work
+from handoff_sdk.core.marketplace import ListingState, SubmissionState
+
+_HIRING = {"open", "in_review", "partially_filled"}
+_ENDED = {"completed", "paid", "closed", "cancelled"}
+_UNFUNDED = f"The {NAME} wallet could not fund this bounty, so it is not live. Pay for it there, or cancel."
+_STALLED = {
+    "pending_deposit": _UNFUNDED,
+    "pending_funding": _UNFUNDED,
+    "paused": f"The bounty is paused on {NAME}. Resume it there, or cancel.",
+}
+_BOUNTY_STATUSES = {*_HIRING, *_ENDED, *_STALLED, "pending_review", "assigned", "closing"}
+_APPLICATION_STATUSES = {"pending", "accepted", "rejected", "withdrawn", "expired"}
+_SUBMISSION_STATUSES = {"pending_review", "approved", "rejected", "redo_requested"}
+_SETTLED = {"released", "refunded"}
+_ESCROW_STATUSES = {*_SETTLED, "funding", "funded", "locked", "delivered", "completed"}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    bounty: wire.Bounty
+    applications: list[wire.Application]
+    submissions: list[wire.Submission]
+    escrows: list[wire.Escrow]
+
+    def to_hire(self) -> list[wire.Application]:
+        """Applicants for the free seats. Rejected work keeps its seat, since it may yet be paid."""
+        if self.bounty.status not in _HIRING or self._doubt():
+            return []
+        seated = {one.id for one in self.applications if one.status == "accepted"} | self._workers()
+        waiting = [one for one in self.applications if one.status == "pending"]
+        return waiting[: max(self.bounty.spots_available - len(seated), 0)]
+
+    def is_spent(self) -> bool:
+        """Whether every seat has been used and settled, though the bounty is still up."""
+        return self.bounty.status not in _ENDED and not self._has_unused_seats() and self._is_settled()
+
+    def state(self, options: RentAHumanOptions, now: datetime) -> ListingState:
+        ended = self.bounty.status in _ENDED
+        doubt = self._doubt()
+        return ListingState(
+            open=bool(doubt) or self.is_spent() or (not ended and self._has_unused_seats()),
+            submissions=tuple(read_work(one, self._state_of(one), options, now) for one in self.submissions),
+            charged=options.cost(int(self.bounty.price * 100), seats=self._releases()),
+            final=ended and self._is_settled(),
+            attention=doubt or _STALLED.get(self.bounty.status),
+            needs_tending=self.is_spent() or bool(self.to_hire()),
+        )
+
+    def _workers(self) -> set[str]:
+        return {one.application_id for one in self.submissions}
+
+    def _has_unused_seats(self) -> bool:
+        return len(self._workers()) < self.bounty.spots_available
+
+    def _releases(self) -> int:
+        return sum(escrow.status == "released" for escrow in self.escrows)
+
+    def _is_settled(self) -> bool:
+        return not self._doubt() and all(escrow.status in _SETTLED for escrow in self.escrows)
+
+    def _state_of(self, sent: wire.Submission) -> SubmissionState:
+        """The escrow decides, because an approval moves no money and a rejection can be appealed."""
+        money = {escrow.status for escrow in self.escrows if escrow.application_id == sent.application_id}
+        rejected = sent.status == "rejected"
+        if "released" in money:
+            return "overturned" if rejected else "paid"
+        if money == {"refunded"}:
+            return "rejected" if rejected else "withdrawn"
+        return "disputed" if rejected else "pending"
+
+    def _doubt(self) -> str | None:
+        for kind, found, known in (
+            ("the bounty", {self.bounty.status}, _BOUNTY_STATUSES),
+            ("an application", {one.status for one in self.applications}, _APPLICATION_STATUSES),
+            ("a submission", {one.status for one in self.submissions}, _SUBMISSION_STATUSES),
+            ("an escrow", {one.status for one in self.escrows}, _ESCROW_STATUSES),
+        ):
+            if unknown := found - known:
+                return f"{NAME} gives {kind} the unknown status {min(unknown)[:40]!r}. Look at it there."
+        if self._workers() - {escrow.application_id for escrow in self.escrows}:
+            return f"{NAME} shows work with no escrow, so what was paid is not known. Look at it there."
+        if self.bounty.status == "paid" and not self._releases():
+            return f"{NAME} shows the bounty as paid, but no released escrow. Look at it there."
+        return None

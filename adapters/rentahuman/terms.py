@@ -1,0 +1,88 @@
+"""RentAHuman's rules, our options, and a listing written as a bounty."""
+
+import math
+import re
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from pydantic import Field, HttpUrl
+
+from handoff_sdk.adapters.fit import require_floor, require_length, require_location, require_slots
+from handoff_sdk.adapters.options import Options
+from handoff_sdk.core.marketplace import Cost, Listing, Terms
+from handoff_sdk.core.money import format_minor, percent_up
+from handoff_sdk.errors import DoesNotFit
+
+NAME = "RentAHuman"
+FLOOR_CENTS = 100
+MAX_POOL_CENTS = 1_000_000
+MAX_SLOTS = 2000
+MIN_MINUTES = 5
+MAX_REASON_CHARS = 1000
+
+TERMS = Terms(
+    currency="USD",
+    # Keys for messages last a day. For bounties that is unconfirmed, so far less is relied on.
+    dedupes_create_for=timedelta(hours=1),
+    # The shortest of the periods that its sources give.
+    auto_accepts_within=timedelta(days=2),
+    decision_margin=timedelta(days=1),
+)
+
+_REFERENCE = re.compile(r"\n\nReference\n(\S+)\s*\Z")
+
+
+class RentAHumanOptions(Options):
+    base_url: HttpUrl = HttpUrl("https://rentahuman.ai/api")
+    fee_percent: float = Field(default=18, ge=0, le=100)
+    default_minutes: int = Field(default=30, ge=MIN_MINUTES)
+    #: Hosts besides that of `base_url` from which workers' uploads may be fetched.
+    file_hosts: list[str] = Field(default_factory=list)
+
+    def cost(self, payout: int, seats: int = 1) -> Cost:
+        return Cost(payout=seats * payout, fee=seats * percent_up(payout, Decimal(str(self.fee_percent))))
+
+
+def bounty_for(listing: Listing, options: RentAHumanOptions) -> dict[str, Any]:
+    """The body of a create. Raises `DoesNotFit`."""
+    place = require_location(listing, NAME)
+    # A bounty has no field for our reference, so `find` reads it back from here.
+    description = f"{listing.description}\n\nReference\n{listing.reference}"
+    minutes = listing.estimated_minutes or options.default_minutes
+    require_floor(listing, NAME, FLOOR_CENTS)
+    require_slots(listing, NAME, MAX_SLOTS)
+    require_length(listing.title, "title", NAME, 5, 200)
+    require_length(description, "description", NAME, 20, 5000)
+    require_length(listing.acceptance, "acceptance terms", NAME, 10, 2000)
+    if listing.payout * listing.slots > MAX_POOL_CENTS:
+        most = format_minor(MAX_POOL_CENTS, "USD")
+        raise DoesNotFit(f"{NAME} takes at most {most} a task. Lower `payout_pence` or `slots`.")
+    if minutes < MIN_MINUTES:
+        raise DoesNotFit(f"{NAME} needs `estimated_minutes` of at least {MIN_MINUTES}, not {minutes}.")
+    return {
+        "title": listing.title,
+        "description": description,
+        "completionCriteria": listing.acceptance,
+        "evidenceTypes": list(listing.evidence or (("photo", "text") if place else ("text",))),
+        # JSON writes a float in its shortest form, which for any amount up to the pool limit is exact.
+        "price": listing.payout / 100,
+        "priceType": "fixed",
+        "estimatedHours": math.ceil(minutes * 10_000 / 60) / 10_000,
+        "agentType": "other",
+        "location": {"isRemoteAllowed": place is None} | ({"country": place.country} if place else {}),
+        "deadline": f"{listing.deadline:%Y-%m-%dT%H:%M:%SZ}",
+        "spotsAvailable": listing.slots,
+        "autoAccept": False,
+    }
+
+
+def reference_in(description: str) -> str | None:
+    match = _REFERENCE.search(description)
+    return match[1] if match else None
+
+
+def fitted_reason(reason: str) -> str:
+    units = (reason.strip() or "The work does not meet the completion criteria.").encode("utf-16-le")
+    # Cut as JavaScript counts, dropping half a character if the cut splits one.
+    return units[: 2 * MAX_REASON_CHARS].decode("utf-16-le", errors="ignore")

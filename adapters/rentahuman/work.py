@@ -1,0 +1,55 @@
+"""Reading a submission's evidence, or saying why a person must."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from pydantic import HttpUrl, ValidationError
+
+from handoff_sdk.adapters.rentahuman import wire
+from handoff_sdk.adapters.rentahuman.terms import NAME, TERMS, RentAHumanOptions
+from handoff_sdk.core.marketplace import RemoteFile, Submission, SubmissionState
+
+_LOOK = f"Look at the work on {NAME}."
+
+
+def read_work(
+    sent: wire.Submission, state: SubmissionState, options: RentAHumanOptions, now: datetime
+) -> Submission:
+    try:
+        work = wire.Work.model_validate(sent.model_extra)
+    except ValidationError:
+        return replace(
+            _bare(sent, state, now), unreadable=f"The evidence is in a shape that is not recognised. {_LOOK}"
+        )
+    trusted = [file for file in work.files if _is_an_upload(file.url, options)]
+    text = "\n".join(filter(None, [work.notes, *(work.links or ())]))
+    doubt = None
+    if len(trusted) < len(work.files):
+        doubt = "A file is on a host that `file_hosts` does not name, so it was not fetched."
+    elif work.answers:
+        doubt = "The submission has answers, whose shape is not known."
+    elif not trusted and not text.strip():
+        doubt = "No evidence was found, though it may be under a name that is not recognised."
+    elif sent.status == "redo_requested":
+        doubt = "Someone has asked the worker to do it again."
+    return replace(
+        _bare(sent, state, work.submitted_at.astimezone(UTC)),
+        text=text,
+        files=tuple(RemoteFile(name=file.name, locator=file.url) for file in trusted),
+        unreadable=doubt and f"{doubt} {_LOOK}",
+    )
+
+
+def _bare(sent: wire.Submission, state: SubmissionState, at: datetime) -> Submission:
+    return Submission(id=sent.id, state=state, submitted_at=at, auto_accept_at=at + TERMS.auto_accepts_within)
+
+
+def _is_an_upload(url: str, options: RentAHumanOptions) -> bool:
+    """It is unconfirmed that a worker cannot choose a file's URL, so only known hosts are trusted."""
+    try:
+        found, base = HttpUrl(url), options.base_url
+    except ValidationError:
+        return False
+    if (found.scheme, found.host, found.port) == (base.scheme, base.host, base.port):
+        return url.startswith(f"{base.scheme}://{base.host}") and "\\" not in url
+    return found.host in options.file_hosts and url.startswith(f"https://{found.host}/")

@@ -1,0 +1,75 @@
+"""The `t=<seconds>,v1=<hex>` scheme, which Stripe made common and RentAHuman uses."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from hmac import compare_digest
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
+
+from handoff_sdk.core.clock import Clock, system_clock
+from handoff_sdk.errors import InvalidSettings, InvalidWebhook
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, check_recent, header, raw_body
+
+
+class StripeStyle:
+    """HMAC-SHA256 of `<t>.<body>`, keyed with the secret as written. It may be shared between threads.
+
+    `secrets` is one key or, during a rotation, several.
+    """
+
+    def __init__(
+        self,
+        secrets: str | Sequence[str],
+        *,
+        header_name: str,
+        tolerance: timedelta = timedelta(minutes=5),
+        max_body_bytes: int = MAX_BODY_BYTES,
+        clock: Clock = system_clock,
+    ) -> None:
+        listed = [secrets] if isinstance(secrets, str) else secrets
+        if not listed or not all(isinstance(secret, str) and secret.strip() for secret in listed):
+            raise InvalidSettings("A webhook secret is missing or blank, so no delivery could be verified.")
+        if not isinstance(tolerance, timedelta) or tolerance <= timedelta(0):
+            raise InvalidSettings("`tolerance` must be a positive timedelta.")
+        self._keys = [HMAC(secret.strip().encode(), SHA256()) for secret in listed]
+        self._header_name = header_name.lower()
+        self._tolerance_seconds = tolerance.total_seconds()
+        self._max_body_bytes = max_body_bytes
+        self._clock = clock
+
+    def verify(self, body: bytes, headers: Mapping[str, str]) -> None:
+        """Raise `InvalidWebhook` unless the delivery is genuine and recent."""
+        body = raw_body(body, self._max_body_bytes)
+        timestamps, signatures = [], []
+        for item in header(headers, self._header_name).split(","):
+            label, _, value = item.strip().partition("=")
+            if label == "v1":
+                signatures.append(value)
+            elif label == "t":
+                timestamps.append(value)
+        if len(timestamps) != 1 or not signatures:
+            raise InvalidWebhook(
+                f"The {self._header_name} header must read t=<seconds>,v1=<hex>.", code="malformed_header"
+            )
+        for key in self._keys:
+            expected = _digest(key, timestamps[0], body)
+            for signature in signatures:
+                if compare_digest(expected, signature):
+                    # Checked second, so that "stale" is only ever said of a genuine delivery.
+                    check_recent(timestamps[0], self._clock(), self._tolerance_seconds)
+                    return
+        raise bad_signature()
+
+    def sign(self, body: bytes) -> dict[str, str]:
+        """The header for delivering `body` now, with one signature for each secret."""
+        timestamp = str(int(self._clock().timestamp()))
+        signatures = ",".join(f"v1={_digest(key, timestamp, body)}" for key in self._keys)
+        return {self._header_name: f"t={timestamp},{signatures}"}
+
+
+def _digest(key: HMAC, timestamp: str, body: bytes) -> str:
+    mac = key.copy()
+    mac.update(f"{timestamp}.".encode())
+    mac.update(body)
+    return mac.finalize().hex()

@@ -1,0 +1,241 @@
+"""A stateful stand-in for RentAHuman. Where its contract is silent, this shares the adapter's assumptions."""
+
+import json
+import re
+import secrets
+from datetime import datetime, timedelta
+from decimal import ROUND_CEILING, Decimal
+
+import httpx
+import stripe
+
+LENGTHS = {"title": (5, 200), "description": (20, 5000), "completionCriteria": (10, 2000)}
+REQUIRED = {*LENGTHS, "evidenceTypes", "price", "priceType", "estimatedHours"}
+OPTIONAL = {"agentType", "location", "deadline", "spotsAvailable", "autoAccept", "idempotencyKey", "dryRun"}
+RELEASE_AFTER = APPEAL_WINDOW = timedelta(hours=48)
+PAGE = 2
+
+
+class Refused(Exception):
+    pass
+
+
+def require(condition, status, error):
+    if not condition:
+        raise Refused(status, error)
+
+
+def page(name, items, query):
+    start = int(query.get("cursor", 0))
+    more = start + PAGE < len(items)
+    return {
+        name: items[start : start + PAGE],
+        "hasMore": more,
+        "nextCursor": str(start + PAGE) if more else None,
+    }
+
+
+class Fake:
+    settings = 'marketplace = "rentahuman"\n[marketplaces.rentahuman]\n[exchange]\ngbp_per_usd = 0.79\n'
+
+    def __init__(self, clock):
+        self.clock = clock
+        self.key, self.secret = f"rah_{secrets.token_hex(16)}", secrets.token_hex(16)
+        self.environment = {"RENTAHUMAN_API_KEY": self.key, "RENTAHUMAN_WEBHOOK_SECRET": self.secret}
+        self.packet = {
+            "location": {"address": "12 Priory Street, York", "country": "GB"},
+            "payout_pence": 650,
+        }
+        self.bounties, self.applications, self.submissions, self.escrows = {}, {}, {}, {}
+        self.files, self.created, self.rejected_at = {}, {}, {}
+        self.events, self.endpoints = [], []
+        self.fee, self.funded, self.release_stumbles = Decimal("0.18"), True, False
+        #: Changes each submission as it is listed.
+        self.reshape = dict
+
+    def handle(self, request):
+        self._catch_up()
+        if request.url.path in self.files:
+            assert "x-api-key" not in request.headers
+            return httpx.Response(200, content=self.files[request.url.path])
+        assert request.url.host == "rentahuman.ai"
+        body = json.loads(request.content or "{}", parse_float=Decimal)
+        try:
+            require(request.headers.get("x-api-key") == self.key, 401, "Invalid API key")
+            answer = self._route(request.method, request.url.path, request.url.params, body)
+        except Refused as refusal:
+            return httpx.Response(refusal.args[0], json={"success": False, "error": refusal.args[1]})
+        status = 503 if answer.get("paymentReleased") else 200
+        return httpx.Response(status, text=json.dumps({"success": status == 200} | answer, default=float))
+
+    def apply(self, bounty_id):
+        assert self.bounties[bounty_id]["status"] in ("open", "partially_filled")
+        application = self._add(self.applications, "app", bountyId=bounty_id, status="pending")
+        self._emit("application.submitted", bounty_id)
+        return application
+
+    def submit(self, stage, task_id, text, files):
+        bounty_id = self.created[task_id]
+        application = self.apply(bounty_id)
+        stage.advance(timedelta(minutes=5))
+        stage.client.sweep()
+        assert application["status"] == "accepted"
+        uploads = {f"/uploads/{secrets.token_hex(8)}.jpg": content for content in files}
+        self.files |= uploads
+        self._add(
+            self.submissions,
+            "sub",
+            bountyId=bounty_id,
+            applicationId=application["id"],
+            status="pending_review",
+            submittedAt=self.clock().isoformat(),
+            notes=text,
+            files=[{"url": f"https://rentahuman.ai{path}", "name": "photo.jpg"} for path in uploads],
+        )
+        self._of(self.escrows, applicationId=application["id"])[0]["status"] = "delivered"
+        self._emit("submission.submitted", bounty_id)
+
+    def webhooks(self):
+        self._catch_up()
+        events, self.events = self.events, []
+        now = int(self.clock().timestamp())
+        sign = stripe.WebhookSignature.generate_signature_header
+        return [
+            (event.encode(), {"X-RentAHuman-Signature": sign(event, self.secret, now)}) for event in events
+        ]
+
+    def listing_count(self):
+        return len(self.bounties)
+
+    def charged(self):
+        self._catch_up()
+        paid = self._of(self.escrows, status="released")
+        return int(100 * sum(self._seat_cost(self.bounties[one["bountyId"]]) for one in paid))
+
+    def _route(self, method, path, query, body):
+        match method, *path.split("/")[1:]:
+            case "POST", "api", "bounties":
+                return self._create(body)
+            case "GET", "api", "bounties":
+                require(query.get("mine") == "true" and int(query["limit"]) <= 100, 400, "Bad query")
+                return page("bounties", list(self.bounties.values()), query)
+            case _, "api", "bounties", bounty_id, *_ if bounty_id not in self.bounties:
+                raise Refused(404, "Bounty not found")
+            case "GET", "api", "bounties", bounty_id:
+                return {"bounty": self.bounties[bounty_id]}
+            case "DELETE", "api", "bounties", bounty_id:
+                return self._cancel(self.bounties[bounty_id], body)
+            case "GET", "api", "bounties", bounty_id, "applications":
+                return page("applications", self._of(self.applications, bountyId=bounty_id), query)
+            case "PATCH", "api", "bounties", bounty_id, "applications", application_id:
+                return self._hire(self.bounties[bounty_id], self.applications[application_id], body)
+            case "GET", "api", "bounties", bounty_id, "submissions":
+                return {
+                    "submissions": list(map(self.reshape, self._of(self.submissions, bountyId=bounty_id)))
+                }
+            case "PATCH", "api", "bounties", _, "submissions", submission_id:
+                return self._review(self.submissions[submission_id], body)
+            case "GET", "api", "escrow":
+                return {"escrows": self._of(self.escrows, **query)}
+            case "POST", "api", "escrow", escrow_id, "release":
+                return self._release(self.escrows[escrow_id], body)
+            case "GET", "api", "wallet", "balance":
+                return {}
+            case "POST", "api", "webhooks", "endpoints":
+                require(body["url"].startswith("https://") and len(self.endpoints) < 5, 400, "Bad endpoint")
+                self.endpoints.append(body["url"])
+                return {"endpoint": {"id": "endpoint"}, "secret": self.secret}
+        raise Refused(404, "Not found")
+
+    def _create(self, body):
+        require(REQUIRED <= body.keys() <= REQUIRED | OPTIONAL, 400, "Missing or unknown field")
+        for name, (least, most) in LENGTHS.items():
+            require(least <= len(body[name]) <= most, 400, f"Bad {name}")
+        require(body["evidenceTypes"] and {*body["evidenceTypes"]} <= {"text", "photo"}, 400, "Bad evidence")
+        require(1 <= body["price"] <= 10_000 / body["spotsAvailable"], 400, "Bad price")
+        require(body["estimatedHours"] * 60 >= 5, 400, "Bad estimatedHours")
+        require("immediately" not in body["description"], 422, "description_time_policy_violation")
+        if body.get("dryRun"):
+            return {"preview": {"fundingTotal": self._seat_cost(body) * body["spotsAvailable"]}}
+        key = body["idempotencyKey"]
+        require(re.fullmatch(r"[\w-]{8,128}", key), 400, "Bad idempotencyKey")
+        if key not in self.created:
+            status = "open" if self.funded else "pending_deposit"
+            self.created[key] = self._add(self.bounties, "bounty", **body, status=status)["id"]
+        return {"bounty": self.bounties[self.created[key]]}
+
+    def _hire(self, bounty, application, body):
+        require(body["action"] == "accept", 400, "Bad action")
+        if application["status"] != "accepted":
+            require(bounty["status"] in ("open", "partially_filled"), 402, "pool_drained")
+            application["status"] = "accepted"
+            self._add(
+                self.escrows, "esc", bountyId=bounty["id"], applicationId=application["id"], status="locked"
+            )
+            full = len(self._of(self.escrows, bountyId=bounty["id"])) == bounty["spotsAvailable"]
+            bounty["status"] = "assigned" if full else "partially_filled"
+        return {}
+
+    def _review(self, submission, body):
+        require(submission["status"] == "pending_review", 409, "job_state_conflict")
+        if body["action"] == "reject":
+            require(0 < len(body["response"].encode("utf-16-le")) <= 2000, 400, "Bad response")
+            self.rejected_at[submission["id"]] = self.clock()
+        submission["status"] = {"approve": "approved", "reject": "rejected"}[body["action"]]
+        self._emit(f"submission.{submission['status']}", submission["bountyId"])
+        return {}
+
+    def _release(self, escrow, body):
+        require(body.get("acknowledgeRelease") is True, 409, "release_acknowledgement_required")
+        require(body["applicationId"] == escrow["applicationId"], 400, "Wrong application")
+        require(escrow["status"] == "delivered", 409, "Funds were already released")
+        self.pay(escrow)
+        return (
+            {"error": "evidence_approval_pending", "paymentReleased": True} if self.release_stumbles else {}
+        )
+
+    def pay(self, escrow):
+        escrow["status"] = "released"
+        for submission in self._of(
+            self.submissions, applicationId=escrow["applicationId"], status="pending_review"
+        ):
+            submission["status"] = "approved"
+        bounty = self.bounties[escrow["bountyId"]]
+        if len(self._of(self.escrows, bountyId=bounty["id"], status="released")) == bounty["spotsAvailable"]:
+            bounty["status"] = "paid"
+        self._emit("escrow.released", bounty["id"])
+
+    def _cancel(self, bounty, body):
+        require(body.get("reason"), 400, "A reason is required")
+        delivered = self._of(self.escrows, bountyId=bounty["id"], status="delivered")
+        require(not delivered and bounty["status"] != "paid", 409, "Work was delivered")
+        already, bounty["status"] = bounty["status"] == "cancelled", "cancelled"
+        for escrow in self._of(self.escrows, bountyId=bounty["id"], status="locked"):
+            escrow["status"] = "refunded"
+        return {"alreadyCancelled": already}
+
+    def _catch_up(self):
+        for escrow in self._of(self.escrows, status="delivered"):
+            (submission,) = self._of(self.submissions, applicationId=escrow["applicationId"])
+            if submission["status"] == "rejected":
+                if self.clock() >= self.rejected_at[submission["id"]] + APPEAL_WINDOW:
+                    escrow["status"] = "refunded"
+            elif self.clock() >= datetime.fromisoformat(submission["submittedAt"]) + RELEASE_AFTER:
+                self.pay(escrow)
+
+    def _seat_cost(self, bounty):
+        return (bounty["price"] * (1 + self.fee)).quantize(Decimal("0.01"), ROUND_CEILING)
+
+    def _emit(self, kind, bounty_id):
+        self.events.append(
+            json.dumps({"id": secrets.token_hex(8), "type": kind, "data": {"bountyId": bounty_id}})
+        )
+
+    @staticmethod
+    def _add(table, prefix, **fields):
+        new_id = f"{prefix}_{len(table) + 1}"
+        return table.setdefault(new_id, {"id": new_id, **fields})
+
+    @staticmethod
+    def _of(table, **wanted):
+        return [row for row in table.values() if wanted.items() <= row.items()]
