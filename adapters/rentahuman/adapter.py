@@ -28,7 +28,7 @@ from handoff_sdk.errors import (
     MarketplaceRefused,
     UnrecognisedReply,
 )
-from handoff_sdk.signatures.stripe_style import StripeStyle
+from handoff_sdk.signatures import RentAHumanWebhooks
 
 
 class RentAHuman:
@@ -41,7 +41,7 @@ class RentAHuman:
         self._options = RentAHumanOptions.of(account)
         self._api = Api(account, str(self._options.base_url))
         self._scheme = (
-            StripeStyle(account.webhook_secrets, header_name="X-RentAHuman-Signature", clock=account.clock)
+            RentAHumanWebhooks(account.webhook_secrets, clock=account.clock)
             if account.webhook_secrets
             else None
         )
@@ -61,7 +61,7 @@ class RentAHuman:
         # We round each fee up. How it rounds is unconfirmed, so it may ask a cent a seat less.
         if not expected - listing.slots <= asked <= expected:
             raise UnrecognisedReply(
-                f"{NAME} asks {format_minor(int(asked), 'USD')} where a fee of {self._options.fee_percent:g}% "
+                f"{NAME} asks {format_minor(int(asked), 'USD')}, but a fee of {self._options.fee_percent:g}% "
                 f"makes {format_minor(expected, 'USD')}. If its fee has changed, set `fee_percent`.",
                 code="fee_changed",
             )

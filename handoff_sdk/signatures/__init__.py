@@ -2,6 +2,7 @@
 
 from handoff_sdk.signatures.delivery import MAX_BODY_BYTES
 from handoff_sdk.signatures.prolific import ProlificWebhooks
+from handoff_sdk.signatures.rentahuman import RentAHumanWebhooks
 from handoff_sdk.signatures.standard import StandardWebhooks
 
-__all__ = ["MAX_BODY_BYTES", "ProlificWebhooks", "StandardWebhooks"]
+__all__ = ["MAX_BODY_BYTES", "ProlificWebhooks", "RentAHumanWebhooks", "StandardWebhooks"]

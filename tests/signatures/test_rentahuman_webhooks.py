@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from stripe import WebhookSignature
 
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures.stripe_style import StripeStyle
+from handoff_sdk.signatures import RentAHumanWebhooks
 
 NOW = 1_800_000_000
 SECRET = f"whsec_{secrets.token_hex(16)}"
 
 
 def scheme(keys=SECRET):
-    return StripeStyle(keys, header_name="X-Signature", clock=lambda: datetime.fromtimestamp(NOW, UTC))
+    return RentAHumanWebhooks(keys, clock=lambda: datetime.fromtimestamp(NOW, UTC))
 
 
 def signed(body="{}", secret=SECRET, at=NOW):
@@ -26,14 +26,16 @@ def signed(body="{}", secret=SECRET, at=NOW):
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(body=st.text(), age=st.integers(-300, 300))
 def test_agrees_with_stripe_in_both_directions(body, age):
-    scheme().verify(body.encode(), {"X-SIGNATURE": signed(body, at=NOW - age)})
-    assert scheme().sign(body.encode()) == {"x-signature": signed(body)}
+    scheme().verify(body.encode(), {"X-RentAHuman-Signature": signed(body, at=NOW - age)})
+    assert scheme().sign(body.encode()) == {"x-rentahuman-signature": signed(body)}
 
 
 def test_either_secret_of_a_rotation_is_enough():
     both = scheme([secrets.token_hex(16), SECRET])
-    both.verify(b"{}", {"x-signature": signed()})
-    assert WebhookSignature.verify_header("{}", both.sign(b"{}")["x-signature"], SECRET, tolerance=None)
+    both.verify(b"{}", {"x-rentahuman-signature": signed()})
+    assert WebhookSignature.verify_header(
+        "{}", both.sign(b"{}")["x-rentahuman-signature"], SECRET, tolerance=None
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,7 @@ def test_either_secret_of_a_rotation_is_enough():
 )
 def test_refuses(value, code):
     with pytest.raises(InvalidWebhook) as caught:
-        scheme().verify(b"{}", {"x-signature": value})
+        scheme().verify(b"{}", {"x-rentahuman-signature": value})
     assert caught.value.code == code
 
 

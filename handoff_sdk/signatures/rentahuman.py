@@ -1,4 +1,4 @@
-"""The `t=<seconds>,v1=<hex>` scheme, which Stripe made common and RentAHuman uses."""
+"""RentAHuman's `t=<seconds>,v1=<hex>` scheme, which is Stripe's under another header."""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -11,8 +11,10 @@ from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
 from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, check_recent, header, raw_body
 
+_HEADER = "x-rentahuman-signature"
 
-class StripeStyle:
+
+class RentAHumanWebhooks:
     """HMAC-SHA256 of `<t>.<body>`, keyed with the secret as written. It may be shared between threads.
 
     `secrets` is one key or, during a rotation, several.
@@ -22,7 +24,6 @@ class StripeStyle:
         self,
         secrets: str | Sequence[str],
         *,
-        header_name: str,
         tolerance: timedelta = timedelta(minutes=5),
         max_body_bytes: int = MAX_BODY_BYTES,
         clock: Clock = system_clock,
@@ -33,7 +34,6 @@ class StripeStyle:
         if not isinstance(tolerance, timedelta) or tolerance <= timedelta(0):
             raise InvalidSettings("`tolerance` must be a positive timedelta.")
         self._keys = [HMAC(secret.strip().encode(), SHA256()) for secret in listed]
-        self._header_name = header_name.lower()
         self._tolerance_seconds = tolerance.total_seconds()
         self._max_body_bytes = max_body_bytes
         self._clock = clock
@@ -42,7 +42,7 @@ class StripeStyle:
         """Raise `InvalidWebhook` unless the delivery is genuine and recent."""
         body = raw_body(body, self._max_body_bytes)
         timestamps, signatures = [], []
-        for item in header(headers, self._header_name).split(","):
+        for item in header(headers, _HEADER).split(","):
             label, _, value = item.strip().partition("=")
             if label == "v1":
                 signatures.append(value)
@@ -50,7 +50,7 @@ class StripeStyle:
                 timestamps.append(value)
         if len(timestamps) != 1 or not signatures:
             raise InvalidWebhook(
-                f"The {self._header_name} header must read t=<seconds>,v1=<hex>.", code="malformed_header"
+                f"The {_HEADER} header must read t=<seconds>,v1=<hex>.", code="malformed_header"
             )
         for key in self._keys:
             expected = _digest(key, timestamps[0], body)
@@ -65,7 +65,7 @@ class StripeStyle:
         """The header for delivering `body` now, with one signature for each secret."""
         timestamp = str(int(self._clock().timestamp()))
         signatures = ",".join(f"v1={_digest(key, timestamp, body)}" for key in self._keys)
-        return {self._header_name: f"t={timestamp},{signatures}"}
+        return {_HEADER: f"t={timestamp},{signatures}"}
 
 
 def _digest(key: HMAC, timestamp: str, body: bytes) -> str:
