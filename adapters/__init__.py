@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 from handoff_sdk.core.marketplace import Account, Marketplace
 from handoff_sdk.errors import InvalidSettings
 
-__all__ = ["open_marketplace"]
+__all__ = ["find_adapter", "open_marketplace"]
 
 _GROUP = "handoff_sdk.marketplaces"
 _BUILT_IN = {
@@ -13,12 +13,13 @@ _BUILT_IN = {
     "prolific": "handoff_sdk.adapters.prolific:Prolific",
     "rentahuman": "handoff_sdk.adapters.rentahuman:RentAHuman",
     "sandbox": "handoff_sdk.adapters.sandbox:SandboxAdapter",
+    "taskpool": "handoff_sdk.adapters.taskpool:Taskpool",
 }
 
 
 def open_marketplace(adapter: str, account: Account) -> Marketplace:
     """Import the adapter with this name and build it. An installed package cannot replace a built-in one."""
-    entry = _entry_point(adapter)
+    entry = find_adapter(adapter)
     try:
         build = entry.load()
     except (ImportError, AttributeError) as error:
@@ -27,7 +28,8 @@ def open_marketplace(adapter: str, account: Account) -> Marketplace:
     return marketplace
 
 
-def _entry_point(adapter: str) -> EntryPoint:
+def find_adapter(adapter: str) -> EntryPoint:
+    """Where the adapter with this name is, without importing it."""
     if adapter in _BUILT_IN:
         return EntryPoint(adapter, _BUILT_IN[adapter], _GROUP)
     installed = entry_points(group=_GROUP)

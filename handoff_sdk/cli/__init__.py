@@ -5,13 +5,26 @@ from collections.abc import Sequence
 
 import typer
 
-from handoff_sdk.cli import caps, demo, init, output, posting, redact, review, sandbox, sweeping, tasks
+from handoff_sdk.cli import (
+    caps,
+    demo,
+    doctor,
+    init,
+    output,
+    posting,
+    redact,
+    review,
+    sandbox,
+    sweeping,
+    tasks,
+)
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
 from handoff_sdk.cli.options import Version, add_shared_options, fresh_options
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(demo.app)
 app.add_typer(init.app)
+app.add_typer(doctor.app)
 app.add_typer(posting.app)
 app.add_typer(tasks.app)
 app.add_typer(sweeping.app)

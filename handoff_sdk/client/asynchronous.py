@@ -74,6 +74,8 @@ class AsyncHandoffClient:
     spend = _threaded(HandoffClient.spend)
     receive_webhook = _threaded(HandoffClient.receive_webhook)
     sweep = _threaded(HandoffClient.sweep)
+    doctor = _threaded(HandoffClient.doctor)
+    register_webhook = _threaded(HandoffClient.register_webhook)
     close = _threaded(HandoffClient.close)
 
     async def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:

@@ -1,4 +1,7 @@
-"""The sandbox's prices and timings. All but the dispute's length are Taskpool's published terms."""
+"""Taskpool's published terms, which its quotes and the sandbox both follow.
+
+The dispute's length and the rounding of the fee are not published, and are the sandbox's own.
+"""
 
 from datetime import timedelta
 

@@ -12,7 +12,7 @@ from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import Fingerprint, protect
 from handoff_sdk.core.records import Task
-from handoff_sdk.errors import IdempotencyConflict, InvalidInput
+from handoff_sdk.errors import IdempotencyConflict, InvalidInput, InvalidSettings
 from handoff_sdk.spend import books, limits
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store import tasks
@@ -56,6 +56,8 @@ def post(
         if earlier := _already_bought(conn, order, ctx.clock(), by_outline=True):
             return task_view(earlier, replayed=True)
 
+    if reason := ctx.marketplace(ctx.settings.marketplace_for(key)).terms.cannot_post:
+        raise InvalidSettings(reason, code="cannot_post")
     plan = planning.plan(ctx, packet, key)
     held = reserve(ctx, order, plan)
     if not isinstance(held, Lease):

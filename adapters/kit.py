@@ -1,0 +1,60 @@
+"""All that the author of an adapter needs, in one place. See docs/writing-an-adapter.md."""
+
+from handoff_sdk.adapters.fit import require_floor, require_length, require_location, require_slots
+from handoff_sdk.adapters.options import Options
+from handoff_sdk.core.marketplace import (
+    Account,
+    Cost,
+    Diagnosis,
+    Event,
+    Listing,
+    ListingState,
+    Marketplace,
+    Place,
+    RemoteFile,
+    Submission,
+    SubmissionState,
+    Terms,
+)
+from handoff_sdk.core.money import format_minor, percent_up
+from handoff_sdk.errors import (
+    DoesNotFit,
+    InvalidWebhook,
+    MarketplaceRefused,
+    MarketplaceUnavailable,
+    ReplyLost,
+    UnrecognisedReply,
+)
+from handoff_sdk.signatures import StandardWebhooks
+from handoff_sdk.transport import Reply, Transport
+
+__all__ = [
+    "Account",
+    "Cost",
+    "Diagnosis",
+    "DoesNotFit",
+    "Event",
+    "InvalidWebhook",
+    "Listing",
+    "ListingState",
+    "Marketplace",
+    "MarketplaceRefused",
+    "MarketplaceUnavailable",
+    "Options",
+    "Place",
+    "RemoteFile",
+    "Reply",
+    "ReplyLost",
+    "StandardWebhooks",
+    "Submission",
+    "SubmissionState",
+    "Terms",
+    "Transport",
+    "UnrecognisedReply",
+    "format_minor",
+    "percent_up",
+    "require_floor",
+    "require_length",
+    "require_location",
+    "require_slots",
+]

@@ -1,0 +1,129 @@
+"""What `init` writes for each marketplace, and what it leaves for the user to do."""
+
+from dataclasses import dataclass
+
+_SETTINGS = """\
+# Secrets come from the environment, and spending caps live in the store: see `handoff caps --help`.
+
+# The budget to spend from when no --key is given. Only on the sandbox does "default" start with caps.
+key = "default"
+
+# {about}
+marketplace = "{name}"
+
+# What becomes of work that nobody has decided in time: "pay" or "reject".
+undecided = "pay"
+
+# Where state is kept, relative to this file. Without it, your user data folder.
+# home = "state"
+
+# Where `handoff serve` can be reached from the internet.
+# public_url = "https://handoff.example.com"
+{tables}
+[redaction]
+# Your own words and regular expressions, removed from every listing.
+terms = []     # ["Project Bluebell"]
+patterns = []  # ['ACME-\\d{{6}}']
+"""
+
+_PACKET = """\
+# Published, after redaction.
+{task}deadline_hours = 48
+
+# `accept_if`, for code. With no checks, a person reviews the work.
+checks = [{checks}]
+
+# Not published. The cap is a ceiling on the whole cost, fees included.
+reason = "checkpoint_stall"
+last_verified = "directory entry parsed"
+tried = ["loaded its site twice"]
+spend_cap_pence = 1500
+"""
+
+_ERRAND = """\
+goal = "Confirm that a bakery still trades"
+ask = "Photograph the front of Harbour Bakery, 3 Quay Street, and write down its opening hours"
+accept_if = "One photo of the front, and the hours in the note"
+payout_pence = 650
+"""
+_PLACED_ERRAND = f"""{_ERRAND}\
+estimated_minutes = 20
+location = {{ address = "3 Quay Street, Portland, Maine", country = "US", lat = 43.66, lon = -70.25 }}
+"""
+_JUDGEMENT = """\
+goal = "Learn how people read a bakery's notice"
+ask = "A notice says 'Closed Mondays except bank holidays'. Say when you would expect the shop to be shut"
+accept_if = "A sentence or two in your own words"
+payout_pence = 100
+slots = 3
+estimated_minutes = 5
+location = "remote"
+"""
+_TEXT = '{ type = "text", min_chars = 10 }'
+_PHOTO_AND_TEXT = f'{{ type = "photos", min = 1 }}, {_TEXT}'
+
+_DOLLARS = """
+[exchange]
+# CHECK THIS. It is an example, not today's rate: write the pounds that one dollar costs you.
+gbp_per_usd = 0.80
+# Added to holds, in case the rate moves.
+margin_percent = 5
+"""
+_CHECK_RATE = "Check gbp_per_usd in the settings: 0.80 is an example, and your caps are only as right as it."
+
+_GETTERDONE = """
+[marketplaces.getterdone]
+# GetterDone's hosted sandbox, in place of its live board.
+# sandbox = true
+"""
+_PROLIFIC = """
+[marketplaces.prolific]
+# Where studies are made and paid from.
+# workspace_id = ""
+# project_id = ""
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Starter:
+    about: str = "Real people see its tasks, and real money pays them."
+    tables: str = ""
+    task: str = _PLACED_ERRAND
+    checks: str = _PHOTO_AND_TEXT
+    to_set: tuple[str, ...] = ()
+    needs_account: bool = True
+    #: The commands to try on the example packet.
+    commands: tuple[str, ...] = ("preview",)
+
+    def settings(self, name: str) -> str:
+        return _SETTINGS.format(name=name, about=self.about, tables=self.tables)
+
+    def packet(self) -> str:
+        return _PACKET.format(task=self.task, checks=self.checks)
+
+
+STARTERS = {
+    "sandbox": Starter(
+        about="The sandbox is a simulation: no person sees its tasks and no money moves.",
+        task=_ERRAND,
+        needs_account=False,
+        commands=("preview", "post"),
+    ),
+    "taskpool": Starter(
+        about="Quotes only: nothing can be posted to Taskpool without an adapter of your own.",
+        task=_ERRAND,
+        to_set=("Taskpool gives quotes only. To post there, see docs/writing-an-adapter.md.",),
+        needs_account=False,
+    ),
+    "getterdone": Starter(tables=_GETTERDONE + _DOLLARS, to_set=(_CHECK_RATE,)),
+    "rentahuman": Starter(tables=_DOLLARS, to_set=(_CHECK_RATE,)),
+    "prolific": Starter(
+        tables=_PROLIFIC,
+        task=_JUDGEMENT,
+        checks=_TEXT,
+        to_set=(
+            "Set workspace_id and project_id in the settings.",
+            "Set public_url in the settings: participants answer on a page that `handoff serve` hosts.",
+        ),
+    ),
+}
