@@ -28,7 +28,7 @@ class FormRefused(Exception):
 
 
 class AnswerForm:
-    """The fields `text` and `files`. Starlette's reader bounds no file, and loses the note when it refuses."""
+    """The fields `text` and `files`. Starlette's reader bounds no file, and loses the note on refusing."""
 
     def __init__(self, *, note_only: bool) -> None:
         self.uploads: list[Upload] = []
@@ -89,6 +89,7 @@ class AnswerForm:
         self._header += data[start:end]
 
     def _end_header(self) -> None:
+        # Its name and value have run together, which leaves the options after the first `;` as they were.
         if self._header.lower().startswith(b"content-disposition"):
             _, options = parse_options_header(bytes(self._header))
             self._field, self._filename = options.get(b"name"), options.get(b"filename", b"")

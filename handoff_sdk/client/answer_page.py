@@ -18,7 +18,7 @@ from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
 from handoff_sdk.workflows.answering import AnswerDesk, Assignment, Claim
 from handoff_sdk.workflows.context import Context
 
-logger = logging.getLogger("handoff_sdk")
+log = logging.getLogger("handoff_sdk")
 
 # An adapter may put these ids in a URL's path.
 _ID = re.compile(r"[A-Za-z0-9_-]{1,100}")
@@ -97,10 +97,15 @@ class AnswerPage:
                 return _notice(404)
             case WrongState():
                 return _notice(410)
-            case MarketplaceRefused():
+            case MarketplaceRefused() if not _is_our_fault(error):
                 return _notice(403, note)
-        logger.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
+        log.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
         return _notice(503, note) if listing is None else _form(503, listing, note, _TRY_AGAIN)
+
+
+def _is_our_fault(refusal: MarketplaceRefused) -> bool:
+    """A revoked credential or a spent quota says nothing about the worker's place."""
+    return refusal.details.get("status") in (401, 429) or refusal.code in ("closed", "unsendable")
 
 
 async def _note_of(request: Request) -> str:
@@ -111,7 +116,7 @@ async def _note_of(request: Request) -> str:
 
 
 def _form(status_code: int, listing: Listing, note: str = "", problem: str = "") -> Response:
-    """`listing.evidence` is what the checks need, and all wording comes from the listing, never the packet."""
+    """The checks reach the form only through the listing: their `evidence`, and their redacted sentences."""
     return _page(status_code, "form", listing=listing, note=inert(note), problem=inert(problem))
 
 

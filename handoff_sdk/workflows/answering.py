@@ -69,7 +69,7 @@ class AnswerDesk:
         return Assignment(claim, listing_of(task), task.listing_id, market, code)
 
     def confirm(self, assignment: Assignment) -> str:
-        """The completion code, if the marketplace agrees that the place is this worker's. Not yet to be shown."""
+        """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
         claim = assignment.claim
         self._count_lookup(claim)
         return assignment.market.completion_code(assignment.listing_id, claim.submission_id, claim.worker_id)

@@ -5,6 +5,7 @@ import pytest
 from handoff_sdk import HandoffClient
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.errors import MarketplaceRefused
+from tests.browser import browser, page  # noqa: F401
 
 CODE = "C0DE1234"
 

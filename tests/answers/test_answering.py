@@ -9,7 +9,7 @@ import pytest
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.client import answer_form
-from handoff_sdk.errors import MarketplaceUnavailable, ReplyLost, StoreError
+from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.store import answers
 from handoff_sdk.workflows.answering import LOOKUPS_IN_ALL, LOOKUPS_PER_TASK
 from tests.answers.conftest import CODE, link
@@ -102,8 +102,8 @@ def test_a_submission_with_no_answer_goes_to_a_person_until_one_comes(box, clien
     market.finish(task.id, "s1")
     sweep_later(box, client)
     [review] = client.reviews()
-    assert review.judgement.verdict == "unsure"
-    assert "no answer reached" in review.judgement.reason
+    assert review.verdict == "unsure"
+    assert "no answer reached" in review.reason
 
     web.answer(link(task), files=files)
     client.sweep()
@@ -202,7 +202,14 @@ def test_a_bad_form_does_not_use_up_the_one_answer(web, task, options, status_co
     assert CODE not in web.get(link(task)).text
 
 
-@pytest.mark.parametrize("failure", [MarketplaceUnavailable("inner words"), ReplyLost("inner words")])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        MarketplaceUnavailable("inner words"),
+        ReplyLost("inner words"),
+        MarketplaceRefused("inner words", status=401),
+    ],
+)
 def test_a_marketplace_outage_keeps_the_note(market, web, task, files, failure):
     market.failure = failure
     reply = web.answer(link(task), files=files)
