@@ -1,4 +1,4 @@
-"""A stateful stand-in for Prolific. Every exchange is checked against its specification, if that is present."""
+"""A stateful stand-in for Prolific. Each exchange is checked against its specification, if present."""
 
 import asyncio
 import base64

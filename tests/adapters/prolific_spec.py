@@ -1,4 +1,4 @@
-"""Checking exchanges against Prolific's OpenAPI specification, which has no licence and so is not included."""
+"""Checking exchanges against the OpenAPI specification, which has no licence and so is not included."""
 
 import json
 import re

@@ -1,0 +1,291 @@
+from contextlib import closing
+from datetime import timedelta
+from fractions import Fraction
+
+import httpx
+import pytest
+
+from handoff_sdk.adapters.prolific import Prolific
+from handoff_sdk.core.marketplace import Account
+from handoff_sdk.errors import DoesNotFit, InvalidSettings, InvalidWebhook, MarketplaceRefused
+from handoff_sdk.signatures import ProlificWebhooks
+from handoff_sdk.testing.conformance import Conformance, staged
+from tests.adapters import prolific_spec
+from tests.adapters.fake_prolific import PROJECT, PUBLIC_URL, WORKSPACE, FakeProlific
+
+JUDGEMENT = {
+    "goal": "Choose a slogan for a bakery",
+    "reason": "checkpoint_stall",
+    "last_verified": "two slogans drafted",
+    "tried": [],
+    "ask": "Say whether <b>Rise & shine</b> or Daily bread reads better, and why",
+    "accept_if": "One slogan is chosen, with a reason",
+    "checks": [{"type": "text"}],
+    "deadline_hours": 48,
+    "spend_cap_pence": 1500,
+    "location": "remote",
+    "payout_pence": 150,
+    "estimated_minutes": 10,
+}
+ANSWER = "The first, because it sounds cheerful."
+
+
+class World:
+    def __init__(self, fake, stage, home):
+        self.fake, self.stage, self.client, self.home = fake, stage, stage.client, home
+
+    def post(self, **changes):
+        return self.client.post(JUDGEMENT | changes)
+
+    def publish(self, **changes):
+        return self.sweep(self.post(**changes))
+
+    def sweep(self, task, after=timedelta(minutes=6)):
+        self.stage.advance(after)
+        self.client.sweep(workers=1)
+        return self.client.get(task.id)
+
+    def held(self):
+        return self.client.spend().reserved_pence
+
+    def adapter(self):
+        account = Account(
+            name="prolific",
+            options={"workspace_id": WORKSPACE, "project_id": PROJECT},
+            credential=self.fake.token,
+            credential_env="PROLIFIC_API_KEY",
+            webhook_secrets=[self.fake.secret] if self.fake.secret else [],
+            home=self.home,
+            public_url=PUBLIC_URL,
+            clock=self.fake.clock,
+            sleep=lambda seconds: None,
+        )
+        return closing(Prolific(account))
+
+
+@pytest.fixture
+def world(tmp_path):
+    with staged(FakeProlific, tmp_path) as (fake, stage):
+        yield World(fake, stage, tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def exchanges_follow_the_specification():
+    prolific_spec.violations.clear()
+    yield
+    assert prolific_spec.violations == []
+
+
+class TestConformance(Conformance):
+    def make_rig(self, clock):
+        return FakeProlific(clock)
+
+
+@pytest.mark.skipif(not prolific_spec.SPEC_FILE.exists(), reason="Prolific's specification is not present")
+@pytest.mark.parametrize(
+    ("route", "body", "reply", "problem"),
+    [
+        ("study-cost-calculator", {"reward": 1, "total_available_places": 1}, {}, "no such route"),
+        ("study-cost-calculator/", {"reward": 1}, {"total_cost": 1}, "'total_available_places' is a"),
+        ("study-cost-calculator/", {"reward": 1, "total_available_places": 1}, {}, "'total_cost' is a"),
+        ("studies/a/transition/", {"action": "END"}, {}, "'END' is not one of"),
+        ("hooks/secrets/", {"workspace": "a"}, {}, "unknown field workspace"),
+    ],
+)
+def test_the_specification_check_can_fail(route, body, reply, problem):
+    request = httpx.Request("POST", f"https://api.prolific.com/api/v1/{route}", json=body)
+    assert problem in " ".join(prolific_spec.problems(request, httpx.Response(200, json=reply)))
+
+
+def test_three_slots_go_from_post_to_paid_and_the_books_agree(world):
+    task = world.post(slots=3)
+    assert (task.quote.fee_pence, task.quote.tax_pence, world.held()) == (65, 13, 684)
+    for _ in range(3):
+        world.fake.submit(world.stage, task.id, ANSWER, [])
+    outcome = world.sweep(task).outcome
+    assert (outcome.status, outcome.verified) == ("accepted", True)
+    assert [work.text for work in outcome.submissions] == [ANSWER] * 3
+    assert outcome.paid_pence == world.client.spend().settled_pence == world.fake.charged() == 684
+    assert world.held() == 0
+
+
+def test_the_study_keeps_text_as_text_and_has_a_code_of_its_own(world):
+    first, second = (world.fake.studies[world.post(slots=slots).listing_id] for slots in (1, 2))
+    assert "&lt;b&gt;Rise &amp; shine&lt;/b&gt;" in first["description"]
+    assert first["completion_codes"][0]["code"] != second["completion_codes"][0]["code"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"payout_pence": 99}, "below_floor"),
+        ({"estimated_minutes": None}, "no_estimate"),
+        ({"location": None}, "no_location"),
+        ({"location": {"address": "1 Quay Street, Bristol", "country": "GB"}}, "remote_only"),
+    ],
+)
+def test_what_prolific_cannot_take_is_refused_in_preview(world, changes, code):
+    with pytest.raises(DoesNotFit) as refusal:
+        world.client.preview(JUDGEMENT | changes)
+    assert refusal.value.code == code
+
+
+def test_the_floor_itself_is_allowed(world):
+    assert world.client.preview(JUDGEMENT | {"payout_pence": 100}).quote.total_pence == 152
+
+
+def test_a_quote_needs_a_public_url(tmp_path):
+    def without_url(clock):
+        fake = FakeProlific(clock)
+        fake.settings = fake.settings.replace(f'public_url = "{PUBLIC_URL}"', "")
+        return fake
+
+    with staged(without_url, tmp_path) as (_, stage), pytest.raises(InvalidSettings, match="public_url"):
+        stage.client.preview(JUDGEMENT)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "advice"),
+    [
+        ("currency", "USD", "pays in USD"),
+        ("fee_rate", Fraction(1, 2), "£2.40, above the £2.28"),
+        ("funds", 227, "Top up"),
+    ],
+)
+def test_an_unsafe_draft_stays_unpublished_and_can_be_cancelled(world, monkeypatch, setting, value, advice):
+    handle = world.fake.handle
+
+    def changing_after_the_quote(request):
+        reply = handle(request)
+        setattr(world.fake, setting, value)
+        return reply
+
+    monkeypatch.setattr(world.fake, "handle", changing_after_the_quote)
+    task = world.post()
+    assert advice in world.sweep(task).attention
+    with world.adapter() as adapter, pytest.raises(MarketplaceRefused, match=advice):
+        adapter.tend(task.listing_id)
+    world.client.cancel(task.id)
+    assert world.sweep(task).status == "cancelled"
+    assert (world.fake.studies, world.fake.listing_count(), world.held()) == ({}, 0, 0)
+
+
+@pytest.mark.parametrize("body", [b"<h1>Not found</h1>", b'{"message": "Not found."}'])
+def test_a_stray_404_does_not_free_the_hold(world, monkeypatch, body):
+    task, handle = world.publish(), world.fake.handle
+
+    def hiding_the_study(request):
+        hidden = request.url.path.endswith(f"/studies/{task.listing_id}/")
+        return httpx.Response(404, content=body) if hidden else handle(request)
+
+    monkeypatch.setattr(world.fake, "handle", hiding_the_study)
+    assert (world.sweep(task).outcome, world.held()) == (None, 228)
+
+
+@pytest.mark.parametrize(
+    ("slots", "stops_when_full", "actions"),
+    [(2, False, ["STOP", "REJECT"]), (1, True, ["STOP", "REJECT"]), (1, False, ["REJECT", "STOP"])],
+)
+def test_only_a_person_rejects_and_the_place_is_not_refilled(world, slots, stops_when_full, actions):
+    world.fake.stops_when_full = stops_when_full
+    task = world.publish(slots=slots, on_fail="reject", checks=[{"type": "photos"}])
+    world.fake.submit(world.stage, task.id, ANSWER, [])
+    assert (world.sweep(task).status, world.fake.actions) == ("in_review", ["PUBLISH"])
+    world.client.reviews()[0].reject("No photo.")
+    assert world.sweep(task).status == "rejected"
+    assert (world.fake.actions[1:], world.held()) == (actions, 0)
+
+
+def test_a_study_that_a_rejection_reopened_is_stopped(world):
+    task = world.publish()
+    place = world.fake.take_place(task.id)
+    world.fake.finish(place)
+    world.fake.set_status(place, "REJECTED")
+    assert (world.sweep(task).status, world.fake.actions) == ("rejected", ["PUBLISH", "STOP"])
+
+
+def test_the_hold_outlasts_the_deadline_while_someone_is_at_work(world):
+    task = world.publish()
+    world.stage.advance(timedelta(hours=47, minutes=50))
+    world.fake.take_place(task.id)
+    assert (world.sweep(task).outcome, world.fake.actions[-1], world.held()) == (None, "STOP", 228)
+    assert (world.sweep(task, timedelta(hours=1)).status, world.held()) == ("expired", 0)
+
+
+@pytest.mark.parametrize("count", [20, 41])
+def test_every_page_of_submissions_is_read(world, count):
+    task = world.publish()
+    world.fake.studies[task.listing_id]["total_available_places"] = count
+    for _ in range(count):
+        world.fake.finish(world.fake.take_place(task.id))
+    with world.adapter() as adapter:
+        assert [each.id for each in adapter.read(task.listing_id).submissions] == list(world.fake.submissions)
+
+
+def test_a_study_is_found_beyond_the_first_page(world):
+    task = world.post()
+    for number in range(60):
+        other = {"id": f"s{number}", "name": "Other", "internal_name": "pilot", "status": "COMPLETED"}
+        world.fake.studies[other["id"]] = other | {"reward": 1}
+    with world.adapter() as adapter:
+        assert (adapter.find(task.id), adapter.find("ho_00")) == (task.listing_id, None)
+        assert {study: ours for study, ours in adapter.listings().items() if ours} == {
+            task.listing_id: task.id
+        }
+
+
+def test_an_unknown_status_goes_to_a_person(world):
+    task = world.publish()
+    place = world.fake.take_place(task.id)
+    world.fake.finish(place)
+    world.fake.set_status(place, "UNKNOWN")
+    task = world.sweep(task)
+    prolific_spec.violations.clear()  # The list's schema lacks this status, though the detail's has it.
+    assert (task.status, world.held(), len(world.client.reviews())) == ("needs_attention", 228, 1)
+
+
+def test_the_code_is_only_for_the_holder_of_a_place(world):
+    task, other = world.publish(slots=2), world.publish()
+    place, returned = world.fake.take_place(task.id), world.fake.take_place(task.id)
+    world.fake.set_status(returned, "RETURNED")
+    with world.adapter() as adapter:
+        code = adapter.completion_code(task.listing_id, place["id"], place["participant"])
+        assert code == world.fake.studies[task.listing_id]["completion_codes"][0]["code"]
+        for claim in [
+            (other.listing_id, place["id"], place["participant"]),
+            (task.listing_id, place["id"], "someone"),
+            (task.listing_id, returned["id"], returned["participant"]),
+            (task.listing_id, "missing", place["participant"]),
+            (task.listing_id, "..", place["participant"]),
+        ]:
+            with pytest.raises(MarketplaceRefused):
+                adapter.completion_code(*claim)
+
+
+@pytest.mark.parametrize("has_secret", [True, False])
+def test_registering_keeps_the_secret_and_subscribes_once(world, has_secret):
+    before = world.fake.secret = world.fake.secret if has_secret else None
+    with world.adapter() as adapter:
+        assert adapter.diagnose()[-1].level == "warning"
+        given = {adapter.register_webhook(f"{PUBLIC_URL}/webhooks/prolific") for _ in range(2)}
+        assert adapter.diagnose()[-1].level == ("ok" if has_secret else "problem")
+    assert given == {before or world.fake.secret}
+    assert [each["is_enabled"] for each in world.fake.subscriptions.values()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "topic"), [("currency", "USD", "currency"), ("funds", 0, "funding")]
+)
+def test_diagnosis_names_the_problem(world, setting, value, topic):
+    setattr(world.fake, setting, value)
+    with world.adapter() as adapter:
+        assert [found.topic for found in adapter.diagnose() if found.level == "problem"] == [topic]
+
+
+def test_the_signing_scheme_allows_rotation_and_refuses_a_replay(world):
+    verifier = ProlificWebhooks(["retired", world.fake.secret], clock=world.fake.clock)
+    headers = world.fake.signed(b"{}", "event1")
+    verifier.verify(b"{}", headers)
+    world.stage.advance(timedelta(minutes=6))
+    with pytest.raises(InvalidWebhook, match="replay"):
+        verifier.verify(b"{}", headers)
