@@ -73,7 +73,7 @@ _CHECK_RATE = "Check gbp_per_usd in the settings: 0.80 is an example, and your c
 
 _GETTERDONE = """
 [marketplaces.getterdone]
-# GetterDone's hosted sandbox, in place of its live board.
+# Set this if your key is a sandbox agent's, with which no money moves.
 # sandbox = true
 """
 _PROLIFIC = """

@@ -29,16 +29,30 @@ def diagnose(ctx: Context, own_key: str) -> list[Diagnosis]:
 def _examine(ctx: Context, name: str, own_key: str) -> list[Diagnosis]:
     if unusable := _run(ctx, "settings", _settings, name):
         return unusable + _run(ctx, "sweeper", _sweeper, name)
-    found = _run(ctx, "account", _account, name) + _run(ctx, "currency", _currency, name)
-    found += [item for item in _run(ctx, "webhook", _webhook, name) if not _already_said(item, found)]
+    found = [_with_command(ctx, name, item) for item in _run(ctx, "account", _account, name)]
+    covered = {item.topic for item in found}
+    found += [
+        item
+        for item in _run(ctx, "currency", _currency, name)
+        if item.level != "ok" or "currency" not in covered
+    ]
+    if "webhook" not in covered:
+        found += [_with_command(ctx, name, item) for item in _run(ctx, "webhook", _webhook, name)]
     found += _run(ctx, "caps", lambda ctx, name: _caps(ctx, name, own_key), name)
     # After the account's check, whose replies give the marketplace's time.
     return found + _run(ctx, "clock", _clock, name) + _run(ctx, "sweeper", _sweeper, name)
 
 
-def _already_said(item: Diagnosis, found: list[Diagnosis]) -> bool:
-    """An adapter's own word on a topic stands, unless it is all well and ours is not."""
-    return any(said.topic == item.topic and (item.level == "ok" or said.level != "ok") for said in found)
+def _with_command(ctx: Context, name: str, item: Diagnosis) -> Diagnosis:
+    """Adds the way to set up a webhook, to a finding that calls for it."""
+    if item.topic != "webhook" or item.level == "ok" or "webhook register" in item.message:
+        return item
+    fix = (
+        f"Run `handoff webhook register --marketplace {name}`."
+        if isinstance(ctx.marketplace(name), RegistersWebhooks)
+        else f"Have the marketplace send its events to /webhooks/{name}."
+    )
+    return replace(item, message=f"{item.message} {fix}")
 
 
 def _run(ctx: Context, topic: str, check: _Check, subject: str) -> list[Diagnosis]:
@@ -110,12 +124,7 @@ def _webhook(ctx: Context, name: str) -> Iterator[Diagnosis]:
     elif ctx.settings.account(name, clock=ctx.clock, sleep=ctx.sleep).webhook_secrets:
         yield Diagnosis("webhook", "ok", f"{table.webhook_secret_env} is set. No delivery was tried.")
     else:
-        fix = (
-            f"Run `handoff webhook register --marketplace {name}`."
-            if isinstance(ctx.marketplace(name), RegistersWebhooks)
-            else f"Have the marketplace send events to /webhooks/{name}, and set it to their secret."
-        )
-        message = f"{table.webhook_secret_env} is not set, so work is found only by polling. {fix}"
+        message = f"{table.webhook_secret_env} is not set, so work is found only by polling."
         yield Diagnosis("webhook", "warning", message)
 
 
