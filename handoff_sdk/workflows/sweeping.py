@@ -24,7 +24,8 @@ def sweep(ctx: Context, *, workers: int, only: Collection[str] | None = None) ->
     passes = [_Pass(ctx, name) for name in (ctx.marketplace_names if only is None else only)]
     _side_by_side([partial(each.run, workers) for each in passes])
     visits = [done for each in passes for done in each.done]
-    problems = [problem for each in (*visits, *passes) for problem in each.problems]
+    problems = [problem for done in visits for problem in done.problems]
+    problems += [problem for each in passes for problem in each.problems]
     return SweepReport(
         visited=len(visits),
         ended=[done.task_id for done in visits if done.ended],
