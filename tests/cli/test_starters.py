@@ -8,10 +8,11 @@ import pytest
 
 from handoff_sdk import Handoff
 from handoff_sdk.testing.conformance import staged
+from tests.adapters.fake_getterdone import Fake as FakeGetterDone
 from tests.adapters.fake_prolific import FakeProlific
 from tests.adapters.fake_rentahuman import Fake as FakeRentAHuman
 
-FAKES = {"prolific": FakeProlific, "rentahuman": FakeRentAHuman}
+FAKES = {"getterdone": FakeGetterDone, "prolific": FakeProlific, "rentahuman": FakeRentAHuman}
 
 
 @pytest.mark.parametrize("name", FAKES)
@@ -25,6 +26,9 @@ def test_the_starter_passes_the_doctor_and_posts(handoff, tmp_path, name):
         rig.settings = Path("handoff.toml").read_text()
         for blank in account.keys() & {"public_url", "workspace_id", "project_id"}:
             rig.settings = re.sub(f"# {blank} = .*", f'{blank} = "{account[blank]}"', rig.settings)
+        if "base_url" in account:
+            table = f"[marketplaces.{name}]\n"
+            rig.settings = rig.settings.replace(table, f'{table}base_url = "{account["base_url"]}"\n')
         return rig
 
     with staged(make_rig, tmp_path) as (rig, stage):
