@@ -1,4 +1,4 @@
-"""Reading the event inbox. Its acknowledgement mark is shared by all of an agent's readers, so it is unused."""
+"""Reading the event inbox, never through its acknowledgement mark, which all readers share."""
 
 from dataclasses import dataclass
 

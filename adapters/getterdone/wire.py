@@ -38,7 +38,7 @@ def _cents(dollars: object) -> int:
     if isinstance(dollars, bool) or not isinstance(dollars, int | Decimal) or not 0 <= dollars < 10**9:
         raise ValueError("not an amount of dollars")
     # The server's floats may carry noise, as in 4.6000000000000005. A true part of a cent counts as one.
-    return ceil(round(dollars * 100, 4))
+    return ceil(round(Decimal(dollars) * 100, 4))
 
 
 Cents = Annotated[int, BeforeValidator(_cents)]
