@@ -56,7 +56,7 @@ def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         listing=ListingText(title=listing.title, description=listing.description),
         redactions=list(draft.redactions),
         quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
-        warnings=list(draft.warnings),
+        warnings=[*draft.warnings, *filter(None, [market.terms.cannot_post])],
         key=key,
         marketplace=name,
         simulated=market.terms.simulated,
