@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from handoff_sdk.adapters.rentahuman import account as setup
 from handoff_sdk.adapters.rentahuman import wire
-from handoff_sdk.adapters.rentahuman.api import Api, explain, route
-from handoff_sdk.adapters.rentahuman.snapshot import Snapshot
+from handoff_sdk.adapters.rentahuman.api import Api, route
+from handoff_sdk.adapters.rentahuman.reading import read_escrows, read_snapshot
 from handoff_sdk.adapters.rentahuman.terms import (
     NAME,
     TERMS,
@@ -56,7 +56,7 @@ class RentAHuman:
             "POST", "/bounties", body | {"dryRun": True}, repeatable=True, expect=(400, 422)
         )
         if reply.status >= 400:
-            raise DoesNotFit(f"{NAME} would not take this listing. {explain(reply)}")
+            raise DoesNotFit(f"{NAME} would not take this listing. {self._api.explain(reply)}")
         asked, expected = reply.parse(wire.DryRun).dollars * 100, cost.total * listing.slots
         # We round each fee up. How it rounds is unconfirmed, so it may ask a cent a seat less.
         if not expected - listing.slots <= asked <= expected:
@@ -75,17 +75,17 @@ class RentAHuman:
         return next((bounty_id for bounty_id, ours in self.listings().items() if ours == reference), None)
 
     def listings(self) -> Mapping[str, str | None]:
-        bounties = self._api.every(wire.Page[wire.ListedBounty], "/bounties", mine="true", limit=100)
+        bounties = self._api.every(wire.Bounties, "/bounties", mine="true", limit=100)
         return {bounty.id: reference_in(bounty.description) for bounty in bounties}
 
     def read(self, listing_id: str) -> ListingState:
-        return self._snapshot(listing_id).state(self._options, self._account.clock())
+        return read_snapshot(self._api, listing_id).state(self._options, self._account.clock())
 
     def tend(self, listing_id: str) -> None:
         """Hire for the free seats, or take the bounty down once it has no more use."""
-        snapshot = self._snapshot(listing_id)
+        snapshot = read_snapshot(self._api, listing_id)
         if snapshot.is_spent():
-            self.stop(listing_id)
+            self._cancel(listing_id)
         for applicant in snapshot.to_hire():
             path = route("bounties", listing_id, "applications", applicant.id)
             body = {"action": "accept", "idempotencyKey": sha256(path.encode()).hexdigest()}
@@ -100,6 +100,8 @@ class RentAHuman:
         escrow = self._escrow(listing_id, sent.application_id)
         if escrow.status == "released":
             return
+        if sent.status == "rejected":
+            raise MarketplaceRefused(f"Submission {submission_id} was rejected on {NAME}, so it is not paid.")
         if sent.status != "approved":
             self._review(listing_id, submission_id, {"action": "approve"})
         body = {"applicationId": sent.application_id, "acknowledgeRelease": True}
@@ -116,9 +118,8 @@ class RentAHuman:
         self._review(listing_id, submission_id, {"action": "reject", "response": fitted_reason(reason)})
 
     def stop(self, listing_id: str) -> None:
-        # A 409 means that work is under review. A later visit tries again.
-        body = {"reason": "task_no_longer_needed"}
-        self._api.send("DELETE", route("bounties", listing_id), body, repeatable=True, expect=(409,))
+        if not read_snapshot(self._api, listing_id).owes_time(self._account.clock()):
+            self._cancel(listing_id)
 
     def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
         if self._scheme is None:
@@ -144,30 +145,20 @@ class RentAHuman:
     def close(self) -> None:
         self._api.close()
 
-    def _snapshot(self, bounty_id: str) -> Snapshot:
-        # In this order, so that a bounty seen to have ended comes with all its work and payments.
-        path = route("bounties", bounty_id)
-        return Snapshot(
-            self._api.get(path).parse(wire.OneBounty).bounty,
-            self._api.every(wire.Page[wire.Application], f"{path}/applications", limit=100),
-            self._submissions(bounty_id),
-            self._api.every(wire.Page[wire.Escrow], "/escrow", bountyId=bounty_id),
-        )
-
-    def _submissions(self, bounty_id: str) -> list[wire.Submission]:
-        return self._api.every(wire.Page[wire.Submission], route("bounties", bounty_id, "submissions"))
+    def _cancel(self, bounty_id: str) -> None:
+        # A 409 means that work is under review. A later visit tries again.
+        body = {"reason": "task_no_longer_needed"}
+        self._api.send("DELETE", route("bounties", bounty_id), body, repeatable=True, expect=(409,))
 
     def _submission(self, bounty_id: str, submission_id: str) -> wire.Submission:
-        for sent in self._submissions(bounty_id):
+        for sent in read_snapshot(self._api, bounty_id).submissions:
             if sent.id == submission_id:
                 return sent
         raise MarketplaceRefused(f"{NAME} no longer lists submission {submission_id}.")
 
-    def _escrow(self, bounty_id: str, application_id: str) -> wire.Escrow:
-        found = self._api.every(
-            wire.Page[wire.Escrow], "/escrow", bountyId=bounty_id, applicationId=application_id
-        )
-        if [escrow.application_id for escrow in found] != [application_id]:
+    def _escrow(self, bounty_id: str, application_id: str | None) -> wire.Escrow:
+        found = read_escrows(self._api, bounty_id, application_id) if application_id else []
+        if len(found) != 1:
             raise UnrecognisedReply(
                 f"{NAME} does not show exactly one escrow for this worker. Pay them there."
             )

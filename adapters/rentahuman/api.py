@@ -22,7 +22,7 @@ class Api:
             base_url,
             clock=account.clock,
             sleep=account.sleep,
-            explain=explain,
+            explain=self.explain,
             reads_per_minute=600,
             writes_per_minute=300,
         )
@@ -44,7 +44,7 @@ class Api:
         for _ in range(_MAX_PAGES):
             page = self.get(path, params).parse(shape)
             items += page.items
-            if not page.has_more:
+            if page.has_more is False or not (page.has_more or page.next_cursor):
                 return items
             if page.next_cursor in (None, params.get("cursor")):
                 break
@@ -54,6 +54,13 @@ class Api:
     def download(self, url: str, max_bytes: int) -> bytes:
         # Sent without the key, so that a URL of a worker's choosing cannot read our account.
         return self._http.download(url, max_bytes=max_bytes)
+
+    def explain(self, reply: Reply) -> str:
+        refusal = reply.parse(wire.Refusal)
+        codes = ", ".join(filter(None, [refusal.code, refusal.field]))
+        words = " ".join(filter(None, [refusal.error, codes and f"({codes})", refusal.fix]))
+        # A refusal may quote the key that it refused.
+        return words.replace(self._account.require_credential(), "[key]")
 
     def clock_offset(self) -> timedelta | None:
         return self._http.clock_offset
@@ -67,8 +74,3 @@ class Api:
 
 def route(*segments: str) -> str:
     return "".join(f"/{quote(segment, safe='')}" for segment in segments)
-
-
-def explain(reply: Reply) -> str:
-    refusal = reply.parse(wire.Refusal)
-    return f"{refusal.error} {refusal.fix}".strip()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from handoff_sdk.adapters.rentahuman import wire
-from handoff_sdk.adapters.rentahuman.terms import NAME, RentAHumanOptions
+from handoff_sdk.adapters.rentahuman.terms import DELIVERY_GRACE, NAME, RentAHumanOptions
 from handoff_sdk.adapters.rentahuman.work import read_work
 from handoff_sdk.core.marketplace import ListingState, SubmissionState
 
@@ -19,8 +19,9 @@ _STALLED = {
 _BOUNTY_STATUSES = {*_HIRING, *_ENDED, *_STALLED, "pending_review", "assigned", "closing"}
 _APPLICATION_STATUSES = {"pending", "accepted", "rejected", "withdrawn", "expired"}
 _SUBMISSION_STATUSES = {"pending_review", "approved", "rejected", "redo_requested"}
-_SETTLED = {"released", "refunded"}
-_ESCROW_STATUSES = {*_SETTLED, "funding", "funded", "locked", "delivered", "completed"}
+_RETURNED = {"refunded", "cancelled"}
+_SETTLED = {"released", *_RETURNED}
+_ESCROW_STATUSES = {*_SETTLED, "funding", "funded", "locked", "delivered", "completed", "disputed"}
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,19 @@ class Snapshot:
         """Whether every seat has been used and settled, though the bounty is still up."""
         return self.bounty.status not in _ENDED and not self._has_unused_seats() and self._is_settled()
 
+    def owes_time(self, now: datetime) -> bool:
+        """Whether applications have closed on a hired worker who may still deliver."""
+        deadline = self.bounty.deadline
+        return deadline is not None and deadline <= now < deadline + DELIVERY_GRACE and self._is_under_way()
+
     def state(self, options: RentAHumanOptions, now: datetime) -> ListingState:
         ended = self.bounty.status in _ENDED
         doubt = self._doubt()
         return ListingState(
-            open=bool(doubt) or self.is_spent() or (not ended and self._has_unused_seats()),
+            open=bool(doubt)
+            or self.is_spent()
+            or self._is_under_way()
+            or (not ended and self._has_unused_seats()),
             submissions=tuple(read_work(one, self._state_of(one), options, now) for one in self.submissions),
             charged=options.cost(int(self.bounty.price * 100), seats=self._releases()),
             final=ended and self._is_settled(),
@@ -54,7 +63,13 @@ class Snapshot:
             needs_tending=self.is_spent() or bool(self.to_hire()),
         )
 
-    def _workers(self) -> set[str]:
+    def _is_under_way(self) -> bool:
+        if self.bounty.status == "cancelled":
+            return False
+        hired = {one.id for one in self.applications if one.status == "accepted"} - self._workers()
+        return any(one.application_id in hired and one.status not in _SETTLED for one in self.escrows)
+
+    def _workers(self) -> set[str | None]:
         return {one.application_id for one in self.submissions}
 
     def _has_unused_seats(self) -> bool:
@@ -70,9 +85,12 @@ class Snapshot:
         """The escrow decides, because an approval moves no money and a rejection can be appealed."""
         money = {escrow.status for escrow in self.escrows if escrow.application_id == sent.application_id}
         rejected = sent.status == "rejected"
+        attempts = [one for one in self.submissions if one.application_id == sent.application_id]
+        if sent.status == "redo_requested" and any(one.status != sent.status for one in attempts):
+            return "withdrawn"  # A later attempt took its place, and one escrow pays only once.
         if "released" in money:
             return "overturned" if rejected else "paid"
-        if money == {"refunded"}:
+        if money and money <= _RETURNED:
             return "rejected" if rejected else "withdrawn"
         return "disputed" if rejected else "pending"
 
@@ -87,6 +105,11 @@ class Snapshot:
                 return f"{NAME} gives {kind} the unknown status {min(unknown)[:40]!r}. Look at it there."
         if self._workers() - {escrow.application_id for escrow in self.escrows}:
             return f"{NAME} shows work with no escrow, so what was paid is not known. Look at it there."
+        delivered = {one.application_id for one in self.escrows if one.status in ("delivered", "completed")}
+        if delivered - self._workers():
+            return f"{NAME} shows work as delivered, but lists no submission for it. Look at it there."
         if self.bounty.status == "paid" and not self._releases():
             return f"{NAME} shows the bounty as paid, but no released escrow. Look at it there."
+        if self.bounty.status == "completed" and not self.escrows:
+            return f"{NAME} shows the bounty as completed, but no escrow. Look at it there."
         return None

@@ -20,6 +20,8 @@ MAX_POOL_CENTS = 1_000_000
 MAX_SLOTS = 2000
 MIN_MINUTES = 5
 MAX_REASON_CHARS = 1000
+#: A bounty's deadline only closes applications, so whoever is hired by then has this long to deliver.
+DELIVERY_GRACE = timedelta(hours=24)
 
 TERMS = Terms(
     currency="USD",

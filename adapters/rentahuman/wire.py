@@ -1,9 +1,9 @@
 """The shapes of RentAHuman's replies. docs/rentahuman.md says which of these names are assumed."""
 
 from decimal import Decimal
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_:-]{1,200}$")]
@@ -14,17 +14,29 @@ class _Shape(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, dict) else value
+
+
+def _as_link(value: object) -> object:
+    return {"url": value} if isinstance(value, str) else value
+
+
+_APPLICATION = AliasChoices("applicationId", "application_id", AliasPath("application", "id"), "application")
+
+
 class Page(_Shape, Generic[Item]):
-    items: list[Item] = Field(
-        validation_alias=AliasChoices("bounties", "applications", "submissions", "escrows")
-    )
-    has_more: bool = False
+    success: Literal[True] = True
+    items: list[Item]
+    has_more: bool | None = None
     next_cursor: str | None = None
 
 
 class Refusal(_Shape):
-    error: str
-    fix: str = ""
+    error: str = ""
+    code: str | None = Field(default=None, validation_alias=AliasChoices("error_code", "code"))
+    field: str | None = None
+    fix: str | None = None
 
 
 class DryRun(_Shape):
@@ -37,13 +49,14 @@ class Created(_Shape):
 
 class ListedBounty(_Shape):
     id: Id
-    description: str
+    description: str = ""
 
 
 class Bounty(_Shape):
     status: str
     price: Decimal = Field(gt=0, lt=10**9, decimal_places=2)
     spots_available: int = Field(ge=1)
+    deadline: AwareDatetime | None = None
 
 
 class OneBounty(_Shape):
@@ -51,14 +64,15 @@ class OneBounty(_Shape):
 
 
 class Application(_Shape):
-    id: Id
+    id: Id = Field(validation_alias=AliasChoices("id", "applicationId"))
     status: str
 
 
 class Escrow(_Shape):
-    id: Id
+    id: Id = Field(validation_alias=AliasChoices("id", "escrowId"))
     status: str
-    application_id: Id | None = None
+    bounty_id: Id | None = None
+    application_id: Id | None = Field(default=None, validation_alias=_APPLICATION)
 
 
 class Submission(_Shape):
@@ -66,28 +80,53 @@ class Submission(_Shape):
 
     model_config = ConfigDict(extra="allow")
 
-    id: Id
+    id: Id = Field(validation_alias=AliasChoices("id", "submissionId"))
     status: str
-    application_id: Id
+    application_id: Id | None = Field(default=None, validation_alias=_APPLICATION)
 
 
-class File(_Shape):
-    url: str
-    name: str = "file"
+# Each list has its own key, so that a reply which carries two is never read from the wrong one.
+class Bounties(Page[ListedBounty]):
+    items: list[ListedBounty] = Field(validation_alias="bounties")
+
+
+class Applications(Page[Application]):
+    items: list[Application] = Field(validation_alias="applications")
+
+
+class Submissions(Page[Submission]):
+    items: list[Submission] = Field(validation_alias="submissions")
+
+
+class Escrows(Page[Escrow]):
+    items: Annotated[list[Escrow], BeforeValidator(_as_list)] = Field(
+        validation_alias=AliasChoices("escrows", "escrow")
+    )
+
+
+class Link(_Shape):
+    url: str = Field(validation_alias=AliasChoices("url", "downloadUrl", "fileUrl"))
+    name: str | None = Field(default=None, validation_alias=AliasChoices("name", "filename", "fileName"))
 
 
 class Work(_Shape):
-    """`notes` and `files` must both be there: a missing key could be evidence under another name."""
+    """Text and files must both have a key: a missing one could be evidence under another name."""
 
-    submitted_at: AwareDatetime = Field(validation_alias=AliasChoices("submittedAt", "createdAt"))
-    notes: str | None
-    files: list[File]
-    links: list[str] | None = None
+    model_config = ConfigDict(extra="allow")
+
+    submitted_at: AwareDatetime = Field(
+        validation_alias=AliasChoices("submittedAt", "createdAt", "submitted_at", "created_at")
+    )
+    notes: str | None = Field(validation_alias=AliasChoices("notes", "note", "text"))
+    files: list[Annotated[Link, BeforeValidator(_as_link)]]
+    links: list[Annotated[Link, BeforeValidator(_as_link)]] | None = None
     answers: Any = None
 
 
 class Registered(_Shape):
-    secret: str = Field(min_length=1)
+    secret: str = Field(
+        min_length=1, validation_alias=AliasChoices("secret", AliasPath("endpoint", "secret"))
+    )
 
 
 class Event(_Shape):

@@ -10,6 +10,7 @@ from handoff_sdk.adapters.rentahuman.terms import NAME, TERMS, RentAHumanOptions
 from handoff_sdk.core.marketplace import RemoteFile, Submission, SubmissionState
 
 _LOOK = f"Look at the work on {NAME}."
+_NOT_EVIDENCE = {"checks", "checkCoverage", "recommendation", "findings", "response"}
 
 
 def read_work(
@@ -22,7 +23,7 @@ def read_work(
             _bare(sent, state, now), unreadable=f"The evidence is in a shape that is not recognised. {_LOOK}"
         )
     trusted = [file for file in work.files if _is_an_upload(file.url, options)]
-    text = "\n".join(filter(None, [work.notes, *(work.links or ())]))
+    text = "\n".join(filter(None, [work.notes, *(link.url for link in work.links or ())]))
     doubt = None
     if len(trusted) < len(work.files):
         doubt = "A file is on a host that `file_hosts` does not name, so it was not fetched."
@@ -30,13 +31,24 @@ def read_work(
         doubt = "The submission has answers, whose shape is not known."
     elif not trusted and not text.strip():
         doubt = "No evidence was found, though it may be under a name that is not recognised."
+    elif not (trusted and text.strip()) and _may_hide_evidence(work):
+        doubt = "Some of the evidence may be under a name that is not recognised."
     elif sent.status == "redo_requested":
         doubt = "Someone has asked the worker to do it again."
     return replace(
         _bare(sent, state, work.submitted_at.astimezone(UTC)),
         text=text,
-        files=tuple(RemoteFile(name=file.name, locator=file.url) for file in trusted),
+        files=tuple(RemoteFile(name=file.name or "file", locator=file.url) for file in trusted),
         unreadable=doubt and f"{doubt} {_LOOK}",
+    )
+
+
+def _may_hide_evidence(work: wire.Work) -> bool:
+    """Whether an unknown key holds more than an id, a time or a flag."""
+    return any(
+        " " in value or "/" in value if isinstance(value, str) else isinstance(value, list | dict) and value
+        for key, value in (work.model_extra or {}).items()
+        if key not in _NOT_EVIDENCE
     )
 
 
@@ -52,4 +64,5 @@ def _is_an_upload(url: str, options: RentAHumanOptions) -> bool:
         return False
     if (found.scheme, found.host, found.port) == (base.scheme, base.host, base.port):
         return url.startswith(f"{base.scheme}://{base.host}") and "\\" not in url
-    return found.host in options.file_hosts and url.startswith(f"https://{found.host}/")
+    known = found.host in options.file_hosts or str(found.host).endswith(f".{base.host}")
+    return known and url.startswith(f"https://{found.host}/")

@@ -52,6 +52,8 @@ class Fake:
         self.fee, self.funded, self.release_stumbles = Decimal("0.18"), True, False
         #: Changes each submission as it is listed.
         self.reshape = dict
+        #: Answers a search for escrows.
+        self.show_escrows = lambda found, query: {"escrows": found}
 
     def handle(self, request):
         self._catch_up()
@@ -80,6 +82,10 @@ class Fake:
         stage.advance(timedelta(minutes=5))
         stage.client.sweep()
         assert application["status"] == "accepted"
+        self.deliver(application, text, files)
+
+    def deliver(self, application, text, files):
+        bounty_id = application["bountyId"]
         uploads = {f"/uploads/{secrets.token_hex(8)}.jpg": content for content in files}
         self.files |= uploads
         self._add(
@@ -136,7 +142,7 @@ class Fake:
             case "PATCH", "api", "bounties", _, "submissions", submission_id:
                 return self._review(self.submissions[submission_id], body)
             case "GET", "api", "escrow":
-                return {"escrows": self._of(self.escrows, **query)}
+                return self.show_escrows(self._of(self.escrows, **query), query)
             case "POST", "api", "escrow", escrow_id, "release":
                 return self._release(self.escrows[escrow_id], body)
             case "GET", "api", "wallet", "balance":

@@ -15,7 +15,7 @@ from handoff_sdk.adapters.rentahuman import RentAHuman
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import DoesNotFit, InvalidInput, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.testing.conformance import Conformance, staged
-from tests.adapters.fake_rentahuman import Fake
+from tests.adapters.fake_rentahuman import Fake, require
 
 SHOPFRONT = {
     "goal": "Check that a gallery's shop sign agrees with its directory entry",
@@ -176,9 +176,10 @@ def test_a_rejection_stays_held_and_a_won_appeal_is_booked(world):
         lambda sent: sent | {"files": [], "notes": "", "evidence": sent["files"]},
         lambda sent: sent | {"files": [{"url": "https://worker.example/photo.jpg"}]},
         lambda sent: sent | {"files": [], "answers": [{"photo": "front"}]},
+        lambda sent: sent | {"files": [], "photos": sent["files"]},
         lambda sent: sent | {"submittedAt": {"_seconds": 1}},
     ],
-    ids=["renamed", "moved", "another host", "answers", "time"],
+    ids=["renamed", "moved", "another host", "answers", "moved beside notes", "time"],
 )
 def test_evidence_of_an_unknown_shape_goes_to_a_person(world, reshape):
     world.post(**CHECKED)
@@ -222,4 +223,63 @@ def test_account_set_up(world, adapter):
     assert adapter.diagnose()[0].level == "ok"
     world.rig.handle = lambda request: httpx.Response(401, json={"error": "Invalid API key"})
     with pytest.raises(MarketplaceRefused, match="Invalid API key"):
+        adapter.diagnose()
+
+
+@pytest.mark.parametrize(("delivers", "end"), [(True, "in_review"), (False, "expired")])
+@pytest.mark.parametrize("status", ["assigned", "closed"])
+def test_a_hired_worker_has_a_day_past_the_deadline(world, status, delivers, end):
+    world.post()
+    application = world.rig.apply("bounty_1")
+    world.sweep()
+    world.rig.bounties["bounty_1"]["status"] = status
+    assert (world.sweep(48).status, world.rig.escrows["esc_1"]["status"]) == ("open", "locked")
+    if delivers:
+        world.rig.deliver(application, "Here it is.", [])
+    assert (world.sweep(1 if delivers else 24).status, world.held() > 0) == (end, delivers)
+
+
+def one_bare_escrow(found, query):
+    require("applicationId" in query, 400, "applicationId is required")
+    return {"escrow": {"id": found[0]["id"], "status": found[0]["status"]}}
+
+
+def test_other_likely_shapes_are_paid(world):
+    world.rig.show_escrows = one_bare_escrow
+    world.rig.reshape = lambda sent: {
+        "submissionId": sent["id"],
+        "status": sent["status"],
+        "createdAt": sent["submittedAt"],
+        "text": sent["notes"],
+        "files": [file["url"] for file in sent["files"]],
+    }
+    world.post(**CHECKED)
+    world.submit()
+    assert (world.sweep().status, world.rig.charged()) == ("accepted", world.task.quote.native_total)
+
+
+def test_another_bountys_payment_is_not_ours(world, adapter):
+    world.post()
+    other = {"id": "other", "bountyId": "other", "status": "released"}
+    world.rig.show_escrows = lambda found, query: {"escrows": [other]}
+    assert adapter.read("bounty_1").charged.total == 0
+
+
+def test_a_bounty_completed_with_no_escrow_frees_nothing(world):
+    world.post()
+    world.rig.bounties["bounty_1"]["status"] = "completed"
+    assert (world.sweep().status, world.held() > 0) == ("needs_attention", True)
+
+
+def test_delivered_work_that_is_not_listed_goes_to_a_person(world):
+    world.post()
+    world.submit()
+    world.rig.submissions["sub_1"]["bountyId"] = "elsewhere"
+    assert world.sweep().status == "needs_attention"
+
+
+def test_a_refusal_gives_its_code_and_never_the_key(world, adapter):
+    refusal = {"error": f"Bad key {world.rig.key}", "error_code": "revoked", "fix": None}
+    world.rig.handle = lambda request: httpx.Response(401, json=refusal)
+    with pytest.raises(MarketplaceRefused, match=r"Bad key \[key\] \(revoked\)"):
         adapter.diagnose()
