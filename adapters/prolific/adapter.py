@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from decimal import Decimal
+from math import floor
 
 from pydantic import ValidationError
 
-from handoff_sdk.adapters.prolific import states, terms, wire, workspace
+from handoff_sdk.adapters.prolific import costs, states, terms, wire, workspace
 from handoff_sdk.adapters.prolific.api import Api, path
 from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
 from handoff_sdk.core.money import format_pence
@@ -30,9 +32,8 @@ class Prolific:
     def quote(self, listing: Listing) -> Cost:
         """Fees vary by account, so this asks Prolific and needs the credential."""
         terms.require_fit(listing, self._account.public_url)
-        offer = {"reward": listing.payout, "total_available_places": listing.slots}
-        estimate = self._api.post(path("study-cost-calculator"), offer, repeatable=True).parse(wire.Estimate)
-        return terms.slot_cost(listing, estimate.total_cost, self._api.options.vat_percent)
+        total = self._price(listing.payout, listing.slots)
+        return terms.split_quote(total / listing.slots, listing.payout, self._api.options.vat_percent)
 
     def create(self, listing: Listing) -> str:
         """Only a draft: nothing can be spent until its id is stored and `tend` publishes it."""
@@ -59,18 +60,18 @@ class Prolific:
         if study is None:
             return ListingState(open=False, final=True)
         if study.status == states.DRAFT:
-            obstacle = self._obstacle_to_publishing(study)
+            obstacle = self._obstacle_to_publishing(listing_id, study)
             return ListingState(open=True, needs_tending=obstacle is None, attention=obstacle)
         rows = self._api.submissions(listing_id)
         # The cost is read last, so that it covers every approval that was seen.
-        return states.state_of(study, rows, self._cost(listing_id, projected=False), self._account.clock())
+        return states.state_of(study, rows, self._bill(listing_id, study, rows), self._account.clock())
 
     def tend(self, listing_id: str) -> None:
         study = self._study(listing_id)
         if study is None:
             return
         if study.status == states.DRAFT:
-            if obstacle := self._obstacle_to_publishing(study):
+            if obstacle := self._obstacle_to_publishing(listing_id, study):
                 raise MarketplaceRefused(obstacle, code="not_published")
             self._transition(listing_id, "PUBLISH")
         elif states.is_reopened(study, self._api.submissions(listing_id)):
@@ -151,30 +152,53 @@ class Prolific:
             raise UnrecognisedReply(f"Prolific lists study {study_id}, but will not show it.")
         return None
 
-    def _cost(self, study_id: str, *, projected: bool) -> Cost:
-        reply = self._api.get(path("studies", study_id, "cost"), is_projected=str(projected).lower())
-        return terms.cost_of(reply.parse(wire.CostReport))
+    def _price(self, reward: int, places: int) -> Decimal:
+        offer = {"reward": reward, "total_available_places": places}
+        reply = self._api.post(path("study-cost-calculator"), offer, repeatable=True)
+        return reply.parse(wire.Estimate).total_cost
 
-    def _obstacle_to_publishing(self, draft: wire.Study) -> str | None:
+    def _price_of_approved(self, reward: int, rows: Sequence[wire.SubmissionRow]) -> Cost:
+        """Stands in for an unreadable report, since reporting nothing would be booked as a refund."""
+        places = sum(row.status == "APPROVED" for row in rows)
+        if not places:
+            return Cost()
+        return terms.split_quote(self._price(reward, places), reward * places, self._api.options.vat_percent)
+
+    def _figures(self, study_id: str, *, projected: bool) -> costs.Figures:
+        reply = self._api.get(path("studies", study_id, "cost"), is_projected=str(projected).lower())
+        return costs.figures_of(reply.parse(wire.CostReport), pays_vat=self._api.options.vat_percent > 0)
+
+    def _bill(self, study_id: str, study: wire.Study, rows: Sequence[wire.SubmissionRow]) -> costs.Bill:
+        try:
+            figures = self._figures(study_id, projected=False)
+        except (MarketplaceRefused, UnrecognisedReply) as error:
+            # Raising would keep the study from being stopped, and its work from being reviewed.
+            charged = self._price_of_approved(int(study.reward), rows)
+            return costs.Bill(charged, agrees=False, problem=f"The study's cost cannot be read. {error}")
+        return costs.bill_of(figures, study.reward, rows, is_over=states.is_over(study, rows))
+
+    def _obstacle_to_publishing(self, study_id: str, draft: wire.Study) -> str | None:
         try:
             held = wire.Metadata.model_validate_json(draft.metadata or "").held_pence
             balance = self._api.balance()
             if problem := workspace.wrong_currency(balance):
                 return problem
-            cost = self._cost(draft.id, projected=True).total
+            cost = self._figures(study_id, projected=True).cost().total
         except ValidationError:
-            return f"Draft {draft.id} no longer says how much is held for it. Cancel the task and post again."
+            return f"Draft {study_id} no longer says how much is held for it. Cancel the task and post again."
         except (MarketplaceRefused, UnrecognisedReply) as error:
             # Raising would leave the draft unreadable, and so impossible to cancel.
-            return f"Draft {draft.id} is unpublished, because its cost cannot be checked. {error}"
+            return f"Draft {study_id} is unpublished, because its cost cannot be checked. {error}"
+        if cost < floor(draft.reward * draft.total_available_places):
+            return f"Draft {study_id} is unpublished, because Prolific costs it at less than its rewards."
         if cost > held:
             return (
-                f"Draft {draft.id} would cost {format_pence(cost)}, above the {format_pence(held)} that is "
+                f"Draft {study_id} would cost {format_pence(cost)}, above the {format_pence(held)} that is "
                 "held, so it is unpublished. Cancel the task and post again."
             )
-        if cost > balance.available_balance:
+        if balance.available_balance is not None and cost > balance.available_balance:
             return (
-                f"Draft {draft.id} needs {format_pence(cost)}. Top up the Prolific workspace to publish it."
+                f"Draft {study_id} needs {format_pence(cost)}. Top up the Prolific workspace to publish it."
             )
         return None
 
@@ -194,5 +218,9 @@ class Prolific:
         if not re.fullmatch(wire.ID_PATTERN, submission_id):
             return False
         place = self._api.get(path("submissions", submission_id)).parse(wire.SubmissionDetail)
-        is_theirs = (place.study_id, place.participant) == (study_id, worker_id)
-        return is_theirs and place.status in (*states.AT_WORK, "AWAITING REVIEW")
+        if place.study_id != study_id or place.status not in (*states.AT_WORK, "AWAITING REVIEW"):
+            return False
+        if place.participant is not None:
+            return place.participant == worker_id
+        rows = self._api.submissions(study_id)
+        return any((row.id, row.participant_id) == (submission_id, worker_id) for row in rows)

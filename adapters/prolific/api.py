@@ -38,7 +38,7 @@ class Api:
             str(self.options.base_url),
             clock=account.clock,
             sleep=account.sleep,
-            explain=lambda reply: str(reply.parse(wire.Refusal).detail)[:500],
+            explain=self._explain,
         )
 
     def get(self, route: str, *, expect: Collection[int] = (), **params: str | int) -> Reply:
@@ -67,7 +67,11 @@ class Api:
         for page in range(1, _MAX_PAGES + 1):
             # After a full last page, the next may be either empty or missing.
             reply = self.get(route, expect=[404] if page > 1 else (), page=page, page_size=size, **params)
-            rows = [] if reply.status == 404 else reply.parse(shape).results
+            if reply.status == 404:
+                # A proxy's 404 is not the end: the rows that it hid would count as withdrawn.
+                reply.parse(wire.Refusal)
+                return
+            rows = reply.parse(shape).results
             fresh = [row for row in rows if row.id not in seen]
             seen.update(row.id for row in fresh)
             yield from fresh
@@ -76,6 +80,10 @@ class Api:
             if not fresh:
                 break
         raise UnrecognisedReply(f"Prolific, GET {route}: the pages do not come to an end.")
+
+    def _explain(self, reply: Reply) -> str:
+        detail = str(reply.parse(wire.Refusal).detail)
+        return detail.replace(self._account.require_credential(), "[token]")[:500]
 
     def _send(self, method: str, route: str, **call: Any) -> Reply:
         headers = {"Authorization": f"Token {self._account.require_credential()}"}

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from handoff_sdk.adapters.prolific import wire
+from handoff_sdk.adapters.prolific.costs import Bill
 from handoff_sdk.adapters.prolific.terms import AUTO_APPROVE_AFTER
-from handoff_sdk.core.marketplace import Cost, ListingState, Submission, SubmissionState
+from handoff_sdk.core.marketplace import ListingState, Submission, SubmissionState
 
 DRAFT = "UNPUBLISHED"
 CLOSED = ("AWAITING REVIEW", "COMPLETED")
@@ -21,22 +22,29 @@ _HANDED_IN: dict[str, SubmissionState] = {
 }
 
 
+def is_over(study: wire.Study, rows: Sequence[wire.SubmissionRow]) -> bool:
+    """Whether recruiting has ended and every place has been decided or given up."""
+    return study.status in CLOSED and all(
+        row.status in _GAVE_UP or _HANDED_IN.get(row.status, "pending") != "pending" for row in rows
+    )
+
+
 def state_of(
-    study: wire.Study, rows: Sequence[wire.SubmissionRow], charged: Cost, now: datetime
+    study: wire.Study, rows: Sequence[wire.SubmissionRow], bill: Bill, now: datetime
 ) -> ListingState:
     unknown = [row for row in rows if row.status not in (*AT_WORK, *_GAVE_UP, *_HANDED_IN)]
     # Work that was handed in stays listed whatever its status, since leaving it out would withdraw it.
     handed_in = [row for row in rows if row.status in _HANDED_IN or (row in unknown and row.completed_at)]
     submissions = tuple(_submission(row, now) for row in handed_in)
     is_open = study.status not in CLOSED or bool(unknown) or any(row.status in AT_WORK for row in rows)
-    costed = charged.payout >= study.reward * sum(row.status == "APPROVED" for row in rows)
-    decided = all(submission.state != "pending" for submission in submissions)
+    over = is_over(study, rows)
     return ListingState(
-        open=is_open,
+        # An outcome states what was paid, so the task does not end before that is known.
+        open=is_open or (over and not bill.agrees),
         submissions=submissions,
-        charged=charged,
-        final=study.status == "COMPLETED" and not is_open and decided and costed,
-        attention=_attention(study, unknown),
+        charged=bill.charged,
+        final=study.status == "COMPLETED" and over and bill.agrees,
+        attention=_attention(study, unknown) or bill.problem,
         needs_tending=is_reopened(study, rows),
     )
 
@@ -59,7 +67,7 @@ def _submission(row: wire.SubmissionRow, now: datetime) -> Submission:
 
 def _attention(study: wire.Study, unknown: Sequence[wire.SubmissionRow]) -> str | None:
     if study.status not in (*_RECRUITING, *CLOSED):
-        return f"Study {study.id} is {study.status!r}. Start it on Prolific, or cancel the task."
+        return f"The study is {study.status!r}. Start it on Prolific, or cancel the task."
     if unknown:
-        return f"Submission {unknown[0].id} is {unknown[0].status!r}. Look at study {study.id} on Prolific."
+        return f"Submission {unknown[0].id} is {unknown[0].status!r}. Look at it on Prolific."
     return None

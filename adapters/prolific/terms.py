@@ -53,26 +53,13 @@ def require_fit(listing: Listing, public_url: str | None) -> None:
     require_floor(listing, "Prolific", FLOOR_PENCE_A_MINUTE * listing.estimated_minutes)
 
 
-def slot_cost(listing: Listing, total: Decimal, vat_percent: int) -> Cost:
-    """One slot's share of the calculator's total, which does not tell the fee from the VAT on it."""
-    on_top = ceil(total / listing.slots) - listing.payout
+def split_quote(total: Decimal, payout: int, vat_percent: int) -> Cost:
+    """The calculator's total does not tell the fee from the VAT on it."""
+    on_top = ceil(total) - payout
     if on_top < 0:
         raise UnrecognisedReply("Prolific quoted less than the rewards alone, so no hold can rest on it.")
     tax = round(Decimal(on_top) * vat_percent / (100 + vat_percent))
-    return Cost(payout=listing.payout, fee=on_top - tax, tax=tax)
-
-
-def cost_of(report: wire.CostReport) -> Cost:
-    parts = [report.rewards, *([report.bonuses] if report.bonuses else [])]
-    for part in parts:
-        if any(money.amount and money.currency != "GBP" for money in (part.rewards, part.fees, part.tax)):
-            raise UnrecognisedReply("Prolific costs this study in a currency other than GBP.")
-    payout = ceil(sum(part.rewards.amount for part in parts))
-    fee = ceil(sum(part.fees.amount for part in parts))
-    # The total is rounded once, as a quote's is: rounding each part up could pass the hold by a penny.
-    total = ceil(sum(part.rewards.amount + part.fees.amount + part.tax.amount for part in parts))
-    fee = min(fee, total - payout)
-    return Cost(payout=payout, fee=fee, tax=total - payout - fee)
+    return Cost(payout=payout, fee=on_top - tax, tax=tax)
 
 
 def draft_of(listing: Listing, *, public_url: str | None, project_id: str, held_pence: int) -> dict[str, Any]:

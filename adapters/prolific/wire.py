@@ -1,15 +1,17 @@
 """The parts of Prolific's replies that we read. Statuses are plain text, since more may be added."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, BaseModel, Field
+from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, Field
 
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,100}$"
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
-#: Minor units, which may have a fraction.
-Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
+#: Minor units, which may have a fraction. A float's last digits are dropped, or they would round up a penny.
+Amount = Annotated[Decimal, Field(ge=0, lt=10**12), AfterValidator(lambda amount: round(amount, 6))]
+Time = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC).astimezone(UTC))]
 Row = TypeVar("Row", bound=BaseModel)
 
 
@@ -30,9 +32,10 @@ class CompletionCode(BaseModel):
     code_type: str
 
 
-class Study(Identified):
-    status: str
+class Study(BaseModel):
+    status: str = "UNKNOWN"
     reward: Amount
+    total_available_places: Amount
     metadata: str | None = None
     completion_codes: list[CompletionCode] = []
 
@@ -45,14 +48,15 @@ class Metadata(BaseModel):
 
 class SubmissionRow(Identified):
     status: str
-    started_at: AwareDatetime | None = None
-    completed_at: AwareDatetime | None = None
+    participant_id: str | None = None
+    started_at: Time | None = None
+    completed_at: Time | None = None
 
 
 class SubmissionDetail(Identified):
     status: str
     study_id: str
-    participant: str
+    participant: str | None = None
 
 
 class Estimate(BaseModel):
@@ -60,24 +64,24 @@ class Estimate(BaseModel):
 
 
 class Money(BaseModel):
-    amount: Amount
-    currency: str
+    amount: Amount | None = None
+    currency: str | None = None
 
 
 class Breakdown(BaseModel):
-    rewards: Money
-    fees: Money
-    tax: Money
+    rewards: Money = Money()
+    fees: Money = Money()
+    tax: Money = Money()
 
 
 class CostReport(BaseModel):
-    rewards: Breakdown
+    rewards: Breakdown = Breakdown()
     bonuses: Breakdown | None = None
 
 
 class Balance(BaseModel):
     currency_code: str
-    available_balance: int
+    available_balance: Decimal | None = None
 
 
 class Secret(BaseModel):

@@ -50,8 +50,10 @@ def diagnose(api: Api, account: Account) -> Iterator[Diagnosis]:
         yield Diagnosis("currency", "problem", problem)
     else:
         yield Diagnosis("currency", "ok", "The workspace pays in GBP.")
-        if balance.available_balance > 0:
-            yield Diagnosis("funding", "ok", f"{format_pence(balance.available_balance)} is available.")
+        if balance.available_balance is None:
+            yield Diagnosis("funding", "warning", "Prolific gives no balance. Check it on Prolific.")
+        elif balance.available_balance > 0:
+            yield Diagnosis("funding", "ok", f"{format_pence(int(balance.available_balance))} is available.")
         else:
             yield Diagnosis("funding", "problem", "The workspace has no funds. Top it up on Prolific.")
     try:

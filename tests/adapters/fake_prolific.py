@@ -46,6 +46,8 @@ class FakeProlific:
         self.currency, self.funds, self.fee_rate = "GBP", 1_000_000, Fraction(428, 1000)
         #: Whether a study that has filled can be stopped is unconfirmed, so tests try both.
         self.stops_when_full = True
+        #: What the cost report counts is unconfirmed too.
+        self.costed_statuses = ["APPROVED"]
         self.studies, self.submissions, self.subscriptions = {}, {}, {}
         self.published, self.stopped = set(), set()
         #: Each transition that took effect, in order.
@@ -238,7 +240,7 @@ class FakeProlific:
     def _cost(self, query, study_id):
         study = self._study(study_id)
         projected = query.get("is_projected") == "true"
-        places = study["total_available_places"] if projected else self._count(study, "APPROVED")
+        places = study["total_available_places"] if projected else self._count(study, *self.costed_statuses)
 
         def breakdown(amounts):
             parts = zip(("rewards", "fees", "tax"), amounts, strict=True)

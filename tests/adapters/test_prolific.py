@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 from datetime import timedelta
 from fractions import Fraction
@@ -289,3 +290,87 @@ def test_the_signing_scheme_allows_rotation_and_refuses_a_replay(world):
     world.stage.advance(timedelta(minutes=6))
     with pytest.raises(InvalidWebhook, match="replay"):
         verifier.verify(b"{}", headers)
+
+
+def rewrite(world, monkeypatch, route, change):
+    """Pass the fake's replies to GETs of `route` through `change`, which edits the body in place."""
+    handle = world.fake.handle
+
+    def rewriting(request):
+        reply = handle(request)
+        if request.method != "GET" or not re.search(route, request.url.path):
+            return reply
+        body = reply.json()
+        change(body)
+        return httpx.Response(reply.status_code, json=body)
+
+    monkeypatch.setattr(world.fake, "handle", rewriting)
+
+
+def test_work_awaiting_review_is_not_booked(world):
+    world.fake.costed_statuses += ["AWAITING REVIEW", "ACTIVE"]
+    task = world.publish(slots=2, checks=[{"type": "photos"}])
+    for _ in range(2):
+        world.fake.submit(world.stage, task.id, ANSWER, [])
+    assert (world.sweep(task).status, world.client.spend().settled_pence) == ("in_review", 0)
+    world.fake.set_status(next(iter(world.fake.submissions.values())), "APPROVED")
+    world.sweep(task)
+    assert (world.client.spend().settled_pence, world.held()) == (228, 228)
+
+
+@pytest.mark.parametrize(
+    ("status", "counted", "paid"), [("APPROVED", [], 228), ("REJECTED", ["REJECTED"], 0)]
+)
+def test_a_stale_cost_report_keeps_the_hold_until_it_catches_up(world, status, counted, paid):
+    task = world.publish()
+    world.fake.submit(world.stage, task.id, ANSWER, [])
+    world.fake.stopped.add(task.listing_id)
+    world.fake.set_status(*world.fake.submissions.values(), status)
+    world.fake.costed_statuses = counted
+    assert (world.sweep(task).status, world.held()) == ("needs_attention", 228)
+    world.fake.costed_statuses = ["APPROVED"]
+    assert (world.sweep(task, timedelta(hours=1)).outcome.paid_pence, world.held()) == (paid, 0)
+
+
+@pytest.mark.parametrize(
+    ("route", "change"),
+    [
+        ("cost/", lambda body: body.update(bonuses={})),
+        ("cost/", lambda body: [money.pop("currency") for money in body["rewards"].values()]),
+        ("cost/", lambda body: body["rewards"]["rewards"]["amount"] or body.clear()),
+        ("cost/", lambda body: body["bonuses"]["tax"].update(amount=3e-14)),
+        ("balance/", lambda body: body.pop("available_balance")),
+        (r"studies/\w+/$", lambda body: body.pop("id")),
+        (r"submissions/\w+/$", lambda body: body.pop("participant")),
+        ("submissions/$", lambda body: [r.update(started_at=r["started_at"][:19]) for r in body["results"]]),
+    ],
+)
+def test_any_reply_that_the_schema_allows_leads_to_the_same_books(world, monkeypatch, route, change):
+    rewrite(world, monkeypatch, route, change)
+    task = world.publish()
+    world.fake.submit(world.stage, task.id, ANSWER, [])
+    assert (world.sweep(task).outcome.paid_pence, world.held()) == (228, 0)
+
+
+@pytest.mark.parametrize("missing", ["fees", "tax"])
+def test_an_incomplete_cost_keeps_the_hold_and_the_study_still_stops(world, monkeypatch, missing):
+    task = world.publish(slots=2)
+    world.fake.submit(world.stage, task.id, ANSWER, [])
+    world.sweep(task)
+    rewrite(world, monkeypatch, "cost/", lambda body: body["rewards"].pop(missing))
+    assert "leaves out" in world.sweep(task, timedelta(hours=49)).attention
+    assert (world.fake.actions[-1], world.client.spend().settled_pence, world.held()) == ("STOP", 228, 228)
+
+
+def test_a_draft_with_no_projected_cost_is_not_published(world, monkeypatch):
+    rewrite(world, monkeypatch, "cost/", dict.clear)
+    assert "less than its rewards" in world.publish().attention
+    assert world.fake.listing_count() == 0
+
+
+def test_an_error_that_quotes_the_token_does_not_pass_it_on(world, monkeypatch):
+    echo = {"message": f"Bad header: {world.fake.token}"}
+    monkeypatch.setattr(world.fake, "handle", lambda request: httpx.Response(400, json=echo))
+    with world.adapter() as adapter, pytest.raises(MarketplaceRefused, match="Bad header") as refusal:
+        adapter.find("ho_00")
+    assert world.fake.token not in str(refusal.value)
