@@ -41,7 +41,7 @@ def _funding(api: Api) -> wire.Funding:
 
 
 def _mismatch(funding: wire.Funding, *, sandbox: bool) -> str | None:
-    if funding.sandbox == sandbox:
+    if bool(funding.sandbox) == sandbox:
         return None
     if sandbox:
         return (

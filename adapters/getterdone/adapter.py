@@ -1,6 +1,7 @@
 """Each step of a task, as calls to GetterDone."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
@@ -13,7 +14,7 @@ from handoff_sdk.adapters.getterdone.account import WEBHOOKS, diagnose, require_
 from handoff_sdk.adapters.getterdone.api import Api, content
 from handoff_sdk.adapters.getterdone.state import APPROVED, DISPUTED, listing_state, task_path
 from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
-from handoff_sdk.errors import InvalidInput, MarketplaceRefused
+from handoff_sdk.errors import InvalidInput, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.signatures.delivery import bad_signature
 from handoff_sdk.signatures.getterdone import GetterDoneWebhooks
 
@@ -120,7 +121,7 @@ class GetterDone:
         return {
             task.id: offer.reference_in(task.tags or ())
             for task in content(reply, list[wire.Listed])
-            if task.agent_id == self._agent_id
+            if task.agent_id in (self._agent_id, None)
         }
 
     def _decide(self, task_id: str, action: str, body: Any, *, leads_to: Collection[str]) -> None:
@@ -136,6 +137,10 @@ class GetterDone:
         """Failing the task's own record and the inbox's, a time that is too early, never too late."""
         if task.submitted_at is not None:
             return task.submitted_at
-        events = inbox.scan(self._api, 0, only="task.submitted").events if task.status == "submitted" else []
+        events: list[wire.InboxEvent] = []
+        if task.status == "submitted":
+            # An inbox that will never answer must not hide the work until it pays itself.
+            with suppress(MarketplaceRefused, UnrecognisedReply):
+                events = inbox.scan(self._api, 0, only="task.submitted").events
         times = (event.occurred_at for event in events if event.task_id == task.id)
         return min(times, default=task.claimed_at or task.created_at)

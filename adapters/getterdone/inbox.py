@@ -32,7 +32,7 @@ def scan(api: Api, after: int, *, only: str | None = None) -> Scan:
             continue
         page = content(reply, wire.InboxPage)
         found.events += page.events
-        found.cursor = page.next_cursor
+        found.cursor = page.next_cursor or max([found.cursor, *(event.seq or 0 for event in page.events)])
         if not page.has_more:
             break
     return found

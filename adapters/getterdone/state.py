@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from pydantic import ValidationError
@@ -28,7 +28,7 @@ def listing_state(
     )
     submissions: tuple[Submission, ...] = ()
     if state := _submission_state(task, ended_unpaid=ended_unpaid):
-        at = submitted_at(task)
+        at = submitted_at(task).astimezone(UTC)
         # A task has one worker and one proof, so the proof goes by the task's id.
         bare = Submission(id=task.id, state=state, submitted_at=at, auto_accept_at=at + auto_accepts_after)
         submissions = (_with_proof(bare, task),)
@@ -38,7 +38,7 @@ def listing_state(
         charged=Cost(payout=task.reward, fee=task.platform_fee) if task.status in APPROVED else Cost(),
         final=task.status == "completed" or (ended_unpaid and task.escrow_status in ("none", "refunded")),
         attention=_attention(task, ended_unpaid=ended_unpaid),
-        needs_tending=task.status == "payout_pending",
+        payout_stuck=task.status == "payout_pending",
     )
 
 
@@ -66,7 +66,7 @@ def _attention(task: wire.Task, *, ended_unpaid: bool) -> str | None:
             f"GetterDone has suspended task {task.id}. Its money stays held until it is restored or refunded."
         )
     if task.status == "payout_pending":
-        return f"Task {task.id} is approved, but GetterDone could not pay the worker. Approve it again there."
+        return f"Task {task.id} is approved, but GetterDone could not pay the worker. Each sweep tries again."
     return None
 
 
@@ -77,14 +77,15 @@ def _with_proof(bare: Submission, task: wire.Task) -> Submission:
     except ValidationError:
         proof = wire.Proof()
     media = [_media(task.id, url) for url in (*(proof.images or ()), *(proof.videos or ()))]
-    doubt = None
-    if not media and not proof.text:
-        doubt = "GetterDone sent no proof in a shape that is known. Look at the task there."
+    unreadable = doubt = None
+    if not media and not proof.text and (proof.model_extra or not proof.model_fields_set):
+        unreadable = "GetterDone sent no proof in a shape that is known. Look at the task there."
     elif None in media:
-        doubt = "The proof links to a file that GetterDone does not serve, so it was not fetched."
-    elif task.authenticity not in (None, "clean", "skipped"):
+        unreadable = "The proof links to a file that GetterDone does not serve, so it was not fetched."
+    if task.authenticity not in (None, "clean", "skipped"):
         doubt = "GetterDone doubts that the photos are the worker's own."
-    return replace(bare, text=proof.text or "", files=tuple(filter(None, media)), unreadable=doubt)
+    files = tuple(filter(None, media))
+    return replace(bare, text=proof.text or "", files=files, unreadable=unreadable, doubt=doubt)
 
 
 def _media(task_id: str, url: str) -> RemoteFile | None:

@@ -56,7 +56,9 @@ class Envelope(BaseModel, Generic[Content]):
     @model_validator(mode="before")
     @classmethod
     def _wrap_if_bare(cls, body: Any) -> Any:
-        return body if isinstance(body, dict) and body.keys() & {"data", "success"} else {"data": body}
+        if not isinstance(body, dict):
+            return {"data": body}
+        return body if "data" in body else {"success": body.get("success", True), "data": body}
 
 
 class Refusal(_Shape):
@@ -76,18 +78,21 @@ class Identified(_Shape):
 class Funding(_Shape):
     ready: StrictBool
     #: Absent for a live agent.
-    sandbox: StrictBool = False
+    sandbox: StrictBool | None = None
     onboarding_url: str | None = None
     recurring: bool | None = None
     per_task_limit_cents: Cents | None = Field(default=None, alias="perTaskLimitUsd")
 
 
 class Listed(Identified):
-    agent_id: str
+    agent_id: str | None = None
     tags: list[str] | None = None
 
 
 class Proof(_Shape):
+    #: Unknown keys are kept, since they tell a strange proof from an empty one.
+    model_config = ConfigDict(extra="allow")
+
     text: str | None = None
     images: list[str] | None = None
     videos: list[str] | None = None
@@ -97,7 +102,7 @@ class Task(Identified):
     status: Status
     reward: Cents
     platform_fee: Cents
-    escrow_status: Literal["none", "held", "released", "refunded", "refund_pending"]
+    escrow_status: Literal["none", "held", "released", "refunded", "refund_pending"] | None = None
     created_at: AwareDatetime
     claimed_at: AwareDatetime | None = None
     submitted_at: AwareDatetime | None = None
@@ -111,6 +116,7 @@ class Task(Identified):
 
 
 class InboxEvent(Identified):
+    seq: StrictInt | None = None
     occurred_at: AwareDatetime
     subject_kind: str | None = Field(default=None, validation_alias=AliasPath("subject", "kind"))
     subject_id: Id | None = Field(default=None, validation_alias=AliasPath("subject", "id"))
@@ -122,8 +128,8 @@ class InboxEvent(Identified):
 
 class InboxPage(_Shape):
     events: list[InboxEvent]
-    next_cursor: StrictInt
-    has_more: bool
+    next_cursor: StrictInt | None = None
+    has_more: bool = False
 
 
 class CursorExpired(_Shape):

@@ -103,6 +103,8 @@ class Submission:
     ready: bool = True
     #: Why the work cannot be judged by code, if so. It then goes to a person.
     unreadable: str | None = None
+    #: Why the marketplace distrusts the work, if so. The checks still run, and a pass becomes unsure.
+    doubt: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +122,8 @@ class ListingState:
     attention: str | None = None
     #: Whether `Tended.tend` has something to do.
     needs_tending: bool = False
+    #: Whether accepted work awaits a payout that `Tended.tend` retries, even once no more work is wanted.
+    payout_stuck: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,7 +207,10 @@ class Marketplace(Protocol):
 @runtime_checkable
 class Tended(Protocol):
     def tend(self, listing_id: str) -> None:
-        """Publish the draft, or hire an applicant. Called once the id is stored, while work is wanted."""
+        """Publish the draft, or hire an applicant. Called once the id is stored, while work is wanted.
+
+        Also called for as long as `payout_stuck` is set.
+        """
 
 
 @runtime_checkable

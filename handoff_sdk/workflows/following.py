@@ -43,11 +43,12 @@ class _Visit:
         self._changed = False
         task = self.lease.task
         unwanted = task.cancel_requested_at is not None or self.ctx.clock() >= task.deadline
+        to_tend = state.payout_stuck or (state.needs_tending and not unwanted)
         if state.open and unwanted and not self._stopped:
             self._stopped = self._changed = True
             with self._carrying_on():
                 self.market.stop(self.listing_id)
-        elif state.needs_tending and not unwanted and not self._tended and isinstance(self.market, Tended):
+        elif to_tend and not self._tended and isinstance(self.market, Tended):
             self._tended = self._changed = True
             with self._carrying_on():
                 self.market.tend(self.listing_id)

@@ -58,7 +58,7 @@ def examine(
     if sent.unreadable or work is None:
         judgement = Judgement(verdict="unsure", reason=ctx.quotable(sent.unreadable or _NO_ANSWER))
     else:
-        judgement = _with_doubts(_judge(ctx, lease.task, text, files), lease.task, sent)
+        judgement = _with_doubts(ctx, _judge(ctx, lease.task, text, files), lease.task, sent)
     found = {
         "text": text,
         "files": [file.model_dump(mode="json") for file in files],
@@ -90,9 +90,11 @@ def _fetched(
     return storable(sent.text[:MAX_TEXT_CHARS]), files
 
 
-def _with_doubts(judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
+def _with_doubts(ctx: Context, judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
     if judgement.verdict == "fail" and task.checks_altered:
         doubt = "Redaction changed what a check asks for, so the worker could not know it."
+    elif judgement.verdict == "pass" and sent.doubt:
+        doubt = ctx.quotable(sent.doubt)
     elif judgement.verdict == "pass" and not sent.ready:
         doubt = "The marketplace has not finished its own checks."
     elif judgement.verdict == "pass" and len(sent.text) > MAX_TEXT_CHARS:

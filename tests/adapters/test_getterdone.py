@@ -194,7 +194,8 @@ def test_nothing_is_decided_while_its_own_checks_run(scene):
     assert scene.sweep().status == "accepted"
 
 
-def test_a_failed_payout_is_booked_as_paid_and_tried_again(scene):
+@pytest.mark.parametrize("wait", [MINUTES, timedelta(days=40)])
+def test_a_failed_payout_is_booked_as_paid_and_tried_again(scene, wait):
     scene.fake.payouts_fail = True
     scene.submit()
     outcome = scene.sweep().outcome
@@ -204,7 +205,7 @@ def test_a_failed_payout_is_booked_as_paid_and_tried_again(scene):
         "payout_pending",
     )
     scene.fake.payouts_fail = False
-    assert scene.sweep().outcome == outcome
+    assert scene.sweep(wait).outcome == outcome
     assert (scene.fake.task["status"], scene.held) == ("completed", 0)
 
 
@@ -240,6 +241,7 @@ def test_a_claimed_task_outlives_its_cancellation(scene):
         ("suspended", "refunded", True, False),
         ("expired", "refund_pending", False, False),
         ("expired", "none", True, False),
+        ("expired", None, False, False),
         ("cancelled", "released", False, True),
     ],
 )
@@ -279,6 +281,56 @@ def test_strange_proof_goes_to_a_person(scene, change):
     scene.sweep()
     assert [review.verdict for review in scene.client.reviews()] == ["unsure"]
     assert {request.url.host for request in scene.fake.requests} <= {HOST, STORAGE}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"imageAuthenticityResult": {"overallFlag": "likely_stock"}},
+        {"proofOfWork": {"text": "", "images": [], "videos": []}},
+    ],
+)
+def test_flagged_or_empty_work_that_fails_its_checks_is_not_paid(scene, change):
+    scene.submit(good=False)
+    scene.fake.task.update(change)
+    assert scene.sweep().status == "rejected"
+    scene.sweep(timedelta(days=3))
+    assert (scene.fake.charged(), scene.held) == (0, 0)
+
+
+@pytest.mark.parametrize("shape", ["bare", "flat", "enveloped"])
+def test_sparse_replies_in_any_wrapping_still_end_in_the_right_books(scene, monkeypatch, shape):
+    optional = {"agentId", "escrowStatus", "submittedAt", "checksPending", "nextCursor", "hasMore"}
+    handle = scene.fake.handle
+
+    def sparse(fields):
+        return {key: value for key, value in fields.items() if value is not None and key not in optional}
+
+    def reshaped(request):
+        reply = handle(request)
+        if reply.status_code != 200 or request.url.host == STORAGE:
+            return reply
+        body = reply.json(object_hook=sparse)
+        data = body.get("data", body)
+        if shape == "enveloped":
+            data = {"success": True, "data": data}
+        elif shape == "flat" and isinstance(data, dict):
+            data = {"success": True, **data}
+        return httpx.Response(200, json=data)
+
+    monkeypatch.setattr(scene.fake, "handle", reshaped)
+    scene.submit()
+    assert scene.sweep().outcome.paid_pence == scene.client.spend().settled_pence > 0
+    assert (scene.held, scene.read().charged.total) == (0, scene.fake.charged())
+    assert scene.market.find(scene.posted.id) == "task_1"
+    assert scene.market.events_after(None)[1] == str(len(scene.fake.events))
+
+
+def test_a_broken_inbox_does_not_hide_bad_work(scene, monkeypatch):
+    scene.submit(good=False)
+    del scene.fake.task["submittedAt"]
+    monkeypatch.setattr(scene.fake, "_inbox", lambda query: httpx.Response(403))
+    assert scene.sweep().status == "rejected"
 
 
 def test_a_missing_submission_time_comes_from_the_inbox_or_errs_early(scene):
