@@ -20,6 +20,7 @@ from sqlalchemy import (
     TypeDecorator,
     text,
 )
+from sqlalchemy.schema import SchemaItem
 
 #: The row of `caps` that stands for all keys together. Every ledger write locks it first.
 OVERALL = "*"
@@ -46,6 +47,19 @@ metadata = MetaData()
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+def queue_columns(name: str) -> list[SchemaItem]:
+    """What `queues.Queue` needs of a table, besides an `id`."""
+    return [
+        Column("due_at", UtcTime),
+        Column("attempts", Integer, nullable=False, default=0),
+        Column("last_error", Text),
+        Column("delivered_at", UtcTime),
+        Column("lease_token", Text),
+        Column("lease_until", UtcTime),
+        partial_index(f"handoff_{name}_due", "due_at", where="due_at IS NOT NULL"),
+    ]
 
 
 caps = Table(
@@ -235,6 +249,14 @@ timeline = Table(
     Column("kind", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Index("handoff_timeline_task", "task_id"),
+)
+
+deliveries = Table(
+    "handoff_deliveries",
+    metadata,
+    Column("id", Text, ForeignKey(tasks.c.id), primary_key=True),
+    Column("key", Text, nullable=False),
+    *queue_columns("deliveries"),
 )
 
 alerts = Table(

@@ -14,6 +14,7 @@ from handoff_sdk.redaction import Redactor
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store.database import Store
 from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.workflows.app import App
 from handoff_sdk.workflows.leases import Leases
 
 
@@ -31,6 +32,7 @@ class Context:
         self.store = store
         self.clock = clock
         self.sleep = sleep
+        self.app = App()
         self.leases = Leases(store, clock)
         self.marketplace_names = tuple(dict.fromkeys([*settings.marketplace_names(), *marketplaces]))
         self._given = marketplaces

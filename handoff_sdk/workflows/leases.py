@@ -3,7 +3,7 @@
 import logging
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,6 +18,9 @@ from handoff_sdk.store.database import Store
 from handoff_sdk.store.tasks import TaskRow
 
 LEASE = timedelta(seconds=20)
+
+#: Extends one lease until the given time.
+Renewal = Callable[[Connection, datetime], None]
 
 log = logging.getLogger("handoff_sdk")
 
@@ -43,6 +46,9 @@ class Lease:
             self.task = current
             yield conn
 
+    def renew(self, conn: Connection, until: datetime) -> None:
+        tasks.renew(conn, self.task.id, self.token, until)
+
     def release(self, conn: Connection, next_action_at: datetime | None, **columns: Any) -> None:
         """Hand the task back until `next_action_at`. None means that nothing is left to do."""
         if next_action_at is not None and self.task.woken:
@@ -56,7 +62,7 @@ class Leases:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
-        self._held: set[Lease] = set()
+        self._held: set[Renewal] = set()
         self._changing = threading.Lock()
         self._closed = threading.Event()
         self._renewer: threading.Thread | None = None
@@ -75,9 +81,9 @@ class Leases:
         return None if task is None else Lease(self._store, token, task)
 
     @contextmanager
-    def renewing(self, lease: Lease) -> Iterator[None]:
+    def renewing(self, renew: Renewal) -> Iterator[None]:
         with self._changing:
-            self._held.add(lease)
+            self._held.add(renew)
             if self._renewer is None or not self._renewer.is_alive():
                 self._closed.clear()
                 self._renewer = threading.Thread(target=self._renew, name="handoff-leases", daemon=True)
@@ -86,7 +92,7 @@ class Leases:
             yield
         finally:
             with self._changing:
-                self._held.discard(lease)
+                self._held.discard(renew)
 
     def close(self) -> None:
         self._closed.set()
@@ -101,8 +107,8 @@ class Leases:
                     self._renewer = None
                     return
             try:
-                for lease in held:
+                for renew in held:
                     with self._store.write() as conn:
-                        tasks.renew(conn, lease.task.id, lease.token, self.new(conn)[1])
+                        renew(conn, self.new(conn)[1])
             except StoreError as error:
                 log.warning("Leases could not be renewed. %s", error)

@@ -64,7 +64,7 @@ def post(
         return task_view(held, replayed=True)
     for warning in plan.preview.warnings:
         log.warning("Task %s: %s", held.task.id, warning)
-    with ctx.leases.renewing(held):
+    with ctx.leases.renewing(held.renew):
         publishing.publish_new(ctx, held)
     if isinstance(ctx.marketplace(held.task.marketplace), Tended):
         # It may be only a draft so far.

@@ -83,7 +83,7 @@ def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
     lease = ctx.leases.take(task_id)
     if lease is None:
         raise WrongState(f"Task {task_id} is being worked on. Try again in half a minute.", code="busy")
-    with ctx.leases.renewing(lease):
+    with ctx.leases.renewing(lease.renew):
         try:
             _require_unresolved(lease.task)
             _check_resolution(ctx, lease.task, listing_id)

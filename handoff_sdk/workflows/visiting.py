@@ -37,7 +37,7 @@ def visit(ctx: Context, task_id: str) -> Visited | None:
     was_healthy = lease.task.failures == 0
     problems: list[str] = []
     unreachable = False
-    with ctx.leases.renewing(lease), suppress(LeaseLost):
+    with ctx.leases.renewing(lease.renew), suppress(LeaseLost):
         try:
             if lease.task.listing_id is None:
                 publishing.recover(ctx, lease)

@@ -192,6 +192,30 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("task_id", "submission_id"),
     )
     op.create_table(
+        "handoff_deliveries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("due_at", TIME, nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("delivered_at", TIME, nullable=True),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("lease_until", TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "handoff_deliveries_due",
+        "handoff_deliveries",
+        ["due_at"],
+        unique=False,
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
         "handoff_ledger",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),

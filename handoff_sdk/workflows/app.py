@@ -1,0 +1,53 @@
+"""The user's own code: outcome handlers and custom checks."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from handoff_sdk.core.records import Outcome
+
+Handler = Callable[[Outcome], object]
+
+
+class App:
+    def __init__(self) -> None:
+        #: Each with the key whose outcomes it takes, or None for every key.
+        self.handlers: list[tuple[Handler, str | None]] = []
+        self.checks: dict[str, Callable[..., object]] = {}
+        #: Registers whatever the `app` setting names. It is run on first need, which finance never has.
+        self.loader: Callable[[], None] | None = None
+        #: The async client's loop, on which its user's coroutines belong.
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._loading = threading.RLock()
+
+    def load(self) -> None:
+        """Raises `InvalidSettings` if the app cannot be loaded, and tries again when next called."""
+        with self._loading:
+            loader, self.loader = self.loader, None
+            if loader is None:
+                return
+            before = list(self.handlers)
+            try:
+                loader()
+            except BaseException:
+                # Half of the handlers must not take outcomes that all of them should have had.
+                self.loader, self.handlers = loader, before
+                raise
+
+    def call(self, function: Callable[..., object], *args: Any) -> object:
+        """Run a function to its end, whether it is sync or async."""
+        result = function(*args)
+        if not inspect.isawaitable(result):
+            return result
+        if self.loop is not None and self.loop.is_running():
+            return asyncio.run_coroutine_threadsafe(_awaited(result), self.loop).result()
+        # In a thread of its own, since this one may be inside a loop already, as in a notebook.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, _awaited(result)).result()
+
+
+async def _awaited(result: Awaitable[object]) -> object:
+    return await result
