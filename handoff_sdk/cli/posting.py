@@ -67,6 +67,7 @@ def add_listing(page: Page, plan: "Preview") -> None:
             ("Cost", _cost(plan.quote)),
             ("Key", plan.key),
             ("Deadline", when(plan.deadline)),
+            ("Outcome by", plan.outcome_by and when(plan.outcome_by)),
         ]
     )
     for warning in plan.warnings:

@@ -2,13 +2,16 @@
 
 import signal
 import socket
+import threading
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from handoff_sdk.errors import HandoffError
+from handoff_sdk.errors import HandoffError, StoreError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
+    import uvicorn
     from starlette.types import ASGIApp
 
 LOOPBACK = "127.0.0.1"
@@ -17,24 +20,58 @@ _GRACE_SECONDS = 10
 
 def serve_until_stopped(app: "ASGIApp", host: str, port: int, announce: "Callable[[str], None]") -> None:
     """`announce` is given the URL once the port takes connections."""
+    server = _server(app)
+    listener, url = _listen(host, port)
+    # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
+    before = {number: signal.signal(number, server.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with listener:
+            announce(url)
+            server.run([listener])
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def serving_metrics(render: "Callable[[], str]", host: str, port: int) -> "Iterator[str]":
+    """Serve /metrics on a port of its own until the block ends. Gives its URL."""
+    from starlette.applications import Starlette
+    from starlette.requests import Request
+    from starlette.responses import PlainTextResponse
+    from starlette.routing import Route
+
+    def metrics(_request: Request) -> PlainTextResponse:
+        try:
+            return PlainTextResponse(render(), media_type="text/plain; version=0.0.4")
+        except StoreError:
+            return PlainTextResponse("The store cannot be read. Run `handoff doctor`.\n", 503)
+
+    server = _server(Starlette(routes=[Route("/metrics", metrics)]))
+    listener, url = _listen(host, port)
+    thread = threading.Thread(target=server.run, args=[[listener]], name="handoff-metrics", daemon=True)
+    with listener:
+        thread.start()
+        try:
+            yield f"{url}/metrics"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _server(app: "ASGIApp") -> "uvicorn.Server":
     import uvicorn
 
     # There is no access log, because a query string may hold a secret.
-    server = uvicorn.Server(
+    return uvicorn.Server(
         uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
     )
+
+
+def _listen(host: str, port: int) -> tuple[socket.socket, str]:
     family, url_host = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise HandoffError(f"Cannot listen on {url_host}:{port}: {error}", code="cannot_listen") from None
-
-    # uvicorn raises the signal again once it has stopped, which by default would skip our own clean-up.
-    before = {number: signal.signal(number, server.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        with listener:
-            announce(f"http://{url_host}:{listener.getsockname()[1]}")
-            server.run([listener])
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    return listener, f"http://{url_host}:{listener.getsockname()[1]}"

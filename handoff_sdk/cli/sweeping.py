@@ -1,12 +1,13 @@
 """`sweep` and `serve`."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
 from handoff_sdk.cli.options import Port, open_client
 from handoff_sdk.cli.output import page_for, show
-from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped
+from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped, serving_metrics
 
 app = typer.Typer()
 
@@ -31,14 +32,25 @@ def sweep() -> None:
 
 @app.command()
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK, port: Port = 8000
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
+    port: Port = 8000,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve /metrics on this other port.")
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(help="The address for /metrics. Keep it private.")] = LOOPBACK,
 ) -> None:
     """Receive webhooks and sweep, until stopped."""
-    with open_client() as client, client.sweeping():
+    with open_client() as client, client.sweeping(), ExitStack() as stack:
+        metrics_url = None
+        if metrics_port is not None:
+            metrics_url = stack.enter_context(serving_metrics(client.metrics, metrics_host, metrics_port))
 
         def announce(url: str) -> None:
             hooks = {name: f"{url}/webhooks/{name}" for name in client.settings.marketplace_names()}
-            page = page_for(client).facts(("Webhooks to", hook) for hook in hooks.values())
-            show({"url": url, "webhook_urls": hooks}, page.line().line("Sweeping. Stop with Ctrl+C."))
+            page = page_for(client).facts(
+                [*(("Webhooks to", hook) for hook in hooks.values()), ("Metrics at", metrics_url)]
+            )
+            urls = {"url": url, "webhook_urls": hooks, "metrics_url": metrics_url}
+            show(urls, page.line().line("Sweeping. Stop with Ctrl+C."))
 
         serve_until_stopped(client.asgi_app(), host, port, announce)

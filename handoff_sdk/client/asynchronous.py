@@ -30,6 +30,7 @@ def _threaded(
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        self._sync._ctx.app.loop = asyncio.get_running_loop()
         return await asyncio.to_thread(method, self._sync, *args, **kwargs)
 
     return call
@@ -61,6 +62,7 @@ class AsyncHandoffClient:
         self.key = self._sync.key
         self.marketplace = self._sync.marketplace
         self.store = self._sync.store
+        self.on_outcome = self._sync.on_outcome
         self.finance = AsyncFinance(self._sync.finance)
 
     preview = _threaded(HandoffClient.preview)
@@ -75,6 +77,7 @@ class AsyncHandoffClient:
     receive_webhook = _threaded(HandoffClient.receive_webhook)
     sweep = _threaded(HandoffClient.sweep)
     doctor = _threaded(HandoffClient.doctor)
+    metrics = _threaded(HandoffClient.metrics)
     register_webhook = _threaded(HandoffClient.register_webhook)
     close = _threaded(HandoffClient.close)
 
@@ -96,6 +99,7 @@ class AsyncHandoffClient:
     @asynccontextmanager
     async def sweeping(self, *, every: float | timedelta = 2.0) -> AsyncIterator[None]:
         """Sweep in the background until the block ends."""
+        self._sync._ctx.app.loop = asyncio.get_running_loop()
         sweeper = Sweeper(self._sync._ctx, seconds(every))
         try:
             yield

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from handoff_sdk.client.answer_page import AnswerPage
 from handoff_sdk.signatures import MAX_BODY_BYTES
-from handoff_sdk.workflows import receiving
+from handoff_sdk.workflows import health, receiving
 from handoff_sdk.workflows.context import Context
 
 
@@ -27,8 +27,14 @@ def receiver_app(ctx: Context) -> Starlette:
         receipt = await run_in_threadpool(receiving.receive, ctx, marketplace, bytes(body), request.headers)
         return JSONResponse(receipt.model_dump(mode="json", exclude_none=True), receipt.status_code)
 
+    def healthz(_request: Request) -> Response:
+        # Anyone may ask, so the reason is left to `handoff doctor`.
+        ok = health.is_healthy(ctx)
+        return JSONResponse({"ok": ok}, 200 if ok else 503, {"Cache-Control": "no-store"})
+
     return Starlette(
         routes=[
+            Route("/healthz", healthz),
             Route("/webhooks/{marketplace}", webhook, methods=["POST"]),
             Route("/answer/{task_id}", AnswerPage(ctx).respond, methods=["GET", "POST"]),
         ]

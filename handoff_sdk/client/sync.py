@@ -4,13 +4,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING, Self, TypeVar, get_args, overload
 
 from handoff_sdk.client.finance import Finance
+from handoff_sdk.client.metrics import metrics
 from handoff_sdk.client.reviews import Review
 from handoff_sdk.client.sweeper import Sweeper
-from handoff_sdk.client.wiring import build_context
+from handoff_sdk.client.wiring import build_context, load_app
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
@@ -21,6 +23,7 @@ from handoff_sdk.store import evidence, tasks
 from handoff_sdk.workflows import (
     budgeting,
     diagnosing,
+    health,
     planning,
     posting,
     publishing,
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
 _WAIT_STEP_SECONDS = 0.5
+
+OutcomeHandler = TypeVar("OutcomeHandler", bound=Callable[[Outcome], object])
 
 
 class HandoffClient:
@@ -58,6 +63,8 @@ class HandoffClient:
         self.key = check_key_name(self.settings.key if key is None else key)
         self._ctx = build_context(self.settings, marketplaces=marketplaces or {}, clock=clock, sleep=sleep)
         self.finance = Finance(self._ctx)
+        if self.settings.app is not None:
+            self._ctx.app.loader = partial(load_app, self, self._ctx)
 
     @property
     def marketplace(self) -> str:
@@ -80,9 +87,10 @@ class HandoffClient:
 
         A task that comes back as `posting` is held but not yet confirmed; sweeps carry on with it.
         """
-        return posting.post(
+        task = posting.post(
             self._ctx, Handoff.coerce(packet), self.key, idempotency_key=idempotency_key, retry_of=retry_of
         )
+        return health.warn_if_unswept(self._ctx, task)
 
     def get(self, task_id: str) -> Task:
         """The task as stored. The marketplace is not asked."""
@@ -144,10 +152,24 @@ class HandoffClient:
         return receiving.receive(self._ctx, marketplace, body, headers)
 
     def asgi_app(self) -> "ASGIApp":
-        """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, and /answer/{task_id}."""
+        """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, /answer and /healthz."""
         from handoff_sdk.client.receiver import receiver_app
 
         return receiver_app(self._ctx)
+
+    @overload
+    def on_outcome(self, handler: OutcomeHandler, /, *, key: str | None = None) -> OutcomeHandler: ...
+    @overload
+    def on_outcome(self, /, *, key: str | None = None) -> Callable[[OutcomeHandler], OutcomeHandler]: ...
+    def on_outcome(self, handler: OutcomeHandler | None = None, /, *, key: str | None = None) -> object:
+        """A decorator: sweeps give the function each outcome, of every key or of one, until it returns.
+
+        It may be sync or async, and may see an outcome twice, with the same `id`.
+        """
+        if handler is None:
+            return partial(self.on_outcome, key=key)
+        self._ctx.app.handlers.append((handler, key and check_key_name(key)))
+        return handler
 
     def sweep(self, *, workers: int = 4) -> SweepReport:
         """One pass over all work that is due: poll, expire, decide, settle and recover."""
@@ -167,6 +189,10 @@ class HandoffClient:
     def doctor(self) -> list[Diagnosis]:
         """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent."""
         return diagnosing.diagnose(self._ctx, self.key)
+
+    def metrics(self) -> str:
+        """Figures in Prometheus's text format. They name keys and spend: keep them off the internet."""
+        return metrics(self._ctx)
 
     def register_webhook(self, marketplace: str | None = None, url: str | None = None) -> str:
         """Have events sent to `url`, or to `public_url`'s receiver. Returns their secret, unstored."""

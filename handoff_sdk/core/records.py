@@ -57,6 +57,8 @@ class Preview(Record):
     marketplace: str
     simulated: bool
     deadline: datetime
+    #: The latest that the outcome can arrive: when work sent at the deadline would pay itself.
+    outcome_by: datetime | None = None
 
 
 class CheckResult(Record):

@@ -190,10 +190,14 @@ class Settings(_Table):
     marketplace: _Name = "sandbox"
     app: Annotated[str, _matching(r"[\w.]+:[\w.]+", 'must look like "module:function"')] | None = None
     public_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
+    console_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
+    alert_urls_env: _Variable = "HANDOFF_ALERT_URLS"
+    sweep_overdue_minutes: Annotated[float, Field(ge=1, le=7 * 24 * 60)] = 15
     exchange: Annotated[ExchangeSettings, nested(ExchangeSettings.from_table)] = Field(
         default_factory=ExchangeSettings
     )
     undecided: Literal["pay", "reject"] = "pay"
+    keep_evidence_days: Annotated[int, Field(ge=1, le=36_500)] = 90
     publish_history: bool = False
     redaction: Annotated[RedactionSettings, nested(RedactionSettings.from_fields)] = Field(
         default_factory=RedactionSettings
@@ -269,9 +273,16 @@ class Settings(_Table):
             sleep=sleep,
         )
 
+    def alert_urls(self) -> list[str]:
+        # A comma inside a URL, as between recipients, does not end it.
+        urls = re.split(r"[\s,]*\s[\s,]*|,+(?=\w+://)", _variable(self.alert_urls_env) or "")
+        return [url for url in (url.strip(",") for url in urls) if url]
+
     def redactor(self) -> Redactor:
         """A redactor that also knows this process's own secrets, whatever their shape."""
         secrets = _passwords_in(self.database_url)
+        for url in self.alert_urls():
+            secrets += [url, *_passwords_in(url)]
         for table in map(self.marketplace_settings, self.marketplace_names()):
             secrets += filter(None, [_variable(table.credential_env), *_webhook_secrets(table)])
         return Redactor(patterns=self.redaction.patterns, terms=self.redaction.terms, secrets=secrets)

@@ -103,6 +103,7 @@ tasks = Table(
     Column("attention", Text),
     Column("created_at", UtcTime, nullable=False),
     Column("deadline", UtcTime, nullable=False),
+    Column("outcome_by", UtcTime),
     Column("ended_at", UtcTime),
     Column("outcome", Json),
     Column("next_action_at", UtcTime),
@@ -216,6 +217,21 @@ evidence = Table(
     Column("sha256", Text, primary_key=True),
     Column("stored_at", UtcTime, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    Index("handoff_evidence_age", "stored_at"),
+)
+
+likenesses = Table(
+    "handoff_likenesses",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("task_id", Text, ForeignKey(tasks.c.id), nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("digest", Text, nullable=False),
+    *(Column(f"tone_{number}", Integer, nullable=False) for number in range(4)),
+    Column("cells", LargeBinary, nullable=False),
+    Index("handoff_likenesses_once", "task_id", "digest", unique=True),
+    # Narrows the search for a copy to pictures of about the same brightness in each quarter.
+    Index("handoff_likenesses_tones", "simulated", "tone_0", "tone_1", "tone_2", "tone_3"),
 )
 
 events = Table(
@@ -269,4 +285,7 @@ alerts = Table(
     Column("task_id", Text),
     Column("message", Text, nullable=False),
     Column("raised_at", UtcTime, nullable=False),
+    # The ids of the channels that have it, so that a retry goes only to the others.
+    Column("sent_to", Json),
+    *queue_columns("alerts"),
 )

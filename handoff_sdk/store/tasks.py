@@ -34,6 +34,7 @@ class TaskRow:
     created_at: datetime
     deadline: datetime
     next_action_at: datetime | None
+    outcome_by: datetime | None = None
     outline: str | None = None
     replayable: bool = True
     idempotency_digest: str | None = None

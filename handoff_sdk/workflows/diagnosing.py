@@ -8,11 +8,9 @@ from handoff_sdk.core.marketplace import Diagnosable, Diagnosis, RegistersWebhoo
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceRefused, StoreError
-from handoff_sdk.store import heartbeats
-from handoff_sdk.workflows import budgeting, planning
+from handoff_sdk.workflows import alerting, budgeting, health, planning
 from handoff_sdk.workflows.context import Context
 
-SWEEP_OVERDUE_AFTER = timedelta(minutes=15)
 #: Signed webhooks are refused as stale beyond the second of these.
 _DRIFT_WARNING, _DRIFT_PROBLEM = timedelta(minutes=1), timedelta(minutes=5)
 
@@ -23,7 +21,7 @@ def diagnose(ctx: Context, own_key: str) -> list[Diagnosis]:
     found = _run(ctx, "store", _store, ctx.store.name)
     for name in ctx.marketplace_names:
         found += [replace(item, message=f"{name}: {item.message}") for item in _examine(ctx, name, own_key)]
-    return found
+    return found + _run(ctx, "alerts", alerting.diagnose, ctx.settings.alert_urls_env)
 
 
 def _examine(ctx: Context, name: str, own_key: str) -> list[Diagnosis]:
@@ -165,11 +163,5 @@ def _clock(ctx: Context, name: str) -> Iterator[Diagnosis]:
 
 
 def _sweeper(ctx: Context, name: str) -> Iterator[Diagnosis]:
-    with ctx.store.read() as conn:
-        swept_at = heartbeats.last_sweep(conn, name)
-    when = "It has never been swept." if swept_at is None else f"Last swept at {swept_at:%Y-%m-%d %H:%M} UTC."
-    if swept_at is not None and ctx.clock() - swept_at <= SWEEP_OVERDUE_AFTER:
-        yield Diagnosis("sweeper", "ok", when)
-    else:
-        fix = "Keep `handoff serve` running, or run `handoff sweep` every few minutes."
-        yield Diagnosis("sweeper", "problem", f"{when} Work that nobody judges is paid by default. {fix}")
+    found = health.pulse(ctx, name)
+    yield Diagnosis("sweeper", "problem" if found.overdue else "ok", str(found))

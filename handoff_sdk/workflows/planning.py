@@ -1,7 +1,9 @@
 """From a packet to a listing and its price. Nothing is held or published."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.marketplace import Listing
@@ -9,7 +11,9 @@ from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.pricing import Exchange
 from handoff_sdk.core.records import ListingText, Preview
 from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
+from handoff_sdk.judging import extras
 from handoff_sdk.spend import books, limits
+from handoff_sdk.workflows import alerting
 from handoff_sdk.workflows.context import Context
 
 
@@ -22,8 +26,10 @@ class Plan:
 
 
 def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
-    """The plan, with a warning if the caps would refuse it now."""
+    """The plan, with advice, and a warning if the caps would refuse it now."""
     shown = plan(ctx, packet, key).preview
+    advice = filter(None, [_weak_checks(packet), alerting.no_channel(ctx)])
+    shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
     try:
         with ctx.store.read() as conn:
             standing = books.standing(conn, ctx.budget(key), ctx.clock())
@@ -56,13 +62,34 @@ def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         listing=ListingText(title=listing.title, description=listing.description),
         redactions=list(draft.redactions),
         quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
-        warnings=[*draft.warnings, *filter(None, [market.terms.cannot_post])],
+        warnings=[
+            *draft.warnings,
+            *filter(None, [extras.shortfall(packet.checks), market.terms.cannot_post]),
+        ],
         key=key,
         marketplace=name,
         simulated=market.terms.simulated,
         deadline=listing.deadline,
+        outcome_by=listing.deadline + market.terms.auto_accepts_within,
     )
     return Plan(listing, shown, draft.checks_altered)
+
+
+def _weak_checks(packet: Handoff) -> str | None:
+    if not packet.checks:
+        return "The packet has no checks, so a person must review every submission before it pays itself."
+    if all(_only_counts(check.model_dump()) for check in packet.checks):
+        return (
+            "The checks only count evidence, so any photo or any words would be paid for. "
+            "Add a check that looks at what was sent, such as legible_text, or text with `contains`."
+        )
+    return None
+
+
+def _only_counts(check: Mapping[str, Any]) -> bool:
+    if check["type"] == "any_of":
+        return any(map(_only_counts, check.get("checks", ())))
+    return check["type"] == "photos" or (check["type"] == "text" and not check["contains"])
 
 
 def exchange_for(ctx: Context, name: str) -> Exchange:

@@ -13,6 +13,7 @@ from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import Fingerprint, protect
 from handoff_sdk.core.records import Task
 from handoff_sdk.errors import IdempotencyConflict, InvalidInput, InvalidSettings
+from handoff_sdk.judging import extras
 from handoff_sdk.spend import books, limits
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store import tasks
@@ -58,6 +59,8 @@ def post(
 
     if reason := ctx.marketplace(ctx.settings.marketplace_for(key)).terms.cannot_post:
         raise InvalidSettings(reason, code="cannot_post")
+    if shortfall := extras.shortfall(packet.checks):
+        raise InvalidSettings(shortfall, code="missing_extra")
     plan = planning.plan(ctx, packet, key)
     held = reserve(ctx, order, plan)
     if not isinstance(held, Lease):
@@ -107,6 +110,7 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> Lease | TaskRow:
             retry_of=order.retry_of,
             created_at=now,
             deadline=plan.listing.deadline,
+            outcome_by=plan.preview.outcome_by,
             next_action_at=now,
             # From this commit on, a crash leaves it unknown whether the create was sent.
             first_sent_at=now,

@@ -46,8 +46,23 @@ def _create_tables() -> None:
         sa.Column("task_id", sa.Text(), nullable=True),
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("raised_at", TIME, nullable=False),
+        sa.Column("sent_to", sa.JSON(), nullable=True),
+        sa.Column("due_at", TIME, nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("delivered_at", TIME, nullable=True),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("lease_until", TIME, nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("cause"),
+    )
+    op.create_index(
+        "handoff_alerts_due",
+        "handoff_alerts",
+        ["due_at"],
+        unique=False,
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
     )
     op.create_table(
         "handoff_caps",
@@ -81,6 +96,7 @@ def _create_tables() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
     )
+    op.create_index("handoff_evidence_age", "handoff_evidence", ["stored_at"], unique=False)
     op.create_table(
         "handoff_heartbeats",
         sa.Column("marketplace", sa.Text(), nullable=False),
@@ -118,6 +134,7 @@ def _create_tables() -> None:
         sa.Column("attention", sa.Text(), nullable=True),
         sa.Column("created_at", TIME, nullable=False),
         sa.Column("deadline", TIME, nullable=False),
+        sa.Column("outcome_by", TIME, nullable=True),
         sa.Column("ended_at", TIME, nullable=True),
         sa.Column("outcome", sa.JSON(), nullable=True),
         sa.Column("next_action_at", TIME, nullable=True),
@@ -243,6 +260,30 @@ def _create_tables() -> None:
     )
     op.create_index("handoff_ledger_month", "handoff_ledger", ["month", "id"], unique=False)
     op.create_index("handoff_ledger_task", "handoff_ledger", ["task_id"], unique=False)
+    op.create_table(
+        "handoff_likenesses",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("tone_0", sa.Integer(), nullable=False),
+        sa.Column("tone_1", sa.Integer(), nullable=False),
+        sa.Column("tone_2", sa.Integer(), nullable=False),
+        sa.Column("tone_3", sa.Integer(), nullable=False),
+        sa.Column("cells", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_likenesses_once", "handoff_likenesses", ["task_id", "digest"], unique=True)
+    op.create_index(
+        "handoff_likenesses_tones",
+        "handoff_likenesses",
+        ["simulated", "tone_0", "tone_1", "tone_2", "tone_3"],
+        unique=False,
+    )
     op.create_table(
         "handoff_submissions",
         sa.Column("task_id", sa.Text(), nullable=False),

@@ -1,0 +1,126 @@
+"""Channels. A channel's URL is a secret, so it is in no name, error or log."""
+
+import hashlib
+import logging
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+TIME_LIMIT_SECONDS = 15.0
+_SLOW_SECONDS = 1.0
+_FAILURES_BEFORE_REST = 3
+_NO_APPRISE = 'needs Apprise; run `pip install "handoff-sdk[alerts]"`'
+_NOT_A_URL = "is not a URL that Apprise can use"
+
+_sending: ContextVar[bool] = ContextVar("handoff_sdk_alert", default=False)
+
+# These log URLs and request paths, which hold the channels' tokens.
+for _name in ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager"):
+    logging.getLogger(_name).addFilter(lambda _record: not _sending.get())
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    token = _sending.set(True)
+    try:
+        yield
+    finally:
+        _sending.reset(token)
+
+
+@dataclass(frozen=True)
+class Channel:
+    #: May be stored. It outlasts a reordering of the list and a new password.
+    id: str
+    name: str
+    url: str = field(repr=False)
+
+    def fault(self) -> str | None:
+        """Why nothing could ever be sent here, if so. Nothing is sent to find out."""
+        if find_spec("apprise") is None:
+            return _NO_APPRISE
+        with _unlogged():
+            return _NOT_A_URL if self._service() is None else None
+
+    def send(self, title: str, body: str) -> str | None:
+        """What went wrong, if anything."""
+        try:
+            if fault := self.fault():
+                return fault
+            from apprise import NotifyFormat, NotifyType
+
+            with _unlogged():
+                service = self._service()
+                sent = service is not None and service.notify(
+                    body=body, title=title, notify_type=NotifyType.WARNING, body_format=NotifyFormat.TEXT
+                )
+        except Exception as error:
+            # Its words may quote the URL.
+            return f"failed with {type(error).__name__}"
+        return None if sent else "refused the message or could not be reached"
+
+    def _service(self) -> "NotifyBase | None":
+        from apprise import Apprise
+
+        return Apprise.instantiate(self.url)
+
+
+def channels_of(urls: Iterable[str]) -> list[Channel]:
+    channels = []
+    alike: Counter[str] = Counter()
+    for number, url in enumerate(dict.fromkeys(urls), 1):
+        # Without the parts that hold passwords, which could be guessed back from a digest.
+        place = re.sub(r"(?<=://).*@|\?.*", "", url)
+        digest = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:8]
+        alike[digest] += 1
+        scheme = re.match(r"([a-z0-9]{1,20})://", url)
+        name = f"Channel {number} ({scheme[1]})" if scheme else f"Channel {number}"
+        channels.append(Channel(f"{digest}-{alike[digest]}", name, url))
+    return channels
+
+
+class Broadcast:
+    """One run of messages. A channel that fails slowly or repeatedly is rested for the rest of the run."""
+
+    def __init__(self) -> None:
+        self._failures: Counter[Channel] = Counter()
+        self._resting: dict[Channel, str] = {}
+
+    def send(self, channels: Sequence[Channel], title: str, body: str) -> dict[Channel, str]:
+        """Send to all side by side. Returns what went wrong with each that failed."""
+        failed = {channel: self._resting[channel] for channel in channels if channel in self._resting}
+        running = {each: _start(each.send, title, body) for each in channels if each not in failed}
+        wait(running.values(), TIME_LIMIT_SECONDS)
+        for channel, attempt in running.items():
+            problem, seconds = attempt.result() if attempt.done() else ("did not answer", float("inf"))
+            if problem is None:
+                del self._failures[channel]
+                continue
+            failed[channel] = problem
+            self._failures[channel] += 1
+            if seconds >= _SLOW_SECONDS or self._failures[channel] >= _FAILURES_BEFORE_REST:
+                self._resting[channel] = problem
+        return failed
+
+
+def _start(send: Callable[[str, str], str | None], title: str, body: str) -> Future[tuple[str | None, float]]:
+    attempt: Future[tuple[str | None, float]] = Future()
+    started = time.monotonic()
+
+    def run() -> None:
+        attempt.set_result((send(title, body), time.monotonic() - started))
+
+    # Not a pool's thread, which would keep the process alive for as long as the channel hangs.
+    threading.Thread(target=run, name="handoff-alert", daemon=True).start()
+    return attempt

@@ -1,0 +1,37 @@
+"""Figures about unfinished work. Each query reads a partial index, so finished work costs nothing."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, func, or_, select, text
+
+from handoff_sdk.store.schema import deliveries, submissions, tasks
+
+_s, _t = submissions.c, tasks.c
+# Spelt as in the index: a planner cannot match a bound value to it.
+_pending = text("state = 'pending'")
+
+_NEXT_AUTO_ACCEPT = select(func.min(_s.auto_accept_at)).where(_pending)
+_REVIEWS = select(func.count()).where(
+    _pending, _s.judgement.is_not(None), or_(_s.decision.is_(None), _s.refusal.is_not(None))
+)
+_TASKS = select(func.count(), func.count(_t.attention)).where(_t.next_action_at.is_not(None))
+_OUTCOMES = select(func.count()).where(deliveries.c.due_at.is_not(None))
+
+
+def next_auto_accept(conn: Connection) -> datetime | None:
+    nearest: datetime | None = conn.scalar(_NEXT_AUTO_ACCEPT)
+    return nearest
+
+
+def reviews_waiting(conn: Connection) -> int:
+    return conn.execute(_REVIEWS).scalar_one()
+
+
+def unfinished_tasks(conn: Connection) -> tuple[int, int]:
+    """How many there are, and how many of them need attention."""
+    unfinished, needing_attention = conn.execute(_TASKS).one()
+    return unfinished, needing_attention
+
+
+def undelivered_outcomes(conn: Connection) -> int:
+    return conn.execute(_OUTCOMES).scalar_one()
