@@ -1,10 +1,14 @@
 """From settings to the parts that the workflows use."""
 
+import importlib
+import pkgutil
+import sys
 from collections.abc import Callable, Mapping
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.sandbox import SandboxClock
 from handoff_sdk.store.database import Store
 from handoff_sdk.workflows.context import Context
@@ -24,3 +28,20 @@ def build_context(
     return Context(
         settings, Store(settings.database_url), clock=clock, sleep=sleep, marketplaces=marketplaces
     )
+
+
+def load_app(client: object, ctx: Context) -> None:
+    """Call the function that the `app` setting names. Its module may be beside the settings file."""
+    name, source = ctx.settings.app or "", ctx.settings.source
+    if source is not None and str(source.parent) not in sys.path:
+        sys.path.append(str(source.parent))
+    importlib.invalidate_caches()
+    try:
+        ctx.app.call(pkgutil.resolve_name(name), client)
+    except Exception as error:
+        cause = ctx.quotable(f"{type(error).__name__}: {error}")
+        raise InvalidSettings(
+            f"Cannot load the app {name!r}, a function that takes the client. Until it loads, "
+            f"outcomes wait and custom checks are unsure. {cause}",
+            code="app_not_loaded",
+        ) from None

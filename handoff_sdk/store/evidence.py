@@ -3,14 +3,21 @@
 import hashlib
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from handoff_sdk.errors import NotFound
-from handoff_sdk.store.schema import evidence
+from handoff_sdk.store.schema import answers, evidence, submissions, tasks
 from handoff_sdk.store.upsert import Upsert
 
 _KEEP = Upsert(evidence, replace=["stored_at"])
 _CONTENT = select(evidence.c.content).where(evidence.c.sha256 == bindparam("sha256"))
+_is_old = evidence.c.stored_at < bindparam("cutoff")
+_OLD = select(evidence.c.sha256).where(_is_old)
+_PURGE = delete(evidence).where(evidence.c.sha256 == bindparam("sha256"), _is_old)
+_IN_USE = [
+    select(table.c.files).join(tasks).where(tasks.c.next_action_at.is_not(None))
+    for table in (answers, submissions)
+]
 
 
 def keep(conn: Connection, content: bytes, now: datetime) -> str:
@@ -22,5 +29,20 @@ def keep(conn: Connection, content: bytes, now: datetime) -> str:
 def content(conn: Connection, sha256: str) -> bytes:
     found: bytes | None = conn.scalar(_CONTENT, {"sha256": sha256}) if sha256.isalnum() else None
     if found is None:
-        raise NotFound("This store has no file with that hash.")
+        raise NotFound(
+            "This store has no file with that hash. It may have been purged: see keep_evidence_days."
+        )
     return found
+
+
+def stored_before(conn: Connection, cutoff: datetime) -> set[str]:
+    return set(conn.scalars(_OLD, {"cutoff": cutoff}))
+
+
+def of_unfinished_tasks(conn: Connection) -> set[str]:
+    return {file["sha256"] for query in _IN_USE for files in conn.scalars(query) for file in files}
+
+
+def purge(conn: Connection, sha256: str, cutoff: datetime) -> None:
+    """Unless the same file has just been sent again."""
+    conn.execute(_PURGE, {"sha256": sha256, "cutoff": cutoff})

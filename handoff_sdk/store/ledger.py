@@ -99,6 +99,10 @@ def of_task(conn: Connection, task_id: str) -> list[Entry]:
     return [_entry(row) for row in conn.execute(_OF_TASK, {"task_id": task_id})]
 
 
+def has_real_spend(conn: Connection) -> bool:
+    return conn.execute(select(totals.c.key).where(~totals.c.simulated).limit(1)).first() is not None
+
+
 def every_entry(conn: Connection) -> Iterator[tuple[int, Entry, str]]:
     """Each entry between its id and its stored hash, oldest first."""
     for row in conn.execute(_ALL):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from handoff_sdk.core.marketplace import ListingState, Submission, Tended
 from handoff_sdk.errors import MarketplaceError
@@ -10,14 +11,15 @@ from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.workflows import concluding, deciding, intake
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease
+from handoff_sdk.workflows.threads import side_by_side
 
 # Work that keeps arriving is left for the next visit.
 _MAX_ROUNDS = 4
 
 
-def follow(ctx: Context, lease: Lease, listing_id: str) -> list[MarketplaceError]:
+def follow(ctx: Context, lease: Lease, listing_id: str, workers: int) -> list[MarketplaceError]:
     """Returns the calls that failed without ending the visit."""
-    visit = _Visit(ctx, lease, listing_id)
+    visit = _Visit(ctx, lease, listing_id, workers)
     for _ in range(_MAX_ROUNDS):
         state = visit.market.read(listing_id)
         if not visit.act_on(state):
@@ -27,7 +29,8 @@ def follow(ctx: Context, lease: Lease, listing_id: str) -> list[MarketplaceError
 
 
 class _Visit:
-    def __init__(self, ctx: Context, lease: Lease, listing_id: str) -> None:
+    def __init__(self, ctx: Context, lease: Lease, listing_id: str, workers: int) -> None:
+        self._workers = workers
         self.ctx = ctx
         self.lease = lease
         self.listing_id = listing_id
@@ -56,8 +59,11 @@ class _Visit:
         if fresh:
             with self.ctx.store.read() as conn:
                 rows = submissions.of_task(conn, task.id)
-            for sent in sorted(fresh, key=lambda sent: sent.auto_accept_at):
-                self._handle(sent, rows.get(sent.id))
+            fresh.sort(key=lambda sent: sent.auto_accept_at)
+            # Side by side only when there is judging to do, so that one slow check delays no other worker.
+            is_new = any(sent.id not in rows or rows[sent.id].judgement is None for sent in fresh)
+            jobs = [partial(self._handle, sent, rows.get(sent.id)) for sent in fresh]
+            side_by_side(jobs, at_once=self._workers if is_new else 1)
         return self._changed
 
     def _handle(self, sent: Submission, row: SubmissionRow | None) -> None:

@@ -1,16 +1,16 @@
 """One pass over all work that is due."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
 from handoff_sdk.core.records import SweepReport
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.store import heartbeats, tasks
-from handoff_sdk.workflows import receiving
+from handoff_sdk.workflows import alerting, delivering, purging, receiving
 from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.threads import side_by_side
 from handoff_sdk.workflows.visiting import Visited, visit
 
 #: After this many unanswered visits in a row, a marketplace's other tasks wait for the next pass.
@@ -19,38 +19,60 @@ GIVE_UP_AFTER = 3
 _HEARTBEAT_EVERY = timedelta(seconds=30)
 
 
-def sweep(ctx: Context, *, workers: int, only: Collection[str] | None = None) -> SweepReport:
-    """Visit each due task once, most urgent first. Each marketplace has its own `workers` threads."""
-    passes = [_Pass(ctx, name) for name in (ctx.marketplace_names if only is None else only)]
-    _side_by_side([partial(each.run, workers) for each in passes])
-    visits = [done for each in passes for done in each.done]
-    problems = [problem for done in visits for problem in done.problems]
-    problems += [problem for each in passes for problem in each.problems]
+Part = Callable[[], SweepReport]
+
+
+def sweep(ctx: Context, *, workers: int) -> SweepReport:
+    """Visit each due task once, most urgent first, and then tell whoever should hear."""
+    at_once = 1 if workers == 1 else None
+    reports = side_by_side(marketplace_parts(ctx, workers), at_once=at_once)
+    reports += side_by_side(later_parts(ctx), at_once=at_once)
     return SweepReport(
-        visited=len(visits),
-        ended=[done.task_id for done in visits if done.ended],
-        problems=list(dict.fromkeys(problems)),
+        visited=sum(report.visited for report in reports),
+        ended=[task_id for report in reports for task_id in report.ended],
+        problems=list(dict.fromkeys(problem for report in reports for problem in report.problems)),
     )
+
+
+def marketplace_parts(ctx: Context, workers: int) -> list[Part]:
+    """Each marketplace has its own `workers` threads, so that one that is down stalls no other."""
+
+    def part(name: str) -> SweepReport:
+        return _Pass(ctx, name, workers).run()
+
+    return [partial(part, name) for name in ctx.marketplace_names]
+
+
+def later_parts(ctx: Context) -> list[Part]:
+    """What follows from judging, and must never hold it up."""
+
+    def part(chore: Callable[[Context], list[str]]) -> SweepReport:
+        return SweepReport(problems=chore(ctx))
+
+    return [
+        partial(part, chore) for chore in (alerting.send_due, delivering.deliver_due, purging.purge_evidence)
+    ]
 
 
 class _Pass:
     """One marketplace's share of a sweep."""
 
-    def __init__(self, ctx: Context, marketplace: str) -> None:
+    def __init__(self, ctx: Context, marketplace: str, workers: int) -> None:
         self._ctx = ctx
+        self._workers = workers
         self._marketplace = marketplace
         self._waiting: deque[str] = deque()
         self._unanswered = 0
-        self.done: list[Visited] = []
-        self.problems: list[str] = []
+        self._done: list[Visited] = []
+        self._problems: list[str] = []
 
-    def run(self, workers: int) -> None:
+    def run(self) -> SweepReport:
         ctx, name = self._ctx, self._marketplace
         try:
             receiving.read_inbox(ctx, name)
         except HandoffError as error:
             # The inbox is only a hint, so polling goes on without it.
-            self.problems.append(ctx.quotable(error))
+            self._problems.append(ctx.quotable(error))
         receiving.wake_tasks(ctx)
         now = ctx.clock()
         with ctx.store.read() as conn:
@@ -59,18 +81,23 @@ class _Pass:
             with ctx.store.write() as conn:
                 heartbeats.beat(conn, name, now)
         self._waiting += [task_id for task_id, marketplace, _ in due if marketplace == name]
-        _side_by_side([self._work] * min(workers, len(self._waiting)))
+        side_by_side([self._work] * min(self._workers, len(self._waiting)))
 
         if self._waiting:
-            self.problems.append(
+            self._problems.append(
                 f"Marketplace {name!r} is not answering; {len(self._waiting)} more tasks wait."
             )
         real = {marketplace for _, marketplace, simulated in due if not simulated}
-        self.problems += [
+        self._problems += [
             f"Tasks on marketplace {stranger!r} are due, but these settings do not have it. "
             "Left alone, they pay themselves."
             for stranger in sorted(real.difference(ctx.marketplace_names))
         ]
+        return SweepReport(
+            visited=len(self._done),
+            ended=[done.task_id for done in self._done if done.ended],
+            problems=[*(problem for done in self._done for problem in done.problems), *self._problems],
+        )
 
     def _work(self) -> None:
         while self._unanswered < GIVE_UP_AFTER:
@@ -78,15 +105,6 @@ class _Pass:
                 task_id = self._waiting.popleft()
             except IndexError:
                 return
-            if (done := visit(self._ctx, task_id)) is not None:
-                self.done.append(done)
+            if (done := visit(self._ctx, task_id, workers=self._workers)) is not None:
+                self._done.append(done)
                 self._unanswered = self._unanswered + 1 if done.unreachable else 0
-
-
-def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
-    if len(jobs) == 1:
-        jobs[0]()
-    elif jobs:
-        with ThreadPoolExecutor(len(jobs), thread_name_prefix="handoff-sweep") as pool:
-            for running in [pool.submit(job) for job in jobs]:
-                running.result()

@@ -27,7 +27,7 @@ class Visited:
     unreachable: bool
 
 
-def visit(ctx: Context, task_id: str) -> Visited | None:
+def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
     """None if the task is not due, or someone else has it. Raises only if the store fails."""
     lease = ctx.leases.take(task_id)
     if lease is None:
@@ -43,7 +43,8 @@ def visit(ctx: Context, task_id: str) -> Visited | None:
                 publishing.recover(ctx, lease)
             else:
                 problems = [
-                    ctx.quotable(error) for error in following.follow(ctx, lease, lease.task.listing_id)
+                    ctx.quotable(error)
+                    for error in following.follow(ctx, lease, lease.task.listing_id, workers)
                 ]
         except (LeaseLost, StoreError):
             raise
