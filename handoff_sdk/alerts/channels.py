@@ -5,6 +5,7 @@ import logging
 import re
 import threading
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -23,6 +24,8 @@ _FAILURES_BEFORE_REST = 3
 _NO_APPRISE = 'needs Apprise; run `pip install "handoff-sdk[alerts]"`'
 _NOT_A_URL = "is not a URL that Apprise can use"
 
+# Apprise loads its plugins on first use, and channels are sent to side by side.
+_loading = threading.Lock()
 _sending: ContextVar[bool] = ContextVar("handoff_sdk_alert", default=False)
 
 # These log URLs and request paths, which hold the channels' tokens.
@@ -73,7 +76,10 @@ class Channel:
     def _service(self) -> "NotifyBase | None":
         from apprise import Apprise
 
-        return Apprise.instantiate(self.url)
+        with _loading:
+            # Its email plugin imports this. Where warnings are errors, that would stop every channel.
+            warnings.filterwarnings("ignore", "'imghdr' is deprecated", DeprecationWarning)
+            return Apprise.instantiate(self.url)
 
 
 def channels_of(urls: Iterable[str]) -> list[Channel]:
