@@ -10,14 +10,17 @@ MAX_BODY_BYTES = 256 * 1024
 #: Also bounds how many signatures one delivery can make us check.
 MAX_HEADER_CHARACTERS = 1024
 
+_RAW_BODIES = (
+    "`await request.body()` (Starlette, FastAPI), `request.get_data()` (Flask) or `request.body` (Django)"
+)
+
 
 def raw_body(body: object, max_bytes: int) -> bytes:
     if not isinstance(body, bytes):
         if not isinstance(body, bytearray | memoryview):
             raise InvalidWebhook(
                 f"The body is a {type(body).__name__}, so it has already been decoded or parsed. A signature "
-                "covers the bytes as sent: pass `await request.body()` (Starlette, FastAPI), "
-                "`request.get_data()` (Flask) or `request.body` (Django).",
+                f"covers the bytes as sent: pass {_RAW_BODIES}.",
                 code="body_not_raw",
             )
         body = bytes(body)
@@ -77,3 +80,21 @@ def bad_signature() -> InvalidWebhook:
         "re-encoded the body: pass the bytes exactly as they arrived.",
         code="bad_signature",
     )
+
+
+def mismatch(body: bytes, headers: Mapping[str, str]) -> InvalidWebhook:
+    """Why no signature matched. Content-Length is not signed, so it only ever chooses the wording."""
+    try:
+        sent_bytes = int(header(headers, "content-length"))
+    except (InvalidWebhook, ValueError):
+        sent_bytes = None
+    if not body and sent_bytes != 0:
+        cause = "The body is empty, so a parser or middleware has probably consumed it. Before that runs,"
+    elif sent_bytes is not None and sent_bytes != len(body) and 0 <= sent_bytes <= MAX_BODY_BYTES:
+        cause = (
+            f"The body has {len(body):,} bytes but Content-Length says {sent_bytes:,}, so it was re-encoded "
+            "or cut short, as when JSON is parsed and serialised again. Instead,"
+        )
+    else:
+        return bad_signature()
+    return InvalidWebhook(f"No signature matches. {cause} pass {_RAW_BODIES}.", code="bad_signature")

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
 from handoff_sdk.errors import InvalidSettings
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, header, raw_body
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, header, mismatch, raw_body
 
 _HEADER = "x-getterdone-signature"
 
@@ -30,7 +30,7 @@ class GetterDoneWebhooks:
         body = raw_body(body, self._max_body_bytes)
         given = header(headers, _HEADER)
         if not any(compare_digest(_signature(key, body), given) for key in self._keys):
-            raise bad_signature()
+            raise mismatch(body, headers)
 
     def sign(self, body: bytes) -> dict[str, str]:
         """The header for delivering `body`, signed with the first secret."""

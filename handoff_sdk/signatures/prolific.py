@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.hmac import HMAC
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, check_recent, header, raw_body
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
 
 
 class ProlificWebhooks:
@@ -40,4 +40,4 @@ class ProlificWebhooks:
             mac.update(timestamp.encode() + body)
             if compare_digest(b64encode(mac.finalize()), signature):
                 return check_recent(timestamp, self._clock(), self._tolerance_seconds)
-        raise bad_signature()
+        raise mismatch(body, headers)

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.hmac import HMAC
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, check_recent, header, raw_body
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
 
 _HEADER = "x-rentahuman-signature"
 
@@ -59,7 +59,7 @@ class RentAHumanWebhooks:
                     # Checked second, so that "stale" is only ever said of a genuine delivery.
                     check_recent(timestamps[0], self._clock(), self._tolerance_seconds)
                     return
-        raise bad_signature()
+        raise mismatch(body, headers)
 
     def sign(self, body: bytes) -> dict[str, str]:
         """The header for delivering `body` now, with one signature for each secret."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, bad_signature, check_recent, header, raw_body
+from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
 from handoff_sdk.signatures.keys import parse_key
 
 
@@ -54,7 +54,7 @@ class StandardWebhooks:
                 "gave you with its public key.",
                 code="bad_signature",
             )
-        raise bad_signature()
+        raise mismatch(body, headers)
 
     def sign(self, event_id: str, body: bytes) -> dict[str, str]:
         """The headers for delivering `body` now, with one signature for each secret."""
