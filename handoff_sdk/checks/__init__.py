@@ -5,13 +5,25 @@ with a `type` of its own.
 """
 
 from handoff_sdk.checks._answers import Text
+from handoff_sdk.checks._any_of import AnyOf
 from handoff_sdk.checks._base import Check, Evidence, parse_check
-from handoff_sdk.checks._photos import Photos
+from handoff_sdk.checks._custom import Custom
+from handoff_sdk.checks._photos import LegibleText, NotReused, Photos, TakenAfterPosting, TakenNear
+from handoff_sdk.checks._questions import Choice, Fields, Question
 
 __all__ = [
+    "AnyOf",
     "Check",
+    "Choice",
+    "Custom",
     "Evidence",
+    "Fields",
+    "LegibleText",
+    "NotReused",
     "Photos",
+    "Question",
+    "TakenAfterPosting",
+    "TakenNear",
     "Text",
     "parse_check",
 ]

@@ -21,6 +21,10 @@ class Check(StrictModel):
         """What the worker must send for this check to be run."""
         raise NotImplementedError
 
+    def needs(self) -> frozenset[str]:
+        """The names of the extras that must be installed for this check to be run."""
+        return frozenset()
+
 
 def parse_check(data: Mapping[str, Any]) -> Check:
     """The check that `data` describes, such as `{"type": "photos", "min": 2}`."""

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from handoff_sdk.judging.likeness import Likeness
+
 MAX_FILES = 30
 MAX_FILE_BYTES = 30_000_000
 MAX_TEXT_CHARS = 100_000
@@ -23,3 +25,5 @@ class Evidence:
     text: str
     files: tuple[EvidenceFile, ...]
     posted_at: datetime
+    #: Whether a picture was sent earlier for another task. Without a store, none was.
+    seen_before: Callable[[Likeness], bool] = field(default=lambda _: False, repr=False, kw_only=True)

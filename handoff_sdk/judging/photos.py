@@ -1,31 +1,32 @@
-"""The check that counts photos. A file counts only if it really decodes."""
+"""The checks on how many photos there are, and on where and when they came from."""
 
-import hashlib
-import io
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
 
-from handoff_sdk.checks import Photos
-from handoff_sdk.core.records import CheckResult
-from handoff_sdk.judging.evidence import Evidence, EvidenceFile
+from handoff_sdk.checks import Check, NotReused, Photos, TakenAfterPosting, TakenNear
+from handoff_sdk.core.records import CheckResult, Verdict
+from handoff_sdk.judging.album import Album, album_of
+from handoff_sdk.judging.decoding import Picture
+from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.likeness import Likeness
 
-MAX_PIXELS = 64_000_000
-
-
-class _CannotTell(Exception):
-    """The file may well be a photo, but it cannot be looked at."""
+CLOCK_ERROR = timedelta(minutes=10)
+_FURTHEST_BEHIND_UTC = timedelta(hours=12)
 
 
 def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
-    pictures, doubts = set(), []
-    for file in evidence.files:
-        try:
-            pictures.add(_picture(file, spec.min_side_px))
-        except _CannotTell as doubt:
-            doubts.append(str(doubt))
-    count = len(pictures - {None})
+    album = album_of(evidence)
+    different: list[Likeness] = []
+    for picture in album.pictures:
+        if picture.shorter_side_px >= spec.min_side_px and not any(
+            map(picture.likeness.is_copy_of, different)
+        ):
+            different.append(picture.likeness)
+    count = len(different)
     if count >= spec.min:
         return CheckResult(type=spec.type, verdict="pass", reason=f"Photos sent: {count}.")
-    if doubts:
-        return CheckResult(type=spec.type, verdict="unsure", reason=doubts[0])
+    if album.doubts:
+        return CheckResult(type=spec.type, verdict="unsure", reason=album.doubts[0])
     reason = (
         f"The listing asks for {spec.min} photo{'s' * (spec.min > 1)}, and {count or 'none'} counted. "
         f"Each must be a different picture, at least {spec.min_side_px} pixels on its shorter side."
@@ -33,24 +34,69 @@ def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
     return CheckResult(type=spec.type, verdict="fail", reason=reason)
 
 
-def _picture(file: EvidenceFile, min_side_px: int) -> bytes | None:
-    """A digest of the file's pixels, or None if it is no photo of the size asked."""
-    from PIL import Image
+def judge_taken_near(spec: TakenNear, evidence: Evidence) -> CheckResult:
+    def verdict(picture: Picture) -> Verdict:
+        if picture.position is None:
+            return "unsure"
+        beyond = picture.position.metres_from(spec.lat, spec.lon) - spec.metres
+        if beyond <= 0:
+            return "pass"
+        return "fail" if beyond > picture.position.error_metres else "unsure"
 
-    if file.problem:
-        raise _CannotTell(file.problem)
-    content = file.read()
-    if content[4:8] == b"ftyp" and b"meta" in content[:128] and b"mdat" in content:
-        raise _CannotTell("A photo is in a format that cannot be read here.")
-    try:
-        with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if min(image.size) < min_side_px:
-                return None
-            image.thumbnail((256, 256))
-            return hashlib.sha256(image.convert("RGB").tobytes()).digest()
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise _CannotTell("A photo has too many pixels to be checked.") from None
-    except (OSError, SyntaxError, ValueError):
-        return None
+    # No distance is given, since three of them would locate the point.
+    reasons: dict[Verdict, str] = {
+        "pass": "A photo was taken at the place.",
+        "fail": f"A photo was taken more than {spec.metres:,.0f} metres from the place.",
+        "unsure": "A photo does not record where it was taken, or not closely enough.",
+    }
+    return _by_metadata(spec, album_of(evidence), verdict, reasons)
+
+
+def judge_taken_after_posting(spec: TakenAfterPosting, evidence: Evidence) -> CheckResult:
+    def verdict(picture: Picture) -> Verdict:
+        if picture.taken_at is None:
+            return "unsure"
+        return "pass" if _could_follow(picture.taken_at, evidence.posted_at) else "fail"
+
+    reasons: dict[Verdict, str] = {
+        "pass": "A photo was taken after the task was posted.",
+        "fail": "A photo is dated before the task was posted.",
+        "unsure": "A photo does not record when it was taken.",
+    }
+    return _by_metadata(spec, album_of(evidence), verdict, reasons)
+
+
+def judge_not_reused(spec: NotReused, evidence: Evidence) -> CheckResult:
+    album = album_of(evidence)
+    if any(evidence.seen_before(picture.likeness) for picture in album.pictures):
+        return CheckResult(
+            type=spec.type, verdict="fail", reason="A photo was already sent for another task."
+        )
+    if album.doubts or not album.pictures:
+        return nothing_to_see(spec, album)
+    return CheckResult(type=spec.type, verdict="pass", reason="No photo has been seen before.")
+
+
+def nothing_to_see(spec: Check, album: Album) -> CheckResult:
+    if album.doubts:
+        return CheckResult(type=spec.type, verdict="unsure", reason=album.doubts[0])
+    return CheckResult(type=spec.type, verdict="fail", reason="No photo was sent.")
+
+
+def _could_follow(taken_at: datetime, posted_at: datetime) -> bool:
+    if taken_at.tzinfo is None:
+        return taken_at.replace(tzinfo=UTC) >= posted_at - CLOCK_ERROR - _FURTHEST_BEHIND_UTC
+    return taken_at >= posted_at - CLOCK_ERROR
+
+
+def _by_metadata(
+    spec: Check, album: Album, verdict_on: Callable[[Picture], Verdict], reasons: Mapping[Verdict, str]
+) -> CheckResult:
+    """One photo's word is enough, unless another contradicts it."""
+    verdicts = set(map(verdict_on, album.pictures))
+    if {"pass", "fail"} <= verdicts:
+        return CheckResult(type=spec.type, verdict="unsure", reason=f"The photos disagree. {reasons['fail']}")
+    if "pass" not in verdicts and (album.doubts or not verdicts):
+        return nothing_to_see(spec, album)
+    verdict: Verdict = "pass" if "pass" in verdicts else "unsure" if "unsure" in verdicts else "fail"
+    return CheckResult(type=spec.type, verdict=verdict, reason=reasons[verdict])

@@ -15,11 +15,14 @@ from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.workflows import custom_checks
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease
+from handoff_sdk.workflows.reuse import with_history
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
 PATIENCE = timedelta(minutes=30)
+TOO_MANY_FILES = f"Only the first {MAX_FILES} files were looked at."
 _NO_ANSWER = "The worker finished on the marketplace, but no answer reached the answer page."
 
 
@@ -86,18 +89,25 @@ def _fetched(
 ) -> tuple[str, list[StoredFile]]:
     files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
     if len(sent.files) > MAX_FILES:
-        files.append(StoredFile(name="…", problem=f"Only the first {MAX_FILES} files were looked at."))
+        files.append(StoredFile(name="…", problem=TOO_MANY_FILES))
     return storable(sent.text[:MAX_TEXT_CHARS]), files
 
 
 def _with_doubts(ctx: Context, judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
-    if judgement.verdict == "fail" and task.checks_altered:
-        doubt = "Redaction changed what a check asks for, so the worker could not know it."
-    elif judgement.verdict == "pass" and sent.doubt:
+    if judgement.verdict == "pass" and sent.doubt:
         doubt = ctx.quotable(sent.doubt)
     elif judgement.verdict == "pass" and not sent.ready:
         doubt = "The marketplace has not finished its own checks."
-    elif judgement.verdict == "pass" and len(sent.text) > MAX_TEXT_CHARS:
+    else:
+        return with_own_doubts(judgement, sent.text, checks_altered=task.checks_altered)
+    return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
+
+
+def with_own_doubts(judgement: Judgement, text: str, *, checks_altered: bool) -> Judgement:
+    """The doubts that do not come from a marketplace."""
+    if judgement.verdict == "fail" and checks_altered:
+        doubt = "Redaction changed what a check asks for, so the worker could not know it."
+    elif judgement.verdict == "pass" and len(text) > MAX_TEXT_CHARS:
         doubt = f"The note is over {MAX_TEXT_CHARS:,} characters, and only its start was read."
     else:
         return judgement
@@ -119,10 +129,16 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
         )
 
 
+def run_checks(ctx: Context, packet: Handoff, work: Evidence) -> Judgement:
+    return judge(packet.checks, work, partial(custom_checks.find, ctx))
+
+
 def _judge(ctx: Context, task: TaskRow, text: str, files: list[StoredFile]) -> Judgement:
     def read(file: StoredFile) -> bytes:
         with ctx.store.read() as conn:
             return evidence.content(conn, file.sha256 or "")
 
     readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
-    return judge(Handoff.coerce(task.packet).checks, Evidence(text, readable, task.created_at))
+    return judge(
+        Handoff.coerce(task.packet).checks, with_history(ctx, task, Evidence(text, readable, task.created_at))
+    )

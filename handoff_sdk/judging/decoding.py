@@ -1,0 +1,127 @@
+"""From a file's bytes to what the checks need of it, holding as few pixels as the format allows."""
+
+import io
+import logging
+import math
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from PIL import ExifTags, Image, ImageOps
+
+from handoff_sdk.judging import exif, extras
+from handoff_sdk.judging.likeness import Likeness
+
+MAX_CAMERA_PIXELS = 80_000_000
+#: For formats other than JPEG and HEIC, in which a tiny file can unpack to gigabytes.
+MAX_OTHER_PIXELS = 26_000_000
+MAX_SIDE_PX = 30_000
+WORKING_SIDE_PX = 2048
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1", b"avif")
+_BROKEN = (OSError, SyntaxError, ValueError, EOFError, struct.error)
+_BAND_ROWS = 64
+_TOO_LARGE = "A photo has too many pixels to be checked."
+_UNREADABLE = "A photo is in a format that cannot be read here."
+
+log = logging.getLogger("handoff_sdk")
+
+
+class CannotTell(Exception):
+    """The file may well be a photo, but it cannot be looked at."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    shorter_side_px: int
+    likeness: Likeness
+    position: exif.Position | None
+    taken_at: datetime | None
+    #: Upright, reduced and compressed, so that thirty of them weigh little.
+    working_jpeg: bytes = field(repr=False)
+
+
+def decode(content: bytes) -> Picture | None:
+    """None if the file is no image."""
+    if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
+        return _decode_heif(content)
+    try:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+            size = image.size
+            _limit(size, MAX_CAMERA_PIXELS if image.format in ("JPEG", "MPO") else MAX_OTHER_PIXELS)
+            factor = _reduction(size)
+            image.draft(None, (max(1, size[0] // factor), max(1, size[1] // factor)))
+            image.load()
+            small = _reduced(image.size, lambda top, end: image.crop((0, top, image.width, end)))
+            tags = _tags(image.getexif)
+            position, taken_at = exif.position(tags), exif.taken_at(tags)
+            small.getexif()[ExifTags.Base.Orientation] = tags.get(ExifTags.Base.Orientation, 1)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise CannotTell(_TOO_LARGE) from None
+    except _BROKEN:
+        return None
+    ImageOps.exif_transpose(small, in_place=True)
+    return Picture(min(size), Likeness.of(small), position, taken_at, _jpeg(small))
+
+
+def _decode_heif(content: bytes) -> Picture:
+    if not extras.installed("heic"):
+        log.warning("A HEIC photo could not be read. Run %s.", extras.install_command("heic"))
+        raise CannotTell(_UNREADABLE)
+    import pi_heif
+
+    try:
+        heif = pi_heif.open_heif(content, remove_stride=False)
+        _limit(heif.size, MAX_CAMERA_PIXELS)
+        # libheif has already turned these upright.
+        pixels, stride, width = memoryview(heif.data), heif.stride, heif.size[0]
+
+        def band(top: int, end: int) -> Image.Image:
+            rows = bytes(pixels[top * stride : end * stride])
+            return Image.frombytes(heif.mode, (width, end - top), rows, "raw", heif.mode, stride)
+
+        small = _reduced(heif.size, band)
+    except (*_BROKEN, RuntimeError):
+        # The container also holds codecs that libheif was built without.
+        raise CannotTell(_UNREADABLE) from None
+    small.info["exif"] = heif.info.get("exif") or b""
+    tags = _tags(small.getexif)
+    return Picture(min(heif.size), Likeness.of(small), exif.position(tags), exif.taken_at(tags), _jpeg(small))
+
+
+def _limit(size: tuple[int, int], max_pixels: int) -> None:
+    if math.prod(size) > max_pixels or max(size) > MAX_SIDE_PX:
+        raise CannotTell(_TOO_LARGE)
+
+
+def _reduction(size: tuple[int, int]) -> int:
+    return math.ceil(max(size) / WORKING_SIDE_PX)
+
+
+def _reduced(size: tuple[int, int], band: Callable[[int, int], Image.Image]) -> Image.Image:
+    """Converts and shrinks a few rows at a time, since each step would copy the whole image."""
+    factor = _reduction(size)
+    small = Image.new("RGB", (math.ceil(size[0] / factor), math.ceil(size[1] / factor)), "white")
+    for top in range(0, size[1], _BAND_ROWS * factor):
+        rows = band(top, min(size[1], top + _BAND_ROWS * factor))
+        if rows.mode.startswith("I;16"):
+            rows = rows.convert("I").point(lambda level: level / 256)
+        rows = rows.convert("RGBA").reduce(factor)
+        small.paste(rows, (0, top // factor), mask=rows)
+    return small
+
+
+def _tags(read: Callable[[], Image.Exif]) -> Image.Exif:
+    try:
+        return read()
+    except _BROKEN:
+        # Damaged metadata leaves it a photo.
+        return Image.Exif()
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=88)
+    return buffer.getvalue()

@@ -1,0 +1,92 @@
+"""The check that text can be read in a photo."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from handoff_sdk.checks import LegibleText
+from handoff_sdk.core.records import CheckResult, Verdict
+from handoff_sdk.judging import extras, ocr, phrases
+from handoff_sdk.judging.album import album_of
+from handoff_sdk.judging.decoding import WORKING_SIDE_PX, Picture
+from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.photos import nothing_to_see
+
+#: Large lettering is found in a small copy, and small print in a large one. The likeliest is first.
+SCALES_PX = (1280, 640, WORKING_SIDE_PX)
+MAX_VALUE_CHARS = 2000
+_CLEAR, _FAINT = 0.85, 0.7
+_MIN_CLEAR_CHARS = 3
+
+log = logging.getLogger("handoff_sdk")
+
+
+def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
+    def result(verdict: Verdict, reason: str, lines: Sequence[ocr.Line] = ()) -> CheckResult:
+        values = {spec.type: _text(lines)[:MAX_VALUE_CHARS]} if lines else {}
+        return CheckResult(type=spec.type, verdict=verdict, reason=reason, values=values)
+
+    album = album_of(evidence)
+    if not album.pictures:
+        return nothing_to_see(spec, album)
+    if not _can_read():
+        return result("unsure", "Text in photos cannot be read here, so a person must look.")
+    best: list[ocr.Line] = []
+    for lines in _readings(album.pictures):
+        if spec.contains is None:
+            if any(map(_is_clear, lines)):
+                return result("pass", "Text can be read in a photo.", lines)
+        elif phrases.shows(_text(lines), spec.contains):
+            return result("pass", f'A photo shows "{spec.contains}".', lines)
+        best = max(best, list(filter(_is_text, lines)), key=_weight)
+    if any(map(_is_clear, best)):
+        return result("unsure", f'A photo shows clear text, but not "{spec.contains}".', best)
+    if best:
+        return result("unsure", "A photo seems to show text, but too little is clear.", best)
+    if album.doubts:
+        return result("unsure", album.doubts[0])
+    return result("fail", "No text can be read in any photo. It should be close, sharp and well lit.")
+
+
+def _can_read() -> bool:
+    if not extras.installed("ocr"):
+        log.warning("LegibleText needs the ocr extra. Run %s.", extras.install_command("ocr"))
+        return False
+    try:
+        ocr.engine()
+    except ImportError as error:
+        log.warning(
+            "OCR is installed but cannot load: %s. If that names libGL, the desktop build of OpenCV is "
+            "in the way: uninstall opencv-python, then reinstall opencv-python-headless.",
+            error,
+        )
+        return False
+    return True
+
+
+def _readings(pictures: Sequence[Picture]) -> Iterator[list[ocr.Line]]:
+    for side_px in SCALES_PX:
+        for jpeg in dict.fromkeys(picture.working_jpeg for picture in pictures):
+            yield ocr.read(jpeg, side_px)
+
+
+def _text(lines: Sequence[ocr.Line]) -> str:
+    return "\n".join(line.text for line in lines)
+
+
+def _chars(line: ocr.Line) -> int:
+    return sum(map(str.isalnum, line.text))
+
+
+def _is_clear(line: ocr.Line) -> bool:
+    return line.confidence >= _CLEAR and _chars(line) >= _MIN_CLEAR_CHARS
+
+
+def _is_text(line: ocr.Line) -> bool:
+    """Leaves and brickwork are read as a character or two, a lone one often with confidence."""
+    if _chars(line) >= _MIN_CLEAR_CHARS:
+        return line.confidence >= _FAINT
+    return _chars(line) > 1 and line.confidence >= _CLEAR
+
+
+def _weight(lines: Sequence[ocr.Line]) -> float:
+    return sum(_chars(line) * line.confidence for line in lines)

@@ -1,0 +1,50 @@
+"""Reading text in a picture on this machine, with the models that come inside the rapidocr package."""
+
+import io
+import threading
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageOps
+
+from handoff_sdk.core.text import one_line
+
+_MODELS = {
+    "Det": "PP-OCRv6_det_small.onnx",
+    "Cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+    "Rec": "PP-OCRv6_rec_small.onnx",
+}
+_MAX_ASPECT = 3
+_one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    confidence: float
+
+
+def read(jpeg: bytes, side_px: int) -> list[Line]:
+    """The lines of text, top to bottom, with the picture shrunk to fit `side_px`."""
+    with _one_at_a_time:
+        image: Image.Image = Image.open(io.BytesIO(jpeg))
+        image.thumbnail((side_px, side_px))
+        # The detector enlarges the shorter side to a fixed length, which would make a sliver enormous.
+        least = max(image.size) // _MAX_ASPECT
+        if min(image.size) < least:
+            image = ImageOps.pad(image, (max(image.width, least), max(image.height, least)))
+        found = engine()(image)
+    texts, scores = getattr(found, "txts", None) or (), getattr(found, "scores", None) or ()
+    return [Line(one_line(text, 500), float(score)) for text, score in zip(texts, scores, strict=False)]
+
+
+@cache
+def engine() -> Any:
+    import rapidocr
+
+    # Given no path, rapidocr downloads a model that it finds missing or altered.
+    folder = Path(rapidocr.__file__).parent / "models"
+    paths = {f"{stage}.model_path": str(folder / name) for stage, name in _MODELS.items()}
+    return rapidocr.RapidOCR(params={"Global.log_level": "critical", **paths})

@@ -1,0 +1,40 @@
+"""The perceptual hash of every photo that was submitted, in the order in which they were first seen."""
+
+import hashlib
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, select
+
+from handoff_sdk.store.schema import likenesses
+from handoff_sdk.store.upsert import Upsert
+
+_TONES = [f"tone_{number}" for number in range(4)]
+_ADD = Upsert(likenesses, on=["task_id", "digest"])
+_own = likenesses.alias()
+_OWN_ID = select(_own.c.id).where(_own.c.task_id == bindparam("task"), _own.c.digest == bindparam("own"))
+_EARLIER = select(likenesses.c.cells).where(
+    likenesses.c.simulated == bindparam("is_simulated"),
+    *(likenesses.c[tone].between(bindparam(f"{tone}_min"), bindparam(f"{tone}_max")) for tone in _TONES),
+    likenesses.c.task_id != bindparam("task"),
+    # Or a photo that is judged again after a crash could be failed by a later copy of itself.
+    likenesses.c.id < _OWN_ID.scalar_subquery(),
+)
+
+
+def add(conn: Connection, task_id: str, simulated: bool, cells: bytes, tones: Sequence[int]) -> None:
+    row = {"task_id": task_id, "simulated": simulated, "digest": _digest(cells), "cells": cells}
+    _ADD(conn, row | dict(zip(_TONES, tones, strict=True)))
+
+
+def earlier(
+    conn: Connection, task_id: str, simulated: bool, cells: bytes, tone_ranges: Sequence[tuple[int, int]]
+) -> Sequence[bytes]:
+    """Other tasks' hashes with tones in these ranges, added before this task's own `cells` were."""
+    values: dict[str, object] = {"task": task_id, "is_simulated": simulated, "own": _digest(cells)}
+    for tone, (least, most) in zip(_TONES, tone_ranges, strict=True):
+        values |= {f"{tone}_min": least, f"{tone}_max": most}
+    return conn.scalars(_EARLIER, values).all()
+
+
+def _digest(cells: bytes) -> str:
+    return hashlib.sha256(cells).hexdigest()

@@ -1,0 +1,193 @@
+"""The photo checks, on pictures that are drawn here and saved as cameras and chat apps save them."""
+
+import io
+import random
+import sys
+from datetime import timedelta
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from PIL.ExifTags import GPS, IFD, Base
+
+from handoff_sdk import checks, errors
+from handoff_sdk.judging import album, phrases
+from handoff_sdk.judging.evidence import Evidence, EvidenceFile
+from handoff_sdk.judging.verdicts import judge
+from tests.support import NOTE, START, books, packet
+
+NEAR = checks.TakenNear(lat=51.5, lon=-0.125, metres=100)
+AFTER = checks.TakenAfterPosting()
+ALL = [checks.Photos(), checks.LegibleText(), NEAR, AFTER, checks.NotReused()]
+HEIC_HEADER = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"
+
+
+def scene(seed=0, *, sign=None):
+    dice = random.Random(seed)
+    image = Image.new("RGB", (800, 600), "tan")
+    draw = ImageDraw.Draw(image)
+    for _ in range(40):
+        x, y = dice.randrange(800), dice.randrange(600)
+        draw.rectangle((x, y, x + 150, y + 110), fill=tuple(dice.randbytes(3)))
+    if sign:
+        draw.rectangle((0, 220, 800, 360), fill="white")
+        draw.text((400, 290), sign, "black", ImageFont.load_default(70), anchor="mm")
+    return image
+
+
+def saved(image, format="JPEG", *, tags=None, **options):
+    exif, buffer = Image.Exif(), io.BytesIO()
+    exif.update(tags or {})
+    image.save(buffer, format, exif=exif.tobytes(), **options)
+    return buffer.getvalue()
+
+
+def taken_at(seconds_north, more=(), format="JPEG"):
+    gps = {
+        GPS.GPSLatitudeRef: "N",
+        GPS.GPSLatitude: (51.0, 30.0, seconds_north),
+        GPS.GPSLongitudeRef: "W",
+        GPS.GPSLongitude: (0.0, 7.0, 30.0),
+    }
+    return saved(scene(), format, tags={IFD.GPSInfo: gps | dict(more)})
+
+
+def judged(specs, *contents):
+    files = tuple(EvidenceFile("photo", lambda content=content: content) for content in contents)
+    return judge(specs, Evidence("", files, START))
+
+
+def test_copies_count_once_however_they_were_saved():
+    copies = [
+        saved(scene()),
+        saved(scene(), "PNG"),
+        saved(scene(), "WEBP", quality=40),
+        saved(scene().resize((320, 240)), quality=30),
+        saved(scene().resize((4032, 3024))),
+        saved(scene().rotate(90, expand=True), tags={Base.Orientation: 6}),
+        saved(scene().rotate(90, expand=True)),
+    ]
+    assert judged([checks.Photos()], *copies).checks[0].reason == "Photos sent: 1."
+
+
+def test_a_second_shot_of_one_scene_counts():
+    shots = [saved(scene().crop((left, 0, left + 780, 600))) for left in (0, 10)]
+    assert judged([checks.Photos(min=2)], *shots).verdict == "pass"
+
+
+def test_each_file_is_decoded_once_for_all_checks(monkeypatch):
+    decoded, decode = [], album.decode
+    monkeypatch.setattr(album, "decode", lambda content: decoded.append(content) or decode(content))
+    judged([checks.Photos(), NEAR, AFTER, checks.NotReused()], saved(scene()))
+    assert len(decoded) == 1
+
+
+def test_what_is_no_image_fails_and_a_bomb_is_unsure():
+    assert {check.verdict for check in judged(ALL, b"words", b"", saved(scene())[:900]).checks} == {"fail"}
+    bomb = judged(ALL, saved(Image.new("1", (8000, 8000)), "PNG"))
+    assert {(check.verdict, check.reason) for check in bomb.checks} == {
+        ("unsure", "A photo has too many pixels to be checked.")
+    }
+
+
+def test_damaged_metadata_leaves_it_a_photo():
+    buffer = io.BytesIO()
+    scene().save(buffer, "PNG", exif=b"Exif\0\0rubbish!")
+    results = judged([checks.Photos(), NEAR, AFTER], buffer.getvalue()).checks
+    assert [check.verdict for check in results] == ["pass", "unsure", "unsure"]
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_position_is_read_to_the_metre(format):
+    # A second of latitude is 30.9 metres.
+    assert judged([NEAR], taken_at(3.2, format=format)).verdict == "pass"
+    far = judged([NEAR], taken_at(3.3, format=format))
+    assert (far.verdict, far.reason) == ("fail", "A photo was taken more than 100 metres from the place.")
+
+
+def test_a_doubtful_position_is_unsure():
+    no_fix = {GPS.GPSLatitude: (0.0, 0.0, 0.0), GPS.GPSLongitude: (0.0, 0.0, 0.0)}
+    for files in (
+        [saved(scene())],
+        [taken_at(0.0, no_fix)],
+        [taken_at(0.0, {GPS.GPSStatus: "V"})],
+        [taken_at(4.0, {GPS.GPSHPositioningError: 50.0})],
+        [taken_at(0.0), taken_at(50.0)],
+    ):
+        assert judged([NEAR], *files).verdict == "unsure"
+
+
+@pytest.mark.parametrize(
+    ("hours", "zone", "verdict"),
+    [
+        (1, "+00:00", "pass"),
+        (-1, "+00:00", "fail"),
+        (-4, "-05:00", "pass"),
+        (8, "+09:00", "fail"),
+        (-11, "", "pass"),
+        (-11, "   :  ", "pass"),
+        (-13, "", "fail"),
+        (1, "soon", "unsure"),
+    ],
+)
+def test_camera_time_is_compared_in_its_zone(hours, zone, verdict):
+    clock = f"{START + timedelta(hours=hours):%Y:%m:%d %H:%M:%S}"
+    tags = {IFD.Exif: {Base.DateTimeOriginal: clock, Base.OffsetTimeOriginal: zone}}
+    assert judged([AFTER], saved(scene(), tags=tags)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("read", "phrase", "found"),
+    [
+        ("NOPARKING", "no parking", True),
+        ("Wivennoe\nFark", "Wivenhoe Park", True),
+        ("pRÍORy galleríes at", "Priory Galleries", True),
+        ("No. 10 High St", "10", True),
+        ("TO PARKING", "no parking", False),
+        ("PARKING", "no parking", False),
+        ("Open 21 hours", "open 24 hours", False),
+        ("110 High Street", "10 High Street", False),
+        ("Barber", "bar", False),
+    ],
+)
+def test_phrases_forgive_misreadings_and_not_other_words(read, phrase, found):
+    assert phrases.shows(read, phrase) is found
+
+
+def test_a_sign_is_read_from_a_photo_stored_on_its_side():
+    photo = saved(scene(sign="Corner Bakery").rotate(90, expand=True), tags={Base.Orientation: 6})
+    judgement = judged([checks.LegibleText(contains="corner bakery")], photo)
+    assert judgement.verdict == "pass"
+    assert "Bakery" in judgement.values["legible_text"]
+
+
+def test_a_different_sign_is_unsure_and_no_sign_fails():
+    spec = checks.LegibleText(contains="Corner Bakery")
+    different = judged([spec], saved(scene(sign="Phone Repairs")))
+    assert different.verdict == "unsure"
+    assert "Repairs" in different.values["legible_text"]
+    assert judged([spec], saved(scene())).verdict == "fail"
+
+
+def test_a_missing_extra_is_refused_at_posting_and_unsure_at_judging(box, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    reading = packet(checks=[checks.LegibleText()])
+    assert "handoff-sdk[ocr]" in " ".join(box.client.preview(reading).warnings)
+    with pytest.raises(errors.InvalidSettings, match=r"pip install .handoff-sdk\[ocr\]"):
+        box.client.post(reading)
+    assert books(box) == (0, 0)
+    assert judged([checks.LegibleText()], saved(scene())).verdict == "unsure"
+    assert judged([checks.Photos()], HEIC_HEADER).verdict == "unsure"
+
+
+def test_reuse_is_caught_even_from_a_task_without_the_check(box, tmp_path):
+    def status(name, content, check):
+        task = box.client.post(packet(checks=[check]), idempotency_key=name)
+        (tmp_path / name).write_bytes(content)
+        box.submit(task.id, text=NOTE, files=[tmp_path / name] * 2)
+        box.client.sweep()
+        return box.client.get(task.id).status
+
+    assert status("first", saved(scene()), checks.Photos()) == "accepted"
+    assert status("copy", saved(scene().resize((400, 300)), quality=40), checks.NotReused()) == "rejected"
+    assert status("new", saved(scene(1)), checks.NotReused()) == "accepted"
