@@ -25,7 +25,7 @@ from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.sandbox.api import ACCOUNT_HEADER, SandboxApi
 from handoff_sdk.sandbox.terms import AUTO_ACCEPT_AFTER, FLOOR_PENCE, fee_pence
 from handoff_sdk.signatures import StandardWebhooks
-from handoff_sdk.signatures.delivery import bad_signature
+from handoff_sdk.signatures.delivery import no_secret
 from handoff_sdk.transport import Transport
 
 #: The sandbox never forgets a reference.
@@ -175,7 +175,7 @@ class SandboxAdapter:
             self._verifier = self._verifier_with(self._books.webhook_secret)
             self._knows_own_secret = True
         if self._verifier is None:
-            raise bad_signature()
+            raise no_secret()
         event_id = self._verifier.verify(body, headers)
         try:
             return Event(id=event_id, listing_id=_Event.model_validate_json(bytes(body)).listing_id)

@@ -7,7 +7,7 @@ from handoff_sdk.adapters.options import Options
 from handoff_sdk.core.marketplace import Account, Cost, Listing, Terms
 from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.sandbox.terms import AUTO_ACCEPT_AFTER, FLOOR_PENCE, fee_pence
-from handoff_sdk.signatures.delivery import bad_signature
+from handoff_sdk.signatures.delivery import no_secret
 
 _NO_CONTRACT = (
     "Taskpool gives quotes only: no published wire contract for it could be found, so nothing can be "
@@ -32,7 +32,7 @@ class Taskpool:
     create = find = read = download = accept = reject = stop = _refuse
 
     def verify_webhook(self, body: bytes, headers: object) -> NoReturn:
-        raise bad_signature()
+        raise no_secret()
 
     def close(self) -> None:
         """It holds no connections."""

@@ -15,7 +15,7 @@ from handoff_sdk.adapters.getterdone.api import Api, content
 from handoff_sdk.adapters.getterdone.state import APPROVED, DISPUTED, listing_state, task_path
 from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
 from handoff_sdk.errors import InvalidInput, MarketplaceRefused, UnrecognisedReply
-from handoff_sdk.signatures.delivery import bad_signature
+from handoff_sdk.signatures.delivery import no_secret
 from handoff_sdk.signatures.getterdone import GetterDoneWebhooks
 
 _MOST_LISTED = 50
@@ -78,7 +78,7 @@ class GetterDone:
 
     def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
         if self._verifier is None:
-            raise bad_signature()
+            raise no_secret()
         self._verifier.verify(body, headers)
         try:
             delivery = wire.Delivery.model_validate_json(bytes(body))

@@ -14,7 +14,7 @@ from handoff_sdk.adapters.prolific.api import Api, path
 from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, UnrecognisedReply
-from handoff_sdk.signatures.delivery import bad_signature, header
+from handoff_sdk.signatures.delivery import header, no_secret
 from handoff_sdk.signatures.prolific import ProlificWebhooks
 
 _REFERENCE = re.compile(r"ho_[0-9a-f]+")
@@ -120,7 +120,7 @@ class Prolific:
 
     def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
         if self._verifier is None:
-            raise bad_signature()
+            raise no_secret()
         self._verifier.verify(body, headers)
         event_id = header(headers, "x-event-id")
         try:

@@ -23,12 +23,12 @@ from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listin
 from handoff_sdk.core.money import format_minor
 from handoff_sdk.errors import (
     DoesNotFit,
-    InvalidWebhook,
     MarketplaceError,
     MarketplaceRefused,
     UnrecognisedReply,
 )
 from handoff_sdk.signatures import RentAHumanWebhooks
+from handoff_sdk.signatures.delivery import no_secret
 
 
 class RentAHuman:
@@ -123,7 +123,7 @@ class RentAHuman:
 
     def verify_webhook(self, body: bytes, headers: Mapping[str, str]) -> Event:
         if self._scheme is None:
-            raise InvalidWebhook(f"No webhook secret is set for {self._account.name}.", code="bad_signature")
+            raise no_secret()
         self._scheme.verify(body, headers)
         body = bytes(body)
         event_id, bounty_id = sha256(body).hexdigest(), None

@@ -121,4 +121,4 @@ def _read(path: Path) -> bytes:
             # One byte more is enough for the sandbox to refuse it.
             return file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+        raise InvalidInput(f"Cannot read {str(path)!r}: {error.strerror}.") from None

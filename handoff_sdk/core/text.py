@@ -5,6 +5,8 @@ import re
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Controls (but for tab and line feed), and the marks that reorder or break what a reader sees.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Direction marks, and the tag characters that can carry words which a model reads and a person cannot see.
+_INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\U000e0000-\U000e007f]")
 
 
 def storable(text: str) -> str:
@@ -14,7 +16,7 @@ def storable(text: str) -> str:
 
 def inert(text: str) -> str:
     """Without anything that a terminal would act on."""
-    return _ACTIVE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _ACTIVE.sub("\ufffd", _INVISIBLE.sub("", text.replace("\r\n", "\n")))
 
 
 def one_line(text: str, limit: int = 500) -> str:

@@ -82,6 +82,12 @@ def bad_signature() -> InvalidWebhook:
     )
 
 
+def no_secret() -> InvalidWebhook:
+    return InvalidWebhook(
+        "No webhook secret is set for this marketplace. See `handoff doctor`.", code="bad_signature"
+    )
+
+
 def mismatch(body: bytes, headers: Mapping[str, str]) -> InvalidWebhook:
     """Why no signature matched. Content-Length is not signed, so it only ever chooses the wording."""
     try:
