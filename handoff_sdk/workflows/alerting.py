@@ -51,7 +51,9 @@ def no_channel(ctx: Context) -> str | None:
 def diagnose(ctx: Context, variable: str) -> Iterator[Diagnosis]:
     channels = channels_of(ctx.settings.alert_urls())
     if warning := no_channel(ctx):
-        yield Diagnosis("alerts", "warning", warning)
+        # With only the sandbox, a missed alert costs nothing.
+        adapters = {ctx.settings.marketplace_settings(name).adapter for name in ctx.marketplace_names}
+        yield Diagnosis("alerts", "ok" if adapters == {"sandbox"} else "warning", warning)
     for channel in channels:
         if fault := channel.fault():
             yield Diagnosis("alerts", "problem", f"{channel.name} in {variable} {fault}.")

@@ -10,6 +10,8 @@ import httpx
 import pytest
 from sqlalchemy import event
 
+from handoff_sdk import HandoffClient
+from handoff_sdk.core.settings import Settings
 from handoff_sdk.store import alerts, gauges
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, packet
@@ -113,3 +115,11 @@ def test_serve_keeps_metrics_off_the_public_port():
         finally:
             server.terminate()
     assert server.returncode == 0
+
+
+@pytest.mark.parametrize(("marketplace", "level"), [("sandbox", "ok"), ("unknown", "warning")])
+def test_doctor_warns_of_no_channel_beyond_the_sandbox(tmp_path, marketplace, level):
+    settings = Settings.from_mapping({"home": "home", "marketplace": marketplace}, tmp_path)
+    with HandoffClient(config=settings) as client:
+        [found] = [item for item in client.doctor() if item.topic == "alerts"]
+    assert (found.level, found.message[:16]) == (level, "No alert channel")
