@@ -7,6 +7,7 @@ import typer
 
 from handoff_sdk.cli import (
     caps,
+    check,
     demo,
     doctor,
     init,
@@ -26,6 +27,7 @@ app.add_typer(demo.app)
 app.add_typer(init.app)
 app.add_typer(doctor.app)
 app.add_typer(posting.app)
+app.add_typer(check.app)
 app.add_typer(tasks.app)
 app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")

@@ -1,6 +1,6 @@
 """Reading the answer form as it streams in, and stopping at the first limit that it passes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 
@@ -9,12 +9,13 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
+from handoff_sdk.checks import Question
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS
 from handoff_sdk.workflows.answering import Upload
 
 MAX_TOTAL_BYTES = 100_000_000
 _MAX_NOTE_BYTES = 4 * MAX_TEXT_CHARS
-#: For boundaries, headers and fields that we did not ask for.
+#: For boundaries, headers, short answers and fields that we did not ask for.
 _MAX_FRAMING_BYTES = 100_000
 _GARBLED = "The form did not arrive whole. Please send it again."
 
@@ -28,9 +29,14 @@ class FormRefused(Exception):
 
 
 class AnswerForm:
-    """The fields `text` and `files`. Starlette's reader bounds no file, and loses the note on refusing."""
+    """The fields `answer-N`, `text` and `files`.
 
-    def __init__(self, *, note_only: bool) -> None:
+    Starlette's reader bounds no file, and loses the note on refusing.
+    """
+
+    def __init__(self, questions: Sequence[Question], *, note_only: bool) -> None:
+        self._questions = questions
+        self._answers = {b"answer-%d" % number: bytearray() for number in range(len(questions))}
         self.uploads: list[Upload] = []
         self._note_only = note_only
         self._note = bytearray()
@@ -42,7 +48,21 @@ class AnswerForm:
         self._done = False
 
     @property
+    def answers(self) -> list[str]:
+        """One for each question, and empty where it was left alone."""
+        return [" ".join(typed.decode(errors="replace").split()) for typed in self._answers.values()]
+
+    @property
     def text(self) -> str:
+        """The answers and the note as one text, laid out as the listing asks."""
+        answered = zip(self._questions, self.answers, strict=True)
+        lines = [
+            f"{question.label}: {_with_unit(question, answer)}" for question, answer in answered if answer
+        ]
+        return "\n".join(filter(None, [*lines, self.note]))
+
+    @property
+    def note(self) -> str:
         """As much of the note as has been read. Browsers send each line break as two characters."""
         return self._note.decode(errors="replace").replace("\r\n", "\n")
 
@@ -100,6 +120,8 @@ class AnswerForm:
             self._note += data[start:end]
             if len(self._note) > _MAX_NOTE_BYTES:
                 raise _note_too_long()
+        elif self._field in self._answers:
+            self._answers[self._field] += data[start:end]
         elif self._field == b"files" and self._note_only:
             self._end()
         # A file input that was left alone sends a part with nothing in it.
@@ -129,14 +151,19 @@ class AnswerForm:
 
 
 @contextmanager
-def answer_form(*, note_only: bool = False) -> Iterator[AnswerForm]:
+def answer_form(questions: Sequence[Question] = (), *, note_only: bool = False) -> Iterator[AnswerForm]:
     """Its uploads wait on disk until the block ends. With `note_only`, reading stops at the first file."""
-    form = AnswerForm(note_only=note_only)
+    form = AnswerForm(questions, note_only=note_only)
     try:
         yield form
     finally:
         for upload in form.uploads:
             upload.content.close()
+
+
+def _with_unit(question: Question, answer: str) -> str:
+    """The form asks for money in pounds, so a bare number is not ambiguous here."""
+    return f"£{answer}" if question.type == "money" and answer.isdigit() else answer
 
 
 def _note_too_long() -> FormRefused:

@@ -10,8 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 
-from handoff_sdk.client.answer_form import MAX_TOTAL_BYTES, FormRefused, answer_form
-from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.client.answer_form import MAX_TOTAL_BYTES, AnswerForm, FormRefused, answer_form
 from handoff_sdk.core.text import inert
 from handoff_sdk.errors import HandoffError, MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
@@ -62,35 +61,34 @@ class AnswerPage:
             return Response(status_code=400)
 
     async def _respond_to(self, request: Request, claim: Claim) -> Response:
-        listing = None
+        assignment = None
         try:
             assignment = await run_in_threadpool(self._desk.look_up, claim)
-            listing = assignment.listing
             if not (claim.submission_id and claim.worker_id):
                 return _notice(400)
             if assignment.earned_code is not None:
                 return _page(200, "done", code=assignment.earned_code, is_repeat=request.method == "POST")
             if request.method != "POST":
-                return _form(200, listing)
+                return _form(200, assignment)
             code = await run_in_threadpool(self._desk.confirm, assignment)
         except HandoffError as error:
-            return self._failure(error, listing, await _note_of(request))
+            return self._failure(error, assignment, await _typed_in(request, assignment))
         return await self._take_answer(request, assignment, code)
 
     async def _take_answer(self, request: Request, assignment: Assignment, code: str) -> Response:
-        with answer_form() as form:
+        with answer_form(assignment.questions) as form:
             try:
                 await form.read(request)
                 code = await run_in_threadpool(
                     self._desk.hand_in, assignment.claim, code, form.text, form.uploads
                 )
             except FormRefused as refusal:
-                return _form(refusal.status_code, assignment.listing, form.text, str(refusal))
+                return _form(refusal.status_code, assignment, form, str(refusal))
             except (HandoffError, OSError) as error:
-                return self._failure(error, assignment.listing, form.text)
+                return self._failure(error, assignment, form)
         return _page(200, "done", code=code, is_repeat=False)
 
-    def _failure(self, error: Exception, listing: Listing | None, note: str) -> Response:
+    def _failure(self, error: Exception, assignment: Assignment | None, form: AnswerForm) -> Response:
         """An error's own words are never shown: they name stores, settings and accounts."""
         match error:
             case NotFound():
@@ -98,9 +96,9 @@ class AnswerPage:
             case WrongState():
                 return _notice(410)
             case MarketplaceRefused() if not _is_our_fault(error):
-                return _notice(403, note)
+                return _notice(403, form.text)
         log.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
-        return _notice(503, note) if listing is None else _form(503, listing, note, _TRY_AGAIN)
+        return _notice(503, form.text) if assignment is None else _form(503, assignment, form, _TRY_AGAIN)
 
 
 def _is_our_fault(refusal: MarketplaceRefused) -> bool:
@@ -108,16 +106,27 @@ def _is_our_fault(refusal: MarketplaceRefused) -> bool:
     return refusal.details.get("status") in (401, 429) or refusal.code in ("closed", "unsendable")
 
 
-async def _note_of(request: Request) -> str:
+async def _typed_in(request: Request, assignment: Assignment | None) -> AnswerForm:
     """What the worker typed, to give it back. No upload is read."""
-    with answer_form(note_only=True) as form, suppress(FormRefused):
+    questions = assignment.questions if assignment else ()
+    with answer_form(questions, note_only=True) as form, suppress(FormRefused):
         await form.read(request)
-    return form.text
+    return form
 
 
-def _form(status_code: int, listing: Listing, note: str = "", problem: str = "") -> Response:
-    """The checks reach the form only through the listing: their `evidence`, and their redacted sentences."""
-    return _page(status_code, "form", listing=listing, note=inert(note), problem=inert(problem))
+def _form(
+    status_code: int, assignment: Assignment, sent: AnswerForm | None = None, problem: str = ""
+) -> Response:
+    sent = sent or AnswerForm(assignment.questions, note_only=True)
+    return _page(
+        status_code,
+        "form",
+        listing=assignment.listing,
+        takes_files=assignment.takes_files,
+        questions=list(zip(assignment.questions, map(inert, sent.answers), strict=True)),
+        note=inert(sent.note),
+        problem=inert(problem),
+    )
 
 
 def _notice(status_code: int, note: str = "") -> Response:

@@ -63,9 +63,11 @@ class AsyncHandoffClient:
         self.marketplace = self._sync.marketplace
         self.store = self._sync.store
         self.on_outcome = self._sync.on_outcome
+        self.custom_check = self._sync.custom_check
         self.finance = AsyncFinance(self._sync.finance)
 
     preview = _threaded(HandoffClient.preview)
+    check = _threaded(HandoffClient.check)
     post = _threaded(HandoffClient.post)
     get = _threaded(HandoffClient.get)
     find = _threaded(HandoffClient.find)

@@ -1,7 +1,7 @@
 """The client."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
@@ -16,12 +16,22 @@ from handoff_sdk.client.wiring import build_context, load_app
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
-from handoff_sdk.core.records import Outcome, Preview, Spend, SweepReport, Task, TaskStatus, WebhookReceipt
+from handoff_sdk.core.records import (
+    Judgement,
+    Outcome,
+    Preview,
+    Spend,
+    SweepReport,
+    Task,
+    TaskStatus,
+    WebhookReceipt,
+)
 from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.errors import InvalidInput, WaitTimeout
 from handoff_sdk.store import evidence, tasks
 from handoff_sdk.workflows import (
     budgeting,
+    custom_checks,
     diagnosing,
     health,
     planning,
@@ -31,6 +41,7 @@ from handoff_sdk.workflows import (
     registering,
     reviewing,
     sweeping,
+    trying,
     visiting,
 )
 from handoff_sdk.workflows.views import task_view
@@ -41,6 +52,7 @@ if TYPE_CHECKING:
 _WAIT_STEP_SECONDS = 0.5
 
 OutcomeHandler = TypeVar("OutcomeHandler", bound=Callable[[Outcome], object])
+CheckFunction = TypeVar("CheckFunction", bound=Callable[..., object])
 
 
 class HandoffClient:
@@ -79,6 +91,21 @@ class HandoffClient:
     def preview(self, packet: object) -> Preview:
         """The listing, redactions, quote and warnings. Nothing is held or published."""
         return planning.preview(self._ctx, Handoff.coerce(packet), self.key)
+
+    def check(self, packet: object, text: str = "", files: Iterable[str | Path] = ()) -> Judgement:
+        """Judge a note and local files as if the packet had just been posted. Nothing is spent."""
+        return trying.try_checks(self._ctx, Handoff.coerce(packet), text, files)
+
+    @overload
+    def custom_check(self, name: str | None = None) -> Callable[[CheckFunction], CheckFunction]: ...
+    @overload
+    def custom_check(self, name: CheckFunction) -> CheckFunction: ...
+    def custom_check(self, name: object = None) -> object:
+        """A decorator: `checks.Custom(name=...)` runs the function. With no name, its own is used.
+
+        It may be sync or async, takes the evidence, and returns a verdict or (verdict, reason[, values]).
+        """
+        return custom_checks.register(self._ctx.app, name)
 
     def post(
         self, packet: object, *, idempotency_key: str | None = None, retry_of: str | None = None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from handoff_sdk.checks import AnyOf, Check
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
@@ -173,9 +174,16 @@ class _Secrets:
 def _given_fields(packet: Handoff) -> dict[str, Any]:
     """The packet as JSON, less `private`, and less defaults so that adding a field changes no digest."""
     data = packet.model_dump(mode="json", exclude_defaults=True, exclude={"private"})
-    for check, fields in zip(packet.checks, data.get("checks", ()), strict=True):
-        fields["type"] = check.type
+    _keep_types(packet.checks, data.get("checks", ()))
     return data
+
+
+def _keep_types(checks: Iterable[Check], dumped: Iterable[dict[str, Any]]) -> None:
+    """A check's `type` is a default, but nothing can be read back without it."""
+    for check, fields in zip(checks, dumped, strict=True):
+        fields["type"] = check.type
+        if isinstance(check, AnyOf):
+            _keep_types(check.checks, fields["checks"])
 
 
 def _pair(key: str, text: str) -> str:

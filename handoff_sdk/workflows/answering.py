@@ -8,7 +8,9 @@ from typing import IO
 
 from sqlalchemy import Connection
 
+from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
 from handoff_sdk.core.marketplace import HostsAnswers, Listing
+from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, NotFound, WrongState
@@ -46,6 +48,9 @@ class Assignment:
     market: HostsAnswers
     #: The completion code, if this worker has already answered.
     earned_code: str | None = field(repr=False)
+    #: What the form asks one by one, beside the note.
+    questions: tuple[Question, ...]
+    takes_files: bool
 
 
 class AnswerDesk:
@@ -66,7 +71,12 @@ class AnswerDesk:
             code = _earned_code(conn, claim)
             if code is None:
                 _require_wanted(conn, task, claim)
-        return Assignment(claim, listing_of(task), task.listing_id, market, code)
+        listing, checks = listing_of(task), Handoff.coerce(task.packet).checks
+        is_open_ended = not checks or any(isinstance(check, AnyOf | Custom) for check in checks)
+        takes_files = is_open_ended or "photo" in listing.evidence
+        return Assignment(
+            claim, listing, task.listing_id, market, code, _questions(checks, listing), takes_files
+        )
 
     def confirm(self, assignment: Assignment) -> str:
         """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
@@ -109,6 +119,15 @@ class AnswerDesk:
             if for_task >= LOOKUPS_PER_TASK or len(self._lookups) >= LOOKUPS_IN_ALL:
                 raise MarketplaceUnavailable("Too many places were looked up in the last minute.")
             self._lookups.append((now, claim))
+
+
+def _questions(checks: Sequence[Check], listing: Listing) -> tuple[Question, ...]:
+    """Only those that the listing states word for word, so that the form shows nothing that was redacted."""
+    questions: list[Question] = []
+    for check in checks:
+        if isinstance(check, Choice | Fields) and check.sentence() in listing.acceptance:
+            questions += [check.question()] if isinstance(check, Choice) else check.fields
+    return tuple(questions)
 
 
 def _earned_code(conn: Connection, claim: Claim) -> str | None:

@@ -11,6 +11,7 @@ from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
 from handoff_sdk.judging import policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.judging.memory import one_large_file
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
@@ -114,6 +115,7 @@ def with_own_doubts(judgement: Judgement, text: str, *, checks_altered: bool) ->
     return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
 
 
+@one_large_file()
 def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool) -> StoredFile:
     name = one_line(file.name, 200)
     try:
@@ -139,6 +141,5 @@ def _judge(ctx: Context, task: TaskRow, text: str, files: list[StoredFile]) -> J
             return evidence.content(conn, file.sha256 or "")
 
     readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
-    return judge(
-        Handoff.coerce(task.packet).checks, with_history(ctx, task, Evidence(text, readable, task.created_at))
-    )
+    work = with_history(ctx, task, Evidence(text, readable, task.created_at))
+    return run_checks(ctx, Handoff.coerce(task.packet), work)

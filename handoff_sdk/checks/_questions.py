@@ -1,0 +1,172 @@
+"""Checks that ask questions and return typed answers."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
+
+from handoff_sdk._strict import Items, StrictModel, Words, nested
+from handoff_sdk.checks._base import Check, Evidence
+
+_TYPE_SPELLINGS: dict[object, str] = {
+    spelling: name
+    for name, spellings in {
+        "text": (str, "str", "string"),
+        "integer": (int, "int"),
+        "number": (float, "float", "decimal"),
+        "money": ("price", "pence"),
+        "yes_no": (bool, "bool", "boolean", "yes/no", "yesno"),
+        "choice": ("enum",),
+    }.items()
+    for spelling in spellings
+}
+_WANTED = {
+    "text": "your answer",
+    "integer": "a whole number",
+    "number": "a number",
+    "money": "an amount with its £ sign",
+    "yes_no": "yes or no",
+}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _type_name(value: object) -> object:
+    return _TYPE_SPELLINGS.get(value, value) if isinstance(value, str | type) else value
+
+
+def _distinct(names: Iterable[str]) -> bool:
+    folded = [name.casefold().replace("_", " ") for name in names]
+    return len(set(folded)) == len(folded)
+
+
+Phrase = Annotated[Words, Field(max_length=200), AfterValidator(_one_line)]
+Options = Annotated[Items[Phrase], Field(max_length=50)]
+
+
+class Question(StrictModel):
+    """One of `Fields`' answers. `min` and `max` bound a number, money in pence, or the length of text."""
+
+    name: Phrase
+    type: Annotated[
+        Literal["text", "integer", "number", "money", "yes_no", "choice"], BeforeValidator(_type_name)
+    ] = "text"
+    min: int | float | None = Field(None, validation_alias=AliasChoices("min", "min_pence"))
+    max: int | float | None = Field(None, validation_alias=AliasChoices("max", "max_pence"))
+    options: Options = ()
+    required: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _options_imply_a_choice(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "choice"} | data if data.get("options") else data
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        bounds = [bound for bound in (self.min, self.max) if bound is not None]
+        if self.type == "choice":
+            _require_a_real_choice(self.options)
+        elif self.options:
+            raise ValueError('`options` needs the type "choice"')
+        if bounds and self.type in ("yes_no", "choice"):
+            raise ValueError("a choice, or a yes or no, takes no `min` or `max`")
+        if self.type in ("money", "text") and not all(isinstance(b, int) and b >= 0 for b in bounds):
+            unit = "pence" if self.type == "money" else "characters"
+            raise ValueError(f"`min` and `max` must be whole numbers of {unit}, and not negative")
+        if bounds != sorted(bounds):
+            raise ValueError("no answer could pass; `min` is above `max`")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+    def wanted(self) -> str:
+        """What a good answer is, such as "a whole number, at least 1"."""
+        if self.type == "choice":
+            return "exactly one of " + " or ".join(f'"{option}"' for option in self.options)
+        limits = [
+            f"{words} {self._amount(bound)}"
+            for words, bound in (("at least", self.min), ("at most", self.max))
+            if bound is not None
+        ]
+        return _WANTED[self.type] + (", " + " and ".join(limits) if limits else "")
+
+    def instruction(self) -> str:
+        return f'"{self.label}:" followed by {self.wanted()}' + ("" if self.required else " (optional)")
+
+    def _amount(self, bound: float) -> str:
+        if self.type == "money":
+            return f"£{int(bound) // 100:,}.{int(bound) % 100:02}"
+        return f"{bound} characters" if self.type == "text" else str(bound)
+
+
+def _require_a_real_choice(options: Iterable[str]) -> None:
+    options = list(options)
+    if len(options) < 2 or not _distinct(options):
+        raise ValueError("`options` must hold two or more answers, all different")
+
+
+class Choice(Check):
+    """Exactly one of `options`, which is returned in `values` under `name`."""
+
+    type: Literal["choice"] = "choice"
+    options: Options
+    name: Phrase = "choice"
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        _require_a_real_choice(self.options)
+        return self
+
+    def question(self) -> Question:
+        return Question(name=self.name, type="choice", options=self.options)
+
+    def sentence(self) -> str:
+        return f"In your note, write a line with {self.question().instruction()}."
+
+    def evidence(self) -> frozenset[Evidence]:
+        return frozenset({"text"})
+
+
+def _listed(fields: object) -> object:
+    """A mapping from each name to its type, its options or its other settings, as a list."""
+    if not isinstance(fields, Mapping):
+        return fields
+    return [{**_settings(spec), "name": name} for name, spec in fields.items()]
+
+
+def _settings(spec: object) -> Mapping[str, object]:
+    if isinstance(spec, Mapping):
+        return spec
+    return {"options": spec} if isinstance(spec, list | tuple) else {"type": spec}
+
+
+def _question(value: object) -> Question:
+    if isinstance(value, Question):
+        return value
+    return Question(name=value) if isinstance(value, str) else Question.from_fields(value)
+
+
+class Fields(Check):
+    """Named, typed and bounded answers, which are returned in `values`."""
+
+    type: Literal["fields"] = "fields"
+    fields: Annotated[Items[Annotated[Question, nested(_question)]], BeforeValidator(_listed)]
+
+    @model_validator(mode="after")
+    def _can_be_answered(self) -> Self:
+        if not 1 <= len(self.fields) <= 50 or not _distinct(field.name for field in self.fields):
+            raise ValueError("`fields` must hold 1 to 50 fields, each with a name of its own")
+        if not any(field.required for field in self.fields):
+            raise ValueError("an empty note would pass; make at least one field required")
+        return self
+
+    def sentence(self) -> str:
+        lines = "; ".join(field.instruction() for field in self.fields)
+        return f"In your note, write one line for each answer: {lines}."
+
+    def evidence(self) -> frozenset[Evidence]:
+        return frozenset({"text"})

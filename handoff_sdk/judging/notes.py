@@ -1,0 +1,73 @@
+"""Finding the answer to each named question in a note, however it is laid out."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_BULLET = r"[ \t]{0,20}(?:(?:[-*•·–—>#+]{1,3}|\d{1,2}[.)])[ \t]{0,5})?"  # noqa: RUF001
+# A dash that touches a digit, as in "low -3", is a minus sign.
+_SEPARATOR = r"(?:\?[ \t]?[:=]|[:=?\t]|[-–—](?!\d))"  # noqa: RUF001
+
+
+def visible(text: str) -> str:
+    """Without the characters that take no room, which arrive with pasted text."""
+    return "".join(char for char in text if unicodedata.category(char) != "Cf")
+
+
+def folded(text: str) -> str:
+    """For comparing words, whatever their case, spacing and style of apostrophe."""
+    plain = unicodedata.normalize("NFKC", visible(text)).casefold()
+    return " ".join(plain.replace("\u2019", "'").split())
+
+
+def labelled_answers(note: str, labels: Sequence[str]) -> list[list[str]]:
+    """For each label, every answer that the note gives under it."""
+    note = "\n".join(unicodedata.normalize("NFC", visible(note)).splitlines())
+    if (pairs := _json_pairs(note)) is not None:
+        return [[value for key, value in pairs if _same(key, label) and value.strip()] for label in labels]
+    longest_first = sorted(enumerate(labels), key=lambda each: -len(each[1]))
+    names = "|".join(f"(?P<n{number}>{_pattern(label)})" for number, label in longest_first)
+    start = rf"(?:^{_BULLET}|[,;|] {{0,5}}|(?<=\.) {{1,5}})"
+    marks = r"[*_\"]{0,2}"
+    found = list(re.finditer(rf"{start}{marks}(?:{names}){marks} {{0,20}}{_SEPARATOR}", note, re.I | re.M))
+    answers: list[list[str]] = [[] for _ in labels]
+    ends = [*(match.start() for match in found[1:]), len(note)]
+    for match, end in zip(found, ends, strict=False):
+        if answer := _first_line(note[match.end() : end]):
+            answers[int(str(match.lastgroup)[1:])].append(answer)
+    return answers
+
+
+def _first_line(rest: str) -> str:
+    """What follows a label on its line, or else the next line, unless that has a label of its own."""
+    line, _, below = rest.partition("\n")
+    below = below.partition("\n")[0]
+    return line.strip(" \t*") or ("" if re.search(r":(?!\d)", below) else below.strip(" \t*"))
+
+
+def _pattern(label: str) -> str:
+    words = unicodedata.normalize("NFC", label).rstrip("?:").split() or [label]
+    return "[ _-]{1,3}".join(map(re.escape, words))
+
+
+def _same(key: str, label: str) -> bool:
+    return re.fullmatch(_pattern(label) + "[?:]?", key.strip(), re.I) is not None
+
+
+def _json_pairs(note: str) -> list[tuple[str, str]] | None:
+    body = note.strip().strip("`").removeprefix("json").strip()
+    if not body.startswith("{"):
+        return None
+    try:
+        # Numbers stay as typed, and a key that is given twice stays twice.
+        pairs = json.loads(body, object_pairs_hook=list, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        return None
+    return [(key, _as_typed(value)) for key, value in pairs if value is not None]
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,76 @@
+"""The checks that read typed answers out of a note."""
+
+from handoff_sdk.checks import Choice, Fields, Question
+from handoff_sdk.core.records import CheckResult, Verdict
+from handoff_sdk.core.text import storable
+from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.notes import folded, labelled_answers
+from handoff_sdk.judging.readings import Unclear, Wrong, read_number, read_option, read_pence, read_yes_no
+
+
+def judge_choice(spec: Choice, evidence: Evidence) -> CheckResult:
+    question = spec.question()
+    named, generic = labelled_answers(evidence.text, [question.label, "answer"])
+    return _result(spec.type, [(question, named or generic or [evidence.text])], evidence.text)
+
+
+def judge_fields(spec: Fields, evidence: Evidence) -> CheckResult:
+    answers = labelled_answers(evidence.text, [field.label for field in spec.fields])
+    # A lone answer needs no label, unless it is text, which anything at all would pass for.
+    if answers == [[]] and spec.fields[0].type != "text":
+        answers = [[evidence.text]]
+    return _result(spec.type, list(zip(spec.fields, answers, strict=True)), evidence.text)
+
+
+def _result(kind: str, answered: list[tuple[Question, list[str]]], note: str) -> CheckResult:
+    values = {}
+    reasons: dict[Verdict, list[str]] = {"fail": [], "unsure": []}
+    for question, answers in answered:
+        if not answers and not question.required:
+            continue
+        try:
+            values[question.name] = _value(question, answers, note)
+        except Wrong:
+            reasons["fail"].append(f"The note needs a line with {question.instruction()}.")
+        except Unclear:
+            reasons["unsure"].append(f'The answer for "{question.label}" could not be read with certainty.')
+    for verdict, found in reasons.items():
+        if found:
+            return CheckResult(type=kind, verdict=verdict, reason=" ".join(found), values=values)
+    return CheckResult(type=kind, verdict="pass", reason="The note answers as asked.", values=values)
+
+
+def _value(question: Question, answers: list[str], note: str) -> str | float:
+    if not answers:
+        # Work that answers in a sentence of its own is not failed for its layout.
+        label = folded(question.label).rstrip("?:")
+        in_prose = any(
+            label in line.rstrip(":?").removesuffix(label) for line in map(folded, note.splitlines())
+        )
+        raise Unclear if in_prose else Wrong
+    try:
+        value, *others = {_read(question, answer) for answer in answers}
+    except Wrong:
+        raise (Unclear if len(set(answers)) > 1 else Wrong) from None
+    if others:
+        raise Unclear
+    size = len(value) if isinstance(value, str) else value
+    if (question.min is not None and size < question.min) or (
+        question.max is not None and size > question.max
+    ):
+        raise Wrong
+    return value
+
+
+def _read(question: Question, answer: str) -> str | float:
+    match question.type:
+        case "choice":
+            return read_option(answer, tuple(question.options))
+        case "yes_no":
+            return read_yes_no(answer)
+        case "money":
+            return read_pence(answer)
+        case "integer" | "number":
+            return read_number(answer, whole=question.type == "integer")
+        case "text":
+            return storable(answer.strip())

@@ -1,0 +1,119 @@
+"""From one answer, as a person typed it, to its value. What could be read two ways is never guessed."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+from handoff_sdk.judging.notes import folded
+
+_YES = ("yes", "y", "yeah", "yep", "true")
+_NO = ("no", "n", "nope", "false")
+_TRIM = " .,;:!*_\"'`()[]•“”"
+_HEDGE = re.compile(
+    r"\b(?:maybe|perhaps|probably|possibly|might|unsure|sure|certain|idea|know|think|guess|if|whether|or)\b|\?$"
+)
+_NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|cannot|isnt|wasnt|dont|cant)\b|n't\b")
+_NUMBER_WORD = re.compile(
+    r"\b(?:zero|none|nil|free|half|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|dozen"
+    r"|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|fiver|tenner)\b"
+)
+_NUMBER = re.compile(r"(?P<digits>[-+]?[\d.,]{0,20}\d)(?: ?(?P<unit>[a-z°% ]{1,30}))?")
+_SCALE_OR_SIGN = re.compile(
+    r"\b(?:k|m|bn|million|billion|ish|minus|negative|below|plus|about|approx|roughly)\b"
+)
+_MONEY = re.compile(r"(?P<before>£|gbp)? ?(?P<digits>[\d.,]{0,20}\d) ?(?P<after>£|gbp|pounds?|quid|p|pence)?")
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+"
+
+
+class Unclear(Exception):
+    """It may well be a good answer, but only a person could say which."""
+
+
+class Wrong(Exception):
+    """It is not an answer of the kind asked for."""
+
+
+def read_yes_no(answer: str) -> bool:
+    return _pick(answer, dict.fromkeys(_YES, "yes") | dict.fromkeys(_NO, "no")) == "yes"
+
+
+def read_option(answer: str, options: tuple[str, ...]) -> str:
+    spellings = {folded(option): option for option in options}
+    for word, others in (("yes", _YES), ("no", _NO)):
+        if word in spellings:
+            spellings = dict.fromkeys(others, spellings[word]) | spellings
+    return _pick(answer, spellings)
+
+
+def _pick(answer: str, spellings: Mapping[str, str]) -> str:
+    text = folded(answer)
+    for exact in (text, re.sub(r"^(?:[-*•]|\d[.)]) ", "", text).strip(_TRIM)):
+        if exact in spellings:
+            return spellings[exact]
+    any_option = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    mention = re.compile(rf"(?<![\w/'])(?:{any_option})(?![\w'])|(?<=/)(?:{any_option})(?![\w'])")
+    found = list(mention.finditer(text))
+    if not found:
+        raise Wrong
+    if len({spellings[match[0]] for match in found}) > 1 or _HEDGE.search(mention.sub("_", text)):
+        raise Unclear
+    before, after = text[: found[0].start()], text[found[0].end() :]
+    # "No, it has shut" leads with its answer, and "no parking" does not.
+    leads = not before.strip(_TRIM + "-") and re.match(r"[.,;!] | [-\u2013\u2014(]", after)
+    concludes = not after.strip(_TRIM) and re.search(r"(?:\bis|\bare|\bwas|'s|[:?=]| -) ?[\"*]*$", before)
+    if leads or (concludes and not _NEGATION.search(before)):
+        return spellings[found[0][0]]
+    raise Unclear
+
+
+def read_number(answer: str, *, whole: bool) -> int | float:
+    match = _NUMBER.fullmatch(_numeric(answer))
+    unit = (match and match["unit"]) or ""
+    if match is None or any(words.search(unit) for words in (_HEDGE, _NUMBER_WORD, _SCALE_OR_SIGN)):
+        raise Unclear
+    digits = match["digits"]
+    # Such as 1,250 or 1.250, whose mark divides thousands in one country and decimals in the next.
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}" + (r"\." if whole else ",") + r"\d{3}", digits):
+        raise Unclear
+    value = _decimal(digits)
+    if not whole:
+        return float(value)
+    if value != int(value):
+        raise Wrong
+    return int(value)
+
+
+def read_pence(answer: str) -> int:
+    match = _MONEY.fullmatch(_numeric(answer))
+    if match is None or re.search(r"\.\d{3}", match["digits"]):
+        raise Unclear
+    amount = _decimal(match["digits"])
+    has_pence = re.search(r"[.,]\d\d?$", match["digits"])
+    if match["after"] in ("p", "pence") and not match["before"]:
+        pence = amount
+    elif match["before"] or match["after"] or has_pence or not amount:
+        pence = amount * 100
+    else:
+        # A bare 350 could be pounds or pence.
+        raise Unclear
+    if pence != int(pence):
+        raise Unclear
+    return int(pence)
+
+
+def _numeric(answer: str) -> str:
+    if re.search("[²³¹⁰-⁹¼-¾⅐-⅞]", answer):
+        # Folding would turn 10² into 102.
+        raise Unclear
+    text = folded(answer).replace("\u2212", "-").rstrip(" .,;!").strip("\"'*")
+    if not re.search(r"\d", text) and not _NUMBER_WORD.search(text):
+        raise Wrong
+    return text
+
+
+def _decimal(digits: str) -> Decimal:
+    if re.fullmatch(rf"[-+]?{_GROUPED}(?:\.\d+)?", digits):
+        return Decimal(digits.replace(",", ""))
+    if re.fullmatch(r"[-+]?(?:\d*\.|\d+,)?\d+", digits):
+        return Decimal(digits.replace(",", "."))
+    raise Unclear

@@ -1,0 +1,142 @@
+"""Answers are read as people type them, and never guessed."""
+
+import pytest
+
+from handoff_sdk import Handoff, checks
+from handoff_sdk.core.privacy import fingerprint, scrub
+from handoff_sdk.errors import InvalidPacket
+from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.verdicts import judge
+from handoff_sdk.redaction import Redactor
+from tests.support import START, packet
+
+SHOP = checks.Fields(fields={"price": {"type": "money", "min": 50, "max": 200_000}, "open": "bool"})
+YES_NO = checks.Choice(options=["yes", "no"])
+
+
+def read(check, text):
+    """The values if it passes, and otherwise the verdict."""
+    judgement = judge([check], Evidence(text, (), START))
+    assert "could not be run" not in judgement.reason
+    return judgement.values if judgement.verdict == "pass" else judgement.verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Price: £3.50\nOpen: yes.",
+        "price - 3,50\r\nOpen? Y",
+        "\ufeff• PRICE = 350p\n• open: Yes, until six",
+        "1. **Price:** £ 3.5\n2) **Open**: true",
+        "Price: £3.50, open: yes",
+        "Price: £3.50. Open: yes.",
+        "Hello!\nPrice:\n3.50 GBP\nOpen:\nyes\nThanks",
+        '{"Price": 3.50, "open": true}',
+        '```json\n{"price": "£3.50", "open": "yes"}\n```',
+    ],
+)
+def test_any_layout_gives_the_same_values(text):
+    assert read(SHOP, text) == {"price": 350, "open": True}
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "expected"),
+    [
+        *[("money", a, v) for a, v in [("£1,250", 125_000), ("£3", 300), ("£19.99", 1999), ("lots", "fail")]],
+        *[
+            ("money", a, "unsure")
+            for a in ("350", "$3.50", "£3-4", "1.250", "£3 or £4", "three pounds", "£3k")
+        ],
+        *[("integer", a, v) for a, v in [("12 seats", 12), ("1,250", 1250), ("-3", -3), ("2.5", "fail")]],
+        *[("integer", a, "unsure") for a in ("1.250", "3 or 4", "10²", "2 dozen", "5k", "1 000", "not 3")],
+        *[("number", a, v) for a, v in [("3,5", 3.5), ("1.250", 1.25), ("1,250", "unsure"), ("nan", "fail")]],
+        *[
+            ("yes_no", a, v)
+            for a, v in [("N", False), ("n/a", "unsure"), ("no idea", "unsure"), ("", "fail")]
+        ],
+    ],
+)
+def test_values(kind, answer, expected):
+    result = read(checks.Fields(fields={"x": kind}), f"x: {answer}")
+    assert result == (expected if isinstance(expected, str) else {"x": expected})
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Price: 49p\nOpen: yes", "fail"),
+        ("Price: £2,000.01\nOpen: yes", "fail"),
+        ("Open: yes", "fail"),
+        ("Price:\nOpen: yes", "fail"),
+        ("Price: £3\nPrice: £4\nOpen: yes", "unsure"),
+        ("The price is £3.50 and it is open today", "unsure"),
+    ],
+)
+def test_missing_and_doubtful_fields(text, verdict):
+    assert read(SHOP, text) == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *[
+            (text, "yes")
+            for text in ("yes.", "- YES", "Open? Y", "Choice: yes\nno parking", '{"answer": true}')
+        ],
+        ("No, it is not open", "no"),
+        *[
+            (text, "unsure")
+            for text in ("not yes", "yes and no", "yes/no", "no parking", "maybe yes", "yes?")
+        ],
+        *[(text, "fail") for text in ("", "banana", "yesterday")],
+    ],
+)
+def test_choice(text, expected):
+    assert read(YES_NO, text) == ({"choice": expected} if expected in YES_NO.options else expected)
+
+
+def test_an_option_inside_another_is_not_a_second_answer():
+    assert read(checks.Choice(options=["Open", "Not open"]), "It is not open.") == {"choice": "Not open"}
+
+
+def test_text_ignores_what_cannot_be_seen():
+    assert read(checks.Text(), "\u200b\ufeff ") == "fail"
+    assert read(checks.Text(contains="it's open"), "IT\u2019S\nopen") == {}
+
+
+def test_spellings_of_fields_agree():
+    listed = [{"name": "seats", "type": "integer"}, {"name": "size", "type": "choice", "options": ["S", "L"]}]
+    assert checks.Fields(fields=listed) == checks.Fields(fields={"seats": int, "size": ["S", "L"]})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{}, {"a": "colour"}, {"a": {"type": "money", "max": 3.5}}, {"a": {"min": 2, "max": 1}}, ["a", "A"]],
+)
+def test_fields_that_make_no_sense_are_refused(fields):
+    with pytest.raises(InvalidPacket, match="fields"):
+        checks.Fields(fields=fields)
+
+
+def test_any_of_takes_the_best_verdict():
+    either = checks.AnyOf(checks=[checks.Text(contains="shut"), YES_NO])
+    assert [read(either, text) for text in ("yes", "not yes", "eh")] == [{"choice": "yes"}, "unsure", "fail"]
+    assert checks.AnyOf(checks=[checks.Photos(), YES_NO]).evidence() == frozenset()
+
+
+def test_nested_checks_survive_storage_and_count_for_sameness():
+    def nesting(inner):
+        return Handoff.coerce(packet(checks=[checks.AnyOf(checks=[SHOP, checks.AnyOf(checks=[inner])])]))
+
+    stored = scrub(nesting(checks.Text()), Redactor())
+    assert Handoff.coerce(stored.model_dump(mode="json")).checks == nesting(checks.Text()).checks
+    assert fingerprint(stored, Redactor()).digest != fingerprint(nesting(checks.Photos()), Redactor()).digest
+
+
+def test_values_reach_the_outcome_and_sentences_reach_the_listing_whole(box):
+    more = checks.Fields(fields={"shop_name": "text", "seats": {"type": "int", "min": 0, "required": False}})
+    task = box.client.post(packet(checks=[SHOP, YES_NO, more]))
+    assert all(check.sentence() in task.listing.description for check in (SHOP, YES_NO, more))
+    box.submit(task.id, text="Choice: no\nPrice: £3.50\nOpen? Y\nShop name: Bay Café")
+    values = box.client.wait(task.id, timeout=10).submissions[0].values
+    assert values == {"price": 350, "open": True, "choice": "no", "shop_name": "Bay Café"}
