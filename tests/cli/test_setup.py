@@ -59,6 +59,7 @@ def test_following_the_doctors_advice_clears_every_problem(handoff, scripted, mo
 
     monkeypatch.setenv("BOARD_API_KEY", secrets.token_hex(16))
     monkeypatch.setenv("BOARD_WEBHOOK_SECRET", handoff("webhook", "register")["secret"])
+    monkeypatch.setenv("HANDOFF_ALERT_URLS", "json://127.0.0.1/alerts")
     with Path("handoff.toml").open("a") as file:
         file.write("[exchange]\ngbp_per_usd = 0.8\n")
     handoff("caps", "set", "default", "--per-task", "£10", "--monthly", "£50")
