@@ -19,10 +19,11 @@ class Custom(Check):
     type: Literal["custom"] = "custom"
     name: Words
     text: Words = Field(
-        "The work will be checked against this listing.", validation_alias=AliasChoices("text", "sentence")
+        default="The work will be checked against this listing.",
+        validation_alias=AliasChoices("text", "sentence"),
     )
     timeout: Annotated[float, BeforeValidator(_seconds)] = Field(
-        30.0, gt=0, le=300, validation_alias=AliasChoices("timeout", "timeout_seconds")
+        default=30.0, gt=0, le=300, validation_alias=AliasChoices("timeout", "timeout_seconds")
     )
 
     def sentence(self) -> str:

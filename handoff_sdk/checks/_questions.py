@@ -53,8 +53,8 @@ class Question(StrictModel):
     type: Annotated[
         Literal["text", "integer", "number", "money", "yes_no", "choice"], BeforeValidator(_type_name)
     ] = "text"
-    min: int | float | None = Field(None, validation_alias=AliasChoices("min", "min_pence"))
-    max: int | float | None = Field(None, validation_alias=AliasChoices("max", "max_pence"))
+    min: int | float | None = Field(default=None, validation_alias=AliasChoices("min", "min_pence"))
+    max: int | float | None = Field(default=None, validation_alias=AliasChoices("max", "max_pence"))
     options: Options = ()
     required: bool = True
 

@@ -1,7 +1,7 @@
 """Reading what a user's own check returned."""
 
 import json
-from typing import get_args
+from typing import Any, cast, get_args
 
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.core.text import one_line, storable
@@ -21,6 +21,7 @@ class NotAVerdict(Exception):
 def custom_result(returned: object, condition: str) -> CheckResult:
     if isinstance(returned, CheckResult):
         returned = (returned.verdict, returned.reason, returned.values)
+    values: dict[Any, Any]
     match returned if isinstance(returned, tuple | list) else (returned, ""):
         case (verdict, str(reason)):
             values = {}
@@ -36,4 +37,6 @@ def custom_result(returned: object, condition: str) -> CheckResult:
     if verdict not in get_args(Verdict) or not fits:
         raise NotAVerdict
     reason = one_line(reason) or _REASONS[verdict].format(condition)
-    return CheckResult(type="custom", verdict=verdict, reason=reason, values=json.loads(encoded))
+    return CheckResult(
+        type="custom", verdict=cast(Verdict, verdict), reason=reason, values=json.loads(encoded)
+    )

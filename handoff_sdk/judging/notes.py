@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 _BULLET = r"[ \t]{0,20}(?:(?:[-*•·–—>#+]{1,3}|\d{1,2}[.)])[ \t]{0,5})?"  # noqa: RUF001
 # A dash that touches a digit, as in "low -3", is a minus sign.
-_SEPARATOR = r"(?:\?[ \t]?[:=]|[:=?\t]|[-–—](?!\d))"  # noqa: RUF001
+_SEPARATOR = r"(?:\?[ \t]?[:=]|[:=?\t]|[-–—](?!\d)|(?=£))"  # noqa: RUF001
 
 
 def visible(text: str) -> str:

@@ -59,7 +59,9 @@ def _pick(answer: str, spellings: Mapping[str, str]) -> str:
         raise Unclear
     before, after = text[: found[0].start()], text[found[0].end() :]
     # "No, it has shut" leads with its answer, and "no parking" does not.
-    leads = not before.strip(_TRIM + "-") and re.match(r"[.,;!] | [-\u2013\u2014(]", after)
+    leads = not before.strip(_TRIM + "-") and re.match(
+        r"[.,;!] | [-\u2013\u2014(]| (?:it|they|there)\b", after
+    )
     concludes = not after.strip(_TRIM) and re.search(r"(?:\bis|\bare|\bwas|'s|[:?=]| -) ?[\"*]*$", before)
     if leads or (concludes and not _NEGATION.search(before)):
         return spellings[found[0][0]]

@@ -30,6 +30,7 @@ def read(check, text):
         "1. **Price:** £ 3.5\n2) **Open**: true",
         "Price: £3.50, open: yes",
         "Price: £3.50. Open: yes.",
+        "Price £3.50\nOpen: yes it is",
         "Hello!\nPrice:\n3.50 GBP\nOpen:\nyes\nThanks",
         '{"Price": 3.50, "open": true}',
         '```json\n{"price": "£3.50", "open": "yes"}\n```',
