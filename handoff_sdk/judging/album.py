@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from handoff_sdk.judging.decoding import CannotTell, Picture, decode
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
+from handoff_sdk.judging.memory import one_large_file
 
 DECODE_SECONDS = 30
 _UNCHECKED = "A file could not be checked."
@@ -39,7 +40,7 @@ def album_of(evidence: Evidence) -> Album:
 def _look_at(file: EvidenceFile) -> Picture | str | None:
     if file not in _decoded:
         decoder = _decoders.setdefault(os.getpid(), ThreadPoolExecutor(1, "handoff-decode"))
-        job = decoder.submit(lambda: decode(file.read()))
+        job = decoder.submit(_decode, file)
         try:
             _decoded[file] = job.result(DECODE_SECONDS)
         except CannotTell as doubt:
@@ -49,3 +50,8 @@ def _look_at(file: EvidenceFile) -> Picture | str | None:
             log.warning("Decoding a file raised %s.", type(error).__name__)
             _decoded[file] = _UNCHECKED
     return _decoded[file]
+
+
+def _decode(file: EvidenceFile) -> Picture | None:
+    with one_large_file():
+        return decode(file.read())

@@ -47,17 +47,22 @@ def decode(content: bytes) -> Picture | None:
     """None if the file is no image."""
     if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
         return _decode_heif(content)
+    # The stream becomes the bytes' only holder, so that closing it frees them before the copy is made.
+    stream = io.BytesIO(content)
+    del content
     try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+        with Image.open(stream, formats=_FORMATS) as image:
             size = image.size
             _limit(size, MAX_CAMERA_PIXELS if image.format in ("JPEG", "MPO") else MAX_OTHER_PIXELS)
             factor = _reduction(size)
             image.draft(None, (max(1, size[0] // factor), max(1, size[1] // factor)))
             image.load()
-            small = _reduced(image.size, lambda top, end: image.crop((0, top, image.width, end)))
             tags = _tags(image.getexif)
             position, taken_at = exif.position(tags), exif.taken_at(tags)
+            stream.close()
+            small = _reduced(image.size, lambda top, end: image.crop((0, top, image.width, end)))
             small.getexif()[ExifTags.Base.Orientation] = tags.get(ExifTags.Base.Orientation, 1)
+            image.close()
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise CannotTell(_TOO_LARGE) from None
     except _BROKEN:

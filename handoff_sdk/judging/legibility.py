@@ -22,7 +22,7 @@ log = logging.getLogger("handoff_sdk")
 
 def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
     def result(verdict: Verdict, reason: str, lines: Sequence[ocr.Line] = ()) -> CheckResult:
-        values = {spec.type: _text(lines)[:MAX_VALUE_CHARS]} if lines else {}
+        values: dict[str, str] = {spec.type: _text(lines)[:MAX_VALUE_CHARS]} if lines else {}
         return CheckResult(type=spec.type, verdict=verdict, reason=reason, values=values)
 
     album = album_of(evidence)

@@ -23,6 +23,9 @@ _IN_USE = [
 def keep(conn: Connection, content: bytes, now: datetime) -> str:
     sha256 = hashlib.sha256(content).hexdigest()
     _KEEP(conn, {"sha256": sha256, "stored_at": now, "content": content})
+    if conn.dialect.name == "sqlite":
+        # Its cached statement would hold a copy of the file. The row exists now, so this leaves it as it is.
+        _KEEP(conn, {"sha256": sha256, "stored_at": now, "content": b""})
     return sha256
 
 

@@ -9,9 +9,8 @@ from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
-from handoff_sdk.judging import policy
+from handoff_sdk.judging import memory, policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
-from handoff_sdk.judging.memory import one_large_file
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
@@ -115,7 +114,7 @@ def with_own_doubts(judgement: Judgement, text: str, *, checks_altered: bool) ->
     return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
 
 
-@one_large_file()
+@memory.one_large_file()
 def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool) -> StoredFile:
     name = one_line(file.name, 200)
     try:
@@ -125,6 +124,7 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
             raise
         problem = "is too large to be checked" if error.code == "too_large" else "could not be downloaded"
         return StoredFile(name=name, problem=f"A file {problem}.")
+    memory.release(len(content))
     with ctx.store.write() as conn:
         return StoredFile(
             name=name, sha256=evidence.keep(conn, content, ctx.clock()), size_bytes=len(content)
