@@ -44,6 +44,7 @@ def demo() -> None:
         ):
             page = headed_page("a temporary folder", client.marketplace, simulated=True)
             client.finance.set_caps(client.key, per_task_pence=1500, monthly_pence=2000)
+            client.sweep()
             task = _post_leaky_packet(client, page)
             shown += task.warnings
             story: dict[str, object] = {
