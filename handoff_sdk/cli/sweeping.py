@@ -8,6 +8,7 @@ import typer
 from handoff_sdk.cli.options import Port, open_client
 from handoff_sdk.cli.output import page_for, show
 from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped, serving_metrics
+from handoff_sdk.judging import memory
 
 app = typer.Typer()
 
@@ -15,6 +16,7 @@ app = typer.Typer()
 @app.command()
 def sweep() -> None:
     """Poll, judge and settle whatever is due, once."""
+    memory.return_large_blocks()
     with open_client() as client:
         report = client.sweep()
         page = page_for(client).heading("Sweep")
@@ -40,6 +42,7 @@ def serve(
     metrics_host: Annotated[str, typer.Option(help="The address for /metrics. Keep it private.")] = LOOPBACK,
 ) -> None:
     """Receive webhooks and sweep, until stopped."""
+    memory.return_large_blocks()
     with open_client() as client, client.sweeping(), ExitStack() as stack:
         metrics_url = None
         if metrics_port is not None:

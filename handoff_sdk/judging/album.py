@@ -47,6 +47,9 @@ def _look_at(file: EvidenceFile) -> Picture | str | None:
             _decoded[file] = str(doubt)
         except Exception as error:
             job.cancel()
+            if isinstance(error, TimeoutError) and _decoders.get(os.getpid()) is decoder:
+                # Its thread may be stuck for good, and later files must not queue behind it.
+                _decoders.pop(os.getpid(), None)
             log.warning("Decoding a file raised %s.", type(error).__name__)
             _decoded[file] = _UNCHECKED
     return _decoded[file]

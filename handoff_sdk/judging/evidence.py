@@ -20,10 +20,14 @@ class EvidenceFile:
     problem: str | None = None
 
 
+def no_history(_likeness: Likeness) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Evidence:
     text: str
     files: tuple[EvidenceFile, ...]
     posted_at: datetime
     #: Whether a picture was sent earlier for another task. Without a store, none was.
-    seen_before: Callable[[Likeness], bool] = field(default=lambda _: False, repr=False, kw_only=True)
+    seen_before: Callable[[Likeness], bool] = field(default=no_history, repr=False, kw_only=True)

@@ -7,7 +7,7 @@ from handoff_sdk.checks import Check, NotReused, Photos, TakenAfterPosting, Take
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging.album import Album, album_of
 from handoff_sdk.judging.decoding import Picture
-from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.evidence import Evidence, no_history
 from handoff_sdk.judging.likeness import Likeness
 
 CLOCK_ERROR = timedelta(minutes=10)
@@ -74,6 +74,8 @@ def judge_not_reused(spec: NotReused, evidence: Evidence) -> CheckResult:
         )
     if album.doubts or not album.pictures:
         return nothing_to_see(spec, album)
+    if evidence.seen_before is no_history:
+        return CheckResult(type=spec.type, verdict="pass", reason="A trial is not compared with other tasks.")
     return CheckResult(type=spec.type, verdict="pass", reason="No photo has been seen before.")
 
 

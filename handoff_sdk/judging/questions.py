@@ -1,5 +1,7 @@
 """The checks that read typed answers out of a note."""
 
+from functools import partial
+
 from handoff_sdk.checks import Choice, Fields, Question
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.core.text import storable
@@ -54,12 +56,13 @@ def _value(question: Question, answers: list[str], note: str) -> str | float:
         raise (Unclear if len(set(answers)) > 1 else Wrong) from None
     if others:
         raise Unclear
-    size = len(value) if isinstance(value, str) else value
-    if (question.min is not None and size < question.min) or (
-        question.max is not None and size > question.max
-    ):
+    if not _within_bounds(question, len(value) if isinstance(value, str) else value):
         raise Wrong
     return value
+
+
+def _within_bounds(question: Question, size: float) -> bool:
+    return (question.min is None or size >= question.min) and (question.max is None or size <= question.max)
 
 
 def _read(question: Question, answer: str) -> str | float:
@@ -69,7 +72,7 @@ def _read(question: Question, answer: str) -> str | float:
         case "yes_no":
             return read_yes_no(answer)
         case "money":
-            return read_pence(answer)
+            return read_pence(answer, allows=partial(_within_bounds, question))
         case "integer" | "number":
             return read_number(answer, whole=question.type == "integer")
         case "text":

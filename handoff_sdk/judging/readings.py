@@ -1,7 +1,7 @@
 """From one answer, as a person typed it, to its value. What could be read two ways is never guessed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 
 from handoff_sdk.judging.notes import folded
@@ -11,6 +11,12 @@ _NO = ("no", "n", "nope", "false")
 _TRIM = " .,;:!*_\"'`()[]•“”"
 _HEDGE = re.compile(
     r"\b(?:maybe|perhaps|probably|possibly|might|unsure|sure|certain|idea|know|think|guess|if|whether|or)\b|\?$"
+)
+_CANNOT_SAY = re.compile(
+    r"\b(?:maybe|perhaps|probably|possibly|might|unsure|uncertain|unclear|unknown|dunno|idk|depends"
+    r"|no (?:idea|clue)|i (?:think|guess|believe))\b"
+    r"|(?:\b(?:not|cannot|dont|cant|couldnt|didnt|unable|hard|difficult|impossible)|n't) (?:\w+ ){0,2}"
+    r"(?:know|known|sure|certain|clear|tell|say|see|confirm|check|find|remember|think)\b"
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|cannot|isnt|wasnt|dont|cant)\b|n't\b")
 _NUMBER_WORD = re.compile(
@@ -54,8 +60,8 @@ def _pick(answer: str, spellings: Mapping[str, str]) -> str:
     mention = re.compile(rf"(?<![\w/'])(?:{any_option})(?![\w'])|(?<=/)(?:{any_option})(?![\w'])")
     found = list(mention.finditer(text))
     if not found:
-        raise Wrong
-    if len({spellings[match[0]] for match in found}) > 1 or _HEDGE.search(mention.sub("_", text)):
+        raise _no_value(text)
+    if len({spellings[match[0]] for match in found}) > 1 or _hedges(mention.sub("_", text)):
         raise Unclear
     before, after = text[: found[0].start()], text[found[0].end() :]
     # "No, it has shut" leads with its answer, and "no parking" does not.
@@ -68,10 +74,19 @@ def _pick(answer: str, spellings: Mapping[str, str]) -> str:
     raise Unclear
 
 
+def _hedges(text: str) -> bool:
+    return bool(_HEDGE.search(text) or _CANNOT_SAY.search(text))
+
+
+def _no_value(text: str) -> Exception:
+    """A worker who says that they cannot tell has answered honestly, and a person should see it."""
+    return Unclear() if _CANNOT_SAY.search(text) else Wrong()
+
+
 def read_number(answer: str, *, whole: bool) -> int | float:
     match = _NUMBER.fullmatch(_numeric(answer))
     unit = (match and match["unit"]) or ""
-    if match is None or any(words.search(unit) for words in (_HEDGE, _NUMBER_WORD, _SCALE_OR_SIGN)):
+    if match is None or _hedges(unit) or _NUMBER_WORD.search(unit) or _SCALE_OR_SIGN.search(unit):
         raise Unclear
     digits = match["digits"]
     # Such as 1,250 or 1.250, whose mark divides thousands in one country and decimals in the next.
@@ -85,18 +100,20 @@ def read_number(answer: str, *, whole: bool) -> int | float:
     return int(value)
 
 
-def read_pence(answer: str) -> int:
+def read_pence(answer: str, *, allows: Callable[[float], bool]) -> int:
+    """`allows` says whether an amount in pence is within the question's bounds."""
     match = _MONEY.fullmatch(_numeric(answer))
     if match is None or re.search(r"\.\d{3}", match["digits"]):
         raise Unclear
     amount = _decimal(match["digits"])
     has_pence = re.search(r"[.,]\d\d?$", match["digits"])
+    # Such as a bare 350, or a bare 80 that fits the bounds only as pence.
+    may_be_pence = amount >= 100 or (allows(float(amount)) and not allows(float(amount * 100)))
     if match["after"] in ("p", "pence") and not match["before"]:
         pence = amount
-    elif match["before"] or match["after"] or has_pence or not amount:
+    elif match["before"] or match["after"] or has_pence or not may_be_pence:
         pence = amount * 100
     else:
-        # A bare 350 could be pounds or pence.
         raise Unclear
     if pence != int(pence):
         raise Unclear
@@ -109,7 +126,7 @@ def _numeric(answer: str) -> str:
         raise Unclear
     text = folded(answer).replace("\u2212", "-").rstrip(" .,;!").strip("\"'*")
     if not re.search(r"\d", text) and not _NUMBER_WORD.search(text):
-        raise Wrong
+        raise _no_value(text)
     return text
 
 

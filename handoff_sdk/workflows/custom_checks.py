@@ -36,9 +36,8 @@ def find(ctx: Context, spec: Custom) -> Callable[[Evidence], object] | None:
         log.warning("No custom check can run: %s", ctx.quotable(error))
         return None
     if spec.name not in ctx.app.checks:
-        log.warning(
-            "No custom check is registered as %r. Set `app` in the settings.", ctx.quotable(spec.name)
-        )
+        advice = "Register it in your `app`" if ctx.settings.app else "Set `app` in the settings"
+        log.warning("No custom check is registered as %r. %s.", ctx.quotable(spec.name), advice)
         return None
     return partial(_call, ctx.app, ctx.app.checks[spec.name], spec.timeout)
 

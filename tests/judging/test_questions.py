@@ -96,6 +96,30 @@ def test_choice(text, expected):
     assert read(YES_NO, text) == ({"choice": expected} if expected in YES_NO.options else expected)
 
 
+@pytest.mark.parametrize("kind", ["yes_no", "money", "integer", ["red", "blue"]])
+@pytest.mark.parametrize(
+    "answer", ["maybe", "I don\u2019t know", "Not sure.", "couldn't really tell", "no idea", "dunno"]
+)
+def test_an_honest_doubt_goes_to_a_person(kind, answer):
+    assert read(checks.Fields(fields={"x": kind}), f"x: {answer}") == "unsure"
+    assert read(YES_NO, answer) == "unsure"
+
+
+def test_a_doubt_after_an_answer_is_not_passed_and_other_answers_still_fail():
+    assert read(YES_NO, "Yes, but I couldn't really tell") == "unsure"
+    assert read(YES_NO, "red or green") == "fail"
+    assert read(checks.Choice(options=["yes", "no", "not sure"]), "Not sure.") == {"choice": "not sure"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [("3", {"price": 300}), ("3.5", {"price": 350}), ("80", "unsure"), ("20", "fail"), ("350", "unsure")],
+)
+def test_a_bare_price_is_pounds_unless_it_may_well_be_pence(answer, expected):
+    price = checks.Fields(fields={"price": {"type": "money", "min": 50, "max": 1000}})
+    assert read(price, f"Price: {answer}") == expected
+
+
 def test_an_option_inside_another_is_not_a_second_answer():
     assert read(checks.Choice(options=["Open", "Not open"]), "It is not open.") == {"choice": "Not open"}
 
