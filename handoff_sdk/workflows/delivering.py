@@ -8,7 +8,7 @@ from handoff_sdk.core.records import Outcome
 from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.store import deliveries, tasks
 from handoff_sdk.workflows.context import Context
-from handoff_sdk.workflows.draining import drain
+from handoff_sdk.workflows.draining import FAILURES, drain
 from handoff_sdk.workflows.notices import alert
 
 FAILURES_BEFORE_ALERT = 5
@@ -39,7 +39,7 @@ def deliver_due(ctx: Context) -> list[str]:
             try:
                 if key in (None, row["key"]):
                     ctx.app.call(handler, outcome)
-            except Exception as error:
+            except FAILURES as error:
                 # One broken handler must not keep the outcome from the others.
                 failures.append(error)
         if failures:

@@ -1,6 +1,7 @@
 """Working through a queue: each row is delivered at least once, under a lease, and retried with backoff."""
 
 import logging
+from asyncio import CancelledError
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,6 +12,8 @@ from handoff_sdk.store.queues import Queue
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import LEASE
 
+#: A handler that exits, or awaits something cancelled, has failed like any other.
+FAILURES = (Exception, SystemExit, CancelledError)
 _LONGEST_WAIT = timedelta(hours=1)
 
 log = logging.getLogger("handoff_sdk")
@@ -48,7 +51,7 @@ def _attempt(ctx: Context, queue: Queue, row_id: Any, deliver: Callable[[RowMapp
     with ctx.leases.renewing(renew):
         try:
             deliver(row)
-        except (Exception, SystemExit) as raised:
+        except FAILURES as raised:
             error = ctx.quotable(f"{type(raised).__name__}: {raised}")
     now = ctx.clock()
     result = {"due_at": now + _wait(row["attempts"])} if error else {"due_at": None, "delivered_at": now}

@@ -1,5 +1,6 @@
 """Judging one piece of work disturbs neither other work nor the host process."""
 
+import asyncio
 import threading
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -69,3 +70,18 @@ def test_a_stuck_decoder_does_not_hold_up_later_photos(monkeypatch):
         assert judged([checks.Photos()], saved(scene())).verdict == "pass"
     finally:
         released.set()
+
+
+@pytest.mark.parametrize("failure", [asyncio.CancelledError, SystemExit])
+def test_a_handler_that_is_cancelled_or_exits_is_retried_and_blocks_no_other(box, failure):
+    heard = []
+
+    @box.client.on_outcome
+    async def broken(_outcome):
+        raise failure
+
+    box.client.on_outcome(heard.append)
+    task = box.client.post(packet())
+    box.client.cancel(task.id)
+    assert "will be tried again" in box.client.sweep().problems[0]
+    assert [outcome.id for outcome in heard] == [task.id]
