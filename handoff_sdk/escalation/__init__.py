@@ -1,0 +1,1 @@
+"""Knowing when to hand off, and to whom."""
