@@ -9,6 +9,7 @@ HandoffError
 │   ├── LeakBlocked
 │   └── NotFound
 ├── SpendRefused            a cap, a rate limit or a freeze said no
+│   └── AgentSuspended
 ├── WrongState              too late, or already decided
 ├── WaitTimeout
 ├── InvalidWebhook
@@ -94,6 +95,13 @@ class SpendRefused(HandoffError):
     """A spending control refused the task. Nothing was held, and the idempotency key is still unused."""
 
     code = "spend_refused"
+
+
+class AgentSuspended(SpendRefused):
+    """The agent may do no work until a person resumes it. A script should end with `exit_status`."""
+
+    code = "agent_suspended"
+    exit_status = 3
 
 
 class WrongState(HandoffError):

@@ -14,6 +14,8 @@ from handoff_sdk.cli import (
     output,
     posting,
     redact,
+    report,
+    resume,
     review,
     sandbox,
     sweeping,
@@ -32,6 +34,8 @@ app.add_typer(tasks.app)
 app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
+app.add_typer(report.app)
+app.add_typer(resume.app)
 app.add_typer(redact.app)
 app.add_typer(sandbox.app, name="sandbox")
 

@@ -62,6 +62,7 @@ class AsyncHandoffClient:
         self.key = self._sync.key
         self.marketplace = self._sync.marketplace
         self.store = self._sync.store
+        self.on_resume = self._sync.on_resume
         self.on_outcome = self._sync.on_outcome
         self.custom_check = self._sync.custom_check
         self.finance = AsyncFinance(self._sync.finance)
@@ -73,10 +74,14 @@ class AsyncHandoffClient:
     find = _threaded(HandoffClient.find)
     tasks = _threaded(HandoffClient.tasks)
     cancel = _threaded(HandoffClient.cancel)
+    send_alerts = _threaded(HandoffClient.send_alerts)
     resolve = _threaded(HandoffClient.resolve)
     evidence = _threaded(HandoffClient.evidence)
     spend = _threaded(HandoffClient.spend)
+    escalations = _threaded(HandoffClient.escalations)
+    record_climb = _threaded(HandoffClient.record_climb)
     receive_webhook = _threaded(HandoffClient.receive_webhook)
+    pause = _threaded(HandoffClient.pause)
     sweep = _threaded(HandoffClient.sweep)
     doctor = _threaded(HandoffClient.doctor)
     metrics = _threaded(HandoffClient.metrics)

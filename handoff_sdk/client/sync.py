@@ -19,6 +19,7 @@ from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import (
     Judgement,
     Outcome,
+    PausedRun,
     Preview,
     Spend,
     SweepReport,
@@ -28,17 +29,22 @@ from handoff_sdk.core.records import (
 )
 from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.errors import InvalidInput, WaitTimeout
+from handoff_sdk.escalation.records import ClimbNote, EscalationReport
 from handoff_sdk.store import evidence, tasks
 from handoff_sdk.workflows import (
+    alerting,
     budgeting,
     custom_checks,
     diagnosing,
+    escalations,
     health,
+    orders,
     planning,
     posting,
     publishing,
     receiving,
     registering,
+    resuming,
     reviewing,
     sweeping,
     trying,
@@ -52,6 +58,7 @@ if TYPE_CHECKING:
 _WAIT_STEP_SECONDS = 0.5
 
 OutcomeHandler = TypeVar("OutcomeHandler", bound=Callable[[Outcome], object])
+Resumer = TypeVar("Resumer", bound=Callable[[PausedRun], object])
 CheckFunction = TypeVar("CheckFunction", bound=Callable[..., object])
 
 
@@ -126,7 +133,7 @@ class HandoffClient:
 
     def find(self, idempotency_key: str) -> Task | None:
         """The task that this idempotency key bought, if any."""
-        return posting.find(self._ctx, self.key, idempotency_key)
+        return orders.find(self._ctx, self.key, idempotency_key)
 
     def tasks(
         self, *, status: TaskStatus | None = None, key: str | None = None, limit: int = 100
@@ -174,6 +181,14 @@ class HandoffClient:
         """A key's caps and how much of them is used, this month or in `month` (YYYY-MM)."""
         return budgeting.spend(self._ctx, self.key if key is None else key, month)
 
+    def escalations(self, *, month: str | None = None, key: str | None = None) -> EscalationReport:
+        """Why agents got stuck and what resolved it, for every key or one, this month or in `month`."""
+        return escalations.report(self._ctx, self.key, key, month)
+
+    def record_climb(self, note: ClimbNote) -> None:
+        """Keep a climb for `escalations`. A `Ladder` calls this itself."""
+        escalations.record(self._ctx, self.key, note)
+
     def receive_webhook(self, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
         """Verify the raw bytes and store the event. Never raises: answer with the receipt's `status_code`."""
         return receiving.receive(self._ctx, marketplace, body, headers)
@@ -198,6 +213,22 @@ class HandoffClient:
         self._ctx.app.handlers.append((handler, key and check_key_name(key)))
         return handler
 
+    def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
+        """Record that a run waits on tasks, given as `{call_id: task_id}`. Repeating it is harmless."""
+        resuming.pause(self._ctx, resumer, run_id, calls)
+
+    def on_resume(self, resumer: str, *, together: bool = False) -> Callable[[Resumer], Resumer]:
+        """A decorator: sweeps give the function each paused run that has an answer, until it returns.
+
+        With `together`, only once all the run's calls have one. After a crash it can see a run twice.
+        """
+
+        def register(function: Resumer) -> Resumer:
+            self._ctx.app.resumers[resumer] = (function, together)
+            return function
+
+        return register
+
     def sweep(self, *, workers: int = 4) -> SweepReport:
         """One pass over all work that is due: poll, expire, decide, settle and recover."""
         if workers < 1:
@@ -212,6 +243,10 @@ class HandoffClient:
             yield
         finally:
             sweeper.stop()
+
+    def send_alerts(self) -> list[str]:
+        """Send the alerts that wait, without a sweep. Returns the problems; a later call tries again."""
+        return alerting.send_due(self._ctx)
 
     def doctor(self) -> list[Diagnosis]:
         """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent."""

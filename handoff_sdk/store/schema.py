@@ -275,6 +275,21 @@ deliveries = Table(
     *queue_columns("deliveries"),
 )
 
+waits = Table(
+    "handoff_waits",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("resumer", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("call_id", Text, nullable=False),
+    Column("task_id", Text, ForeignKey(tasks.c.id), nullable=False),
+    Column("resumed_at", UtcTime),
+    *queue_columns("waits"),
+    # A node that reruns records its pause once.
+    Index("handoff_waits_call", "resumer", "run_id", "call_id", "task_id", unique=True),
+    Index("handoff_waits_task", "task_id"),
+)
+
 alerts = Table(
     "handoff_alerts",
     metadata,
@@ -288,4 +303,32 @@ alerts = Table(
     # The ids of the channels that have it, so that a retry goes only to the others.
     Column("sent_to", Json),
     *queue_columns("alerts"),
+)
+
+climbs = Table(
+    "handoff_climbs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("at", UtcTime, nullable=False),
+    Column("reason", Text, nullable=False),
+    # The highest rung reached.
+    Column("rung", Text, nullable=False),
+    Column("ending", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("task_id", Text, ForeignKey(tasks.c.id)),
+    Index("handoff_climbs_month", "month"),
+    Index("handoff_climbs_task", "task_id"),
+)
+
+agents = Table(
+    "handoff_agents",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("health", Json, nullable=False),
+    Column("suspended_at", UtcTime),
+    Column("reason", Text),
+    # Tells one spell of trouble from the next, so that each raises one alert.
+    Column("resumes", Integer, nullable=False),
 )

@@ -39,6 +39,15 @@ def _forbid_rewriting() -> None:
 
 def _create_tables() -> None:
     op.create_table(
+        "handoff_agents",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("health", sa.JSON(), nullable=False),
+        sa.Column("suspended_at", TIME, nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("resumes", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "handoff_alerts",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("cause", sa.Text(), nullable=False),
@@ -209,6 +218,25 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("task_id", "submission_id"),
     )
     op.create_table(
+        "handoff_climbs",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("rung", sa.Text(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_climbs_month", "handoff_climbs", ["month"], unique=False)
+    op.create_index("handoff_climbs_task", "handoff_climbs", ["task_id"], unique=False)
+    op.create_table(
         "handoff_deliveries",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -332,3 +360,35 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("handoff_timeline_task", "handoff_timeline", ["task_id"], unique=False)
+    op.create_table(
+        "handoff_waits",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("resumer", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("resumed_at", TIME, nullable=True),
+        sa.Column("due_at", TIME, nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("delivered_at", TIME, nullable=True),
+        sa.Column("lease_token", sa.Text(), nullable=True),
+        sa.Column("lease_until", TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["task_id"],
+            ["handoff_tasks.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "handoff_waits_call", "handoff_waits", ["resumer", "run_id", "call_id", "task_id"], unique=True
+    )
+    op.create_index(
+        "handoff_waits_due",
+        "handoff_waits",
+        ["due_at"],
+        unique=False,
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index("handoff_waits_task", "handoff_waits", ["task_id"], unique=False)

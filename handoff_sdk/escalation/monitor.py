@@ -1,0 +1,188 @@
+"""Noticing that an agent has gone wrong, within a run or across many."""
+
+import inspect
+import logging
+import time
+from collections.abc import Callable, Sized
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, get_args
+
+from handoff_sdk.core.settings import Settings
+from handoff_sdk.errors import AgentSuspended, InvalidInput, StoreError
+from handoff_sdk.escalation.health import Health, MemoryRecord, StoredRecord
+from handoff_sdk.escalation.limits import require_count, require_seconds
+
+log = logging.getLogger("handoff_sdk")
+
+Action = Literal["log", "pause", "escalate"]
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    """`error_count` of the last `window_size` results were errors or, for that kind, empty answers."""
+
+    kind: Literal["error_rate", "empty_answers"]
+    error_count: int
+    window_size: int
+    error_rate: float
+    threshold: float
+    agent: str | None
+
+    @property
+    def message(self) -> str:
+        if self.kind == "empty_answers":
+            return f"{self.error_count} answers in a row were empty."
+        return f"{self.error_count} of the last {self.window_size} calls failed."
+
+
+class ErrorRateMonitor:
+    """Watches an agent's results. Given `agent`, it keeps them in the store, for every process to share.
+
+    `clock` gives seconds. A named agent's must be a wall clock, as its default is.
+    """
+
+    def __init__(
+        self,
+        window: int = 10,
+        threshold: float = 0.5,
+        cooldown_seconds: float = 300,
+        clock: Callable[[], float] | None = None,
+        agent: str | None = None,
+        action: Action = "log",
+        *,
+        max_empty_answers: int = 3,
+        config: str | Path | Settings | None = None,
+    ) -> None:
+        require_count("window", window)
+        require_count("max_empty_answers", max_empty_answers)
+        require_seconds("cooldown_seconds", cooldown_seconds)
+        if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 < threshold <= 1:
+            raise InvalidInput("threshold must be a share above 0 and at most 1, such as 0.5.")
+        if action not in get_args(Action):
+            raise InvalidInput(f"action must be one of: {', '.join(get_args(Action))}.")
+        self.agent = agent
+        self._window = window
+        self._threshold = threshold
+        self._cooldown_seconds = cooldown_seconds
+        self._max_empty_answers = max_empty_answers
+        self._action = action
+        self._clock = clock or (time.monotonic if agent is None else time.time)
+        self._record = MemoryRecord() if agent is None else StoredRecord(agent, config)
+        self._subscribers: list[Callable[[Anomaly], object]] = []
+
+    def record_success(self) -> None:
+        self._note(lambda health: self._add_call(health, failed=False))
+
+    def record_error(self) -> Anomaly | None:
+        """An anomaly, if errors' share of a full window has reached the threshold."""
+        return self._note(lambda health: self._add_call(health, failed=True))
+
+    def record_answer(self, answer: object) -> Anomaly | None:
+        """An anomaly, if this makes a run of empty answers: None, blank text or an empty collection."""
+        content = answer.strip() if isinstance(answer, str | bytes) else answer
+        empty = content is None or (isinstance(content, Sized) and len(content) == 0)
+        return self._note(lambda health: self._add_answer(health, empty=empty))
+
+    def subscribe(self, subscriber: Callable[[Anomaly], object]) -> Callable[[Anomaly], object]:
+        """A decorator: the function is called on each escalation. What it raises is only logged."""
+        if inspect.iscoroutinefunction(subscriber):
+            raise InvalidInput("A subscriber must be a plain function. It may start a task of its own.")
+        self._subscribers.append(subscriber)
+        return subscriber
+
+    @property
+    def suspended(self) -> bool:
+        return self._record.suspension() is not None
+
+    def guard(self) -> None:
+        """Call this before any work. Raises `AgentSuspended`, or `StoreError` if that cannot be known."""
+        if reason := self._record.suspension():
+            raise AgentSuspended(self._suspension_notice(reason), agent=self.agent, reason=reason)
+
+    def resume(self) -> None:
+        """Lift any suspension, and forget results and cooldowns."""
+        self._record.resume()
+
+    def close(self) -> None:
+        self._record.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _add_call(self, health: Health, *, failed: bool) -> Anomaly | None:
+        health.failures = [*health.failures, failed][-self._window :]
+        errors = sum(health.failures)
+        rate = errors / self._window
+        if not failed or len(health.failures) < self._window or rate < self._threshold:
+            return None
+        return Anomaly("error_rate", errors, self._window, rate, self._threshold, self.agent)
+
+    def _add_answer(self, health: Health, *, empty: bool) -> Anomaly | None:
+        run = health.empty_answers = health.empty_answers + 1 if empty else 0
+        if run < self._max_empty_answers:
+            return None
+        return Anomaly("empty_answers", run, run, 1.0, 1.0, self.agent)
+
+    def _note(self, add: Callable[[Health], Anomaly | None]) -> Anomaly | None:
+        try:
+            with self._record.editing() as (health, resumes):
+                anomaly = add(health)
+                if anomaly is None or not self._start_cooldown(health, anomaly.kind):
+                    return None
+        except StoreError as error:
+            # Raising would hide the error that the agent is handling. Its next guard fails instead.
+            log.warning("A result of agent %s was not recorded. %s", self.agent, error.message)
+            return None
+        self._act(anomaly, resumes)
+        return anomaly
+
+    def _start_cooldown(self, health: Health, kind: str) -> bool:
+        now, last = self._clock(), health.reported_at.get(kind)
+        # Wall clocks step back, and differ between hosts.
+        if last is not None and abs(now - last) < self._cooldown_seconds:
+            return False
+        health.reported_at[kind] = now
+        return True
+
+    def _act(self, anomaly: Anomaly, resumes: int) -> None:
+        if self._action == "log":
+            log.warning("%s: %s", self._title, anomaly.message)
+            return
+        notice = self._suspension_notice(anomaly.message)
+        log.warning("%s", notice)
+        try:
+            if self._action == "escalate" and self._alert(notice, resumes):
+                self._emit(anomaly)
+        finally:
+            try:
+                self._record.suspend(anomaly.message, resumes)
+            except StoreError as error:
+                log.error("%s could not be suspended. %s", self._title, error.message)
+
+    def _alert(self, notice: str, resumes: int) -> bool:
+        """Whether subscribers have yet to hear of this."""
+        try:
+            return self._record.alert(notice, resumes)
+        except StoreError as error:
+            log.error("The alert for agent %s was not stored. %s", self.agent, error.message)
+            return True
+
+    def _emit(self, anomaly: Anomaly) -> None:
+        for subscriber in list(self._subscribers):
+            try:
+                subscriber(anomaly)
+            except Exception as error:
+                # Only its type, since its words may hold a credential.
+                log.warning("A subscriber to anomalies raised %s.", type(error).__name__)
+
+    @property
+    def _title(self) -> str:
+        return "The agent" if self.agent is None else f"Agent {self.agent}"
+
+    def _suspension_notice(self, reason: str) -> str:
+        step = "call the monitor's `resume()`" if self.agent is None else f"run `handoff resume {self.agent}`"
+        return f"{self._title} is suspended: {reason} Fix the cause, then {step}."
