@@ -11,6 +11,7 @@ from handoff_sdk.cli import (
     demo,
     doctor,
     init,
+    mcp,
     output,
     posting,
     redact,
@@ -37,6 +38,7 @@ app.add_typer(caps.app)
 app.add_typer(report.app)
 app.add_typer(resume.app)
 app.add_typer(redact.app)
+app.add_typer(mcp.app)
 app.add_typer(sandbox.app, name="sandbox")
 
 

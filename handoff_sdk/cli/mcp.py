@@ -1,0 +1,24 @@
+"""`mcp`."""
+
+import typer
+
+from handoff_sdk.cli.options import Key, open_client
+from handoff_sdk.errors import HandoffError
+from handoff_sdk.judging import memory
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(key: Key = None) -> None:
+    """Serve one key's budget to an MCP client on standard input and output, and sweep."""
+    import asyncio
+
+    try:
+        from handoff_sdk.integrations.mcp import serve_stdio
+    except ImportError as error:
+        raise HandoffError(str(error), code="missing_extra") from error
+
+    memory.return_large_blocks()
+    with open_client(key) as client:
+        asyncio.run(serve_stdio(client))
