@@ -9,7 +9,16 @@ if TYPE_CHECKING:
     from handoff_sdk.client.reviews import AsyncReview, Review
     from handoff_sdk.client.sync import HandoffClient
     from handoff_sdk.core.packet import Handoff, Location
-    from handoff_sdk.core.records import Outcome, Preview, Quote, Spend, SweepReport, Task, WebhookReceipt
+    from handoff_sdk.core.records import (
+        Outcome,
+        PausedRun,
+        Preview,
+        Quote,
+        Spend,
+        SweepReport,
+        Task,
+        WebhookReceipt,
+    )
     from handoff_sdk.core.settings import Settings
     from handoff_sdk.errors import HandoffError, InvalidPacket, SpendRefused
 
@@ -22,6 +31,7 @@ __all__ = [
     "InvalidPacket",
     "Location",
     "Outcome",
+    "PausedRun",
     "Preview",
     "Quote",
     "Review",
@@ -41,7 +51,16 @@ _NAMES_BY_MODULE = {
     "client.reviews": ["AsyncReview", "Review"],
     "client.sync": ["HandoffClient"],
     "core.packet": ["Handoff", "Location"],
-    "core.records": ["Outcome", "Preview", "Quote", "Spend", "SweepReport", "Task", "WebhookReceipt"],
+    "core.records": [
+        "Outcome",
+        "PausedRun",
+        "Preview",
+        "Quote",
+        "Spend",
+        "SweepReport",
+        "Task",
+        "WebhookReceipt",
+    ],
     "core.settings": ["Settings"],
     "errors": ["HandoffError", "InvalidPacket", "SpendRefused"],
 }

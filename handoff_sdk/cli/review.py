@@ -1,5 +1,6 @@
 """`review`: the work that a person must decide."""
 
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from handoff_sdk.cli.options import open_client
-from handoff_sdk.cli.output import page_for, show, when
+from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.text import one_line
-from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.errors import InvalidInput, NotFound, WrongState
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from handoff_sdk.client.reviews import Review
     from handoff_sdk.client.sync import HandoffClient
 
@@ -20,6 +23,7 @@ app = typer.Typer()
 ReviewId = Annotated[
     str, typer.Argument(metavar="ID", help="A review's id, or that of a task with one submission waiting.")
 ]
+ReviewIds = Annotated[list[str], typer.Argument(metavar="ID...", help="One or more reviews.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -36,8 +40,8 @@ def list_reviews() -> None:
         items = client.reviews()
         page = page_for(client)
     if items:
-        rows = ([item.id, when(item.decide_by), item.verdict, one_line(item.title, 40)] for item in items)
-        page.table(["Review", "Decide by", "Checks", "Title"], rows)
+        rows = ([item.id, when(item.decide_by), _waits_for(item), one_line(item.title, 40)] for item in items)
+        page.table(["Review", "Decide by", "Why", "Title"], rows)
     show(items, page.line().line("Next: handoff review show ID" if items else "Nothing awaits review."))
 
 
@@ -49,9 +53,79 @@ def show_review(
     """Show one submission beside what was asked for."""
     with open_client() as client:
         item = _find(client, review_id)
+        item.open()
         saved = _save_files(client, item, save) if save else []
         page = page_for(client, client.get(item.task_id).marketplace, item.simulated)
-    page.heading(f"Review {item.id}").facts(
+    page.heading(f"Review {item.id}")
+    (_add_submission if item.kind == "submission" else _add_story)(page, item)
+    page.facts(("Saved", path) for path in saved)
+    if item.files and not save:
+        page.line().line("Add --save FOLDER to get the files.")
+    show({**item.model_dump(mode="json"), "saved": saved}, page)
+
+
+@app.command()
+def accept(
+    review_ids: ReviewIds,
+    reason: Annotated[
+        str, typer.Option("--reason", "--answer", help="A note, or the answer to a question.")
+    ] = "",
+    action: Annotated[
+        str | None, typer.Option(help="Approve this, as text or JSON, not what was suggested.")
+    ] = None,
+) -> None:
+    """Pay for work, or approve an in-house handoff."""
+    if action is not None and len(review_ids) > 1:
+        raise InvalidInput("An edited action is for one handoff at a time.")
+    edited = _parse_action(action)
+    _decide_each(review_ids, "accepted", lambda item: item.accept(reason, action=edited))
+
+
+@app.command()
+def reject(
+    review_ids: ReviewIds, reason: Annotated[str, typer.Option(help="The worker or the agent reads this.")]
+) -> None:
+    """Refuse work, or decline an in-house handoff."""
+    _decide_each(review_ids, "rejected", lambda item: item.reject(reason))
+
+
+def _waits_for(item: "Review") -> str:
+    return f"checks: {item.verdict}" if item.kind == "submission" else f"for {item.assignee or item.to}"
+
+
+def _parse_action(action: str | None) -> object:
+    if action is None or not action.lstrip().startswith(("{", "[")):
+        return action
+    try:
+        return json.loads(action)
+    except ValueError as error:
+        raise InvalidInput(f"--action starts like JSON, but is not: {error}.") from None
+
+
+def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review], None]") -> None:
+    """Every id is looked up first, so that a mistyped one decides nothing."""
+    results: list[dict[str, object]] = []
+    with open_client() as client:
+        items = [_find(client, review_id) for review_id in dict.fromkeys(review_ids)]
+        page = page_for(client, client.get(items[0].task_id).marketplace, items[0].simulated)
+        for item in items:
+            try:
+                decide(item)
+            except WrongState as error:
+                if len(items) == 1:
+                    raise
+                results.append({"id": item.id, "error": error.to_dict()})
+                page.heading(f"Not {decision}: {item.id}.").line(error.message)
+                continue
+            task = client.get(item.task_id)
+            results.append({"id": item.id, "decision": decision, "task": task})
+            page.heading(f"You {decision} {item.id}.").line(f"Task {task.id} is {task.status}.")
+    show(results if len(review_ids) > 1 else results[0], page)
+    raise typer.Exit(int(any("error" in result for result in results)))
+
+
+def _add_submission(page: Page, item: "Review") -> None:
+    page.facts(
         [
             ("Title", item.title),
             ("Decide by", when(item.decide_by)),
@@ -62,32 +136,19 @@ def show_review(
     page.heading("What the listing said would be accepted").quote(item.acceptance)
     page.heading("What the worker sent").quote(item.text)
     page.facts(("File", f"{file.name} ({file.problem or f'{file.size_bytes} bytes'})") for file in item.files)
-    page.facts(("Saved", path) for path in saved)
-    if item.files and not save:
-        page.line().line("Add --save FOLDER to get the files.")
-    show({**item.model_dump(mode="json"), "saved": saved}, page)
 
 
-@app.command()
-def accept(
-    review_id: ReviewId, reason: Annotated[str, typer.Option(help="A note for the record.")] = ""
-) -> None:
-    """Pay for the work."""
-    with open_client() as client:
-        item = _find(client, review_id)
-        item.accept(reason)
-        _show_decision(client, item, "accepted")
-
-
-@app.command()
-def reject(
-    review_id: ReviewId, reason: Annotated[str, typer.Option(help="The worker reads this, redacted.")]
-) -> None:
-    """Refuse the work."""
-    with open_client() as client:
-        item = _find(client, review_id)
-        item.reject(reason)
-        _show_decision(client, item, "rejected")
+def _add_story(page: Page, item: "Review") -> None:
+    page.facts(
+        [("For", item.assignee or item.to), ("Stuck on", item.reason), ("Decide by", when(item.decide_by))]
+    )
+    story = dict(item.story)
+    if isinstance(story["context"], dict):
+        story |= {f"context: {name}": value for name, value in story.pop("context").items()}
+    for name, value in {**story, "accepting approves": item.suggested_action}.items():
+        if value not in (None, "", []):
+            text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+            page.heading(name.replace("_", " ").capitalize()).quote(text)
 
 
 def _find(client: "HandoffClient", review_id: str) -> "Review":
@@ -99,13 +160,6 @@ def _find(client: "HandoffClient", review_id: str) -> "Review":
         message = f"That task has {len(ids)} submissions waiting. Name one: {', '.join(ids)}"
         raise InvalidInput(message, code="ambiguous_review", review_ids=ids)
     return found[0]
-
-
-def _show_decision(client: "HandoffClient", item: "Review", decision: str) -> None:
-    task = client.get(item.task_id)
-    page = page_for(client, task.marketplace, task.simulated).heading(f"You {decision} {item.id}.")
-    page.line(f"Task {task.id} is {task.status}.")
-    show({"id": item.id, "decision": decision, "task": task}, page)
 
 
 def _save_files(client: "HandoffClient", item: "Review", folder: Path) -> list[Path]:

@@ -20,15 +20,23 @@ class _Answerable(ReviewItem):
         review._ctx = ctx
         return review
 
-    def _decide(self, decision: Decision, reason: str, by: str | None) -> None:
-        reviewing.decide(self._ctx, self, decision, reason, reviewer=by or current_user())
+    def _decide(self, decision: Decision, reason: str, by: str | None, action: object = None) -> None:
+        reviewing.decide(self._ctx, self, decision, reason, reviewer=by or current_user(), action=action)
+
+    def _open(self, by: str | None) -> None:
+        reviewing.mark_opened(self._ctx, self, reviewer=by or current_user())
 
 
 class Review(_Answerable):
     """Answering twice the same way is harmless; the other way raises `WrongState`."""
 
-    def accept(self, reason: str = "", *, by: str | None = None) -> None:
-        self._decide("accepted", reason, by)
+    def open(self, *, by: str | None = None) -> None:
+        """Note that a person has started on it, for the report of their time."""
+        self._open(by)
+
+    def accept(self, reason: str = "", *, action: object = None, by: str | None = None) -> None:
+        """For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one."""
+        self._decide("accepted", reason, by, action)
 
     def reject(self, reason: str, *, by: str | None = None) -> None:
         """The worker reads `reason`, after redaction."""
@@ -36,8 +44,11 @@ class Review(_Answerable):
 
 
 class AsyncReview(_Answerable):
-    async def accept(self, reason: str = "", *, by: str | None = None) -> None:
-        await asyncio.to_thread(self._decide, "accepted", reason, by)
+    async def open(self, *, by: str | None = None) -> None:
+        await asyncio.to_thread(self._open, by)
+
+    async def accept(self, reason: str = "", *, action: object = None, by: str | None = None) -> None:
+        await asyncio.to_thread(self._decide, "accepted", reason, by, action)
 
     async def reject(self, reason: str, *, by: str | None = None) -> None:
         await asyncio.to_thread(self._decide, "rejected", reason, by)

@@ -77,7 +77,7 @@ def build_listing(
     }
     listing = Listing(
         reference=reference,
-        title=_headline(parts.get("title", parts["ask"]).text),
+        title=headline(parts.get("title", parts["ask"]).text),
         description="\n\n".join(f"{heading}\n{body}" for heading, body in sections.items() if body),
         acceptance=acceptance,
         evidence=tuple(sorted({kind for check in packet.checks for kind in check.evidence()})),
@@ -139,7 +139,7 @@ def _describe_pay(payout: int, currency: str, minutes: int | None) -> str:
     return f"{format_minor(payout, currency)} for accepted work.{effort}"
 
 
-def _headline(text: str) -> str:
+def headline(text: str) -> str:
     """One line, cut between words so that no placeholder or number is left in half."""
     line = " ".join(text.split())
     if len(line) <= MAX_TITLE_CHARS:

@@ -19,6 +19,8 @@ from handoff_sdk.errors import InvalidPacket
 
 MAX_DEADLINE_HOURS = 365 * 24
 MAX_DEPTH = 32
+#: What stands for the marketplace of a handoff to your own people.
+IN_HOUSE = "in_house"
 
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -96,6 +98,8 @@ class Handoff(StrictModel):
     estimated_minutes: Annotated[int, Field(ge=1, le=MAX_DEADLINE_HOURS * 60)] | None = None
     location: Annotated[Location | Literal["remote"] | None, nested(_location)] = None
     to: Literal["marketplace", "on_call", "reviewer", "requester"] = "marketplace"
+    #: Who should answer an in-house handoff.
+    assignee: Words | None = None
     #: Exact strings that are safe to publish. A credential or a card never is.
     public: Items[Words] = ()
     #: Exact strings that are never published or stored.
@@ -135,6 +139,11 @@ class Handoff(StrictModel):
         """The packet in a `.json`, `.toml` or `.yaml` file."""
         file = Path(path)
         return cls.from_fields(read_document(file, parser_for(file), InvalidPacket))
+
+
+def plain_copy(value: object, field: str) -> object:
+    """A copy as JSON, within a packet's limits."""
+    return _PlainCopier().copy(value, field)
 
 
 def _fields_of(value: object) -> Mapping[Any, object] | None:

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from handoff_sdk.checks import AnyOf, Check
-from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.packet import Handoff, plain_copy
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
 
 #: These change as an agent loops, while the task stays the same.
 _IGNORED_FOR_SAMENESS = frozenset({"reason", "tried", "last_verified", "context", "labels"})
+#: The keys of `context` that say what an in-house approval is for.
+ACTION_KEYS = ("requested_action", "action", "suggested_next_step")
 #: Fields that hold the caller's own keys and numbers, either of which may be a secret.
 _FREE_FORM = frozenset({"context", "labels"})
 #: Fields that hold one of a few fixed words. Removing that word would break the packet and hide nothing.
@@ -45,6 +47,10 @@ class Fingerprint:
         """Whether a repeat that drops an ignored field would show a secret, and get another digest."""
         return len(self.aliases) > 1
 
+    @property
+    def has_gaps(self) -> bool:
+        return _GAP in self.outline
+
     def fills(self, outline: str) -> bool:
         """Whether this is the packet of an earlier outline, with whatever stood in its gaps."""
         pattern = ".{1,200}?".join(map(re.escape, outline.split(_GAP, _MAX_GAPS)))
@@ -63,6 +69,10 @@ def protect(packet: Handoff, redactor: Redactor) -> Protected:
     """The copy of `packet` that may be stored, and its fingerprint."""
     data = _given_fields(packet)
     counted = {name: value for name, value in data.items() if name not in _IGNORED_FOR_SAMENESS}
+    if packet.to != "marketplace" and isinstance(packet.context, dict):
+        named = [name for name in ACTION_KEYS if packet.context.get(name) is not None]
+        if named:
+            counted["context"] = {named[0]: data["context"][named[0]]}
     secrets = _Secrets(counted | data, redactor, packet.private)
     blanked = _blanked(counted, secrets)
     fields = _digest_fields(blanked)
@@ -86,6 +96,13 @@ def scrub(packet: Handoff, redactor: Redactor) -> Handoff:
 
 def fingerprint(packet: Handoff, redactor: Redactor) -> Fingerprint:
     return protect(packet, redactor).fingerprint
+
+
+def without_secrets(data: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+    """Free-form JSON without its credentials and cards."""
+    fields = {"context": plain_copy(data, "answer")}
+    scrubbed: dict[str, Any] = _rewrite_fields(fields, _Secrets(fields, redactor, ()).replace)["context"]
+    return scrubbed
 
 
 def redact_message(

@@ -138,18 +138,36 @@ class ReviewItem(Record):
     """Something that a person must decide. `text` and file names are a stranger's words."""
 
     id: str
+    #: A worker's submission, or a question for one of your own people.
+    kind: Literal["submission", "in_house"] = "submission"
     task_id: str
-    submission_id: str
+    submission_id: str | None = None
     simulated: bool
     title: str
     #: What the listing said would be accepted.
     acceptance: str
-    verdict: Verdict
+    verdict: Verdict = "unsure"
     reason: str
-    checks: list[CheckResult]
-    text: str
-    files: list[StoredFile]
+    checks: list[CheckResult] = []
+    text: str = ""
+    files: list[StoredFile] = []
     decide_by: datetime
+    to: str | None = None
+    assignee: str | None = None
+    #: An in-house handoff's `goal`, `ask`, `last_verified`, `tried` and `context`.
+    story: dict[str, Any] = {}
+    #: What accepting an in-house handoff approves, unless it is edited.
+    suggested_action: Any = None
+
+
+class PausedRun(Record):
+    """A run that can carry on."""
+
+    id: str
+    #: By call id: the outcomes that the run has not yet taken.
+    outcomes: dict[str, Outcome]
+    #: The ids of calls that are still unanswered.
+    waiting: list[str]
 
 
 class Spend(Record):

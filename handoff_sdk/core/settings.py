@@ -198,6 +198,8 @@ class Settings(_Table):
     )
     undecided: Literal["pay", "reject"] = "pay"
     keep_evidence_days: Annotated[int, Field(ge=1, le=36_500)] = 90
+    #: Who answers in-house handoffs whose packet names nobody, by its `to`.
+    assignees: dict[Literal["on_call", "reviewer", "requester"], Words] = Field(default_factory=dict)
     publish_history: bool = False
     redaction: Annotated[RedactionSettings, nested(RedactionSettings.from_fields)] = Field(
         default_factory=RedactionSettings

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, bindparam, insert, or_, select
 from sqlalchemy import update as sql_update
 
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import TaskStatus
 from handoff_sdk.errors import NotFound
 from handoff_sdk.store.schema import tasks
@@ -63,7 +64,12 @@ _INSERT = insert(tasks)
 _GET = select(tasks).where(_this)
 _LOCK = _GET.with_for_update(key_share=True)
 _UPDATE = sql_update(tasks).where(_this)
-_BY_IDEMPOTENCY = select(tasks).where(_t.idempotency_digest == bindparam("digest"), _same_budget)
+_BY_IDEMPOTENCY = select(tasks).where(
+    _t.idempotency_digest == bindparam("digest"),
+    _t.key == bindparam("key"),
+    # An in-house handoff is real whichever marketplace its key buys on.
+    or_(_t.simulated == bindparam("simulated"), _t.marketplace == IN_HOUSE),
+)
 _REPLAYABLE = (
     select(tasks)
     .where(_same_budget, _t.replayable)

@@ -9,7 +9,7 @@ from sqlalchemy import RowMapping
 
 from handoff_sdk.alerts import Broadcast, Channel, channels_of, inert_in_chat
 from handoff_sdk.core.marketplace import Diagnosis
-from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.packet import IN_HOUSE, Handoff
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.store import alerts, submissions, tasks
@@ -73,7 +73,7 @@ def _notice_unswept(ctx: Context) -> None:
     now = ctx.clock()
     with ctx.store.read() as conn:
         neglected = {name for _, name, simulated in tasks.due(conn, now) if not simulated}
-    for name in sorted(neglected):
+    for name in sorted(neglected - {IN_HOUSE}):
         found = health.pulse(ctx, name)
         about = f"{name} since {found.swept_at}"
         with ctx.store.read() as conn:
@@ -127,6 +127,8 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
         # Somebody must still be told, and the title says of what.
         message = f"The details could not be redacted. Run `handoff status {task.id}`."
     body = f"Task {task.id}: {inert_in_chat(message)}"
+    if assignee := task.listing.get("assignee"):
+        body += f"\nFor: {inert_in_chat(assignee)}"
     if ctx.settings.console_url:
         body += f"\n{ctx.settings.console_url.rstrip('/')}/tasks/{task.id}"
     return f"{title} (simulated)" if task.simulated else title, body

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from handoff_sdk.core.records import Outcome
+from handoff_sdk.core.records import Outcome, PausedRun
 
 Handler = Callable[[Outcome], object]
 
@@ -16,6 +16,8 @@ class App:
     def __init__(self) -> None:
         #: Each with the key whose outcomes it takes, or None for every key.
         self.handlers: list[tuple[Handler, str | None]] = []
+        #: By name, each with whether it takes a run's answers only all together.
+        self.resumers: dict[str, tuple[Callable[[PausedRun], object], bool]] = {}
         self.checks: dict[str, Callable[..., object]] = {}
         #: Registers whatever the `app` setting names. It is run on first need, which finance never has.
         self.loader: Callable[[], None] | None = None

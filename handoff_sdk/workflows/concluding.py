@@ -13,7 +13,7 @@ from handoff_sdk.errors import MarketplaceError
 from handoff_sdk.judging import policy
 from handoff_sdk.judging.outcomes import is_verified, outcome_of
 from handoff_sdk.spend import books
-from handoff_sdk.store import deliveries, submissions, tasks, timeline
+from handoff_sdk.store import deliveries, submissions, tasks, timeline, waits
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.workflows.context import Context
@@ -48,7 +48,7 @@ def conclude(
         elif refusal := next((row.refusal for row in unsettled if row.refusal), None):
             attention = f"The marketplace would not take a decision. See `handoff review`. {refusal}"
         if task.ended_at is None and work_is_over:
-            _end(conn, task, outcome_of(task, rows, paid_pence=paid_pence, now=now), deliver=True)
+            end(conn, task, outcome_of(task, rows, paid_pence=paid_pence, now=now))
         elif task.ended_at is None:
             tasks.update(conn, task.id, status=_status(unsettled, attention))
         lease.release(
@@ -66,10 +66,12 @@ def end_without_work(
     """End a task that has no listing, and release its hold."""
     books.settle(conn, task, Cost(), final=True, now=now)
     nothing = outcome_of(task, [], paid_pence=0, now=now)
-    _end(conn, task, nothing.model_copy(update={"status": status, "note": note}), deliver=deliver)
+    end(conn, task, nothing.model_copy(update={"status": status, "note": note}), deliver=deliver)
 
 
-def _end(conn: Connection, task: TaskRow, outcome: Outcome, *, deliver: bool) -> None:
+def end(conn: Connection, task: TaskRow, outcome: Outcome, *, deliver: bool = True) -> None:
+    """Write the outcome, and queue it for handlers and paused runs."""
+    waits.wake(conn, task.id, outcome.ended_at)
     if deliver:
         deliveries.add(conn, task.id, task.key, outcome.ended_at)
     stored = outcome.model_dump(mode="json")

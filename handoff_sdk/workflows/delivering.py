@@ -30,10 +30,7 @@ def deliver_due(ctx: Context) -> list[str]:
     def deliver(row: RowMapping) -> None:
         with ctx.store.read() as conn:
             outcome = Outcome.model_validate(tasks.get(conn, row["id"]).outcome)
-        if row["attempts"] == FAILURES_BEFORE_ALERT:
-            with ctx.store.write() as conn:
-                message = f"An outcome handler keeps failing, and is still being retried. {row['last_error']}"
-                alert(conn, outcome.id, ctx.clock(), "handler_failing", message)
+        alert_if_failing(ctx, outcome.id, row, "An outcome handler")
         failures = []
         for handler, key in handlers:
             try:
@@ -48,3 +45,10 @@ def deliver_due(ctx: Context) -> list[str]:
     keys = {key for _, key in handlers}
     ours = [] if None in keys else [deliveries.for_keys(keys)]
     return drain(ctx, deliveries.QUEUE, deliver, *ours, what="The outcome of")
+
+
+def alert_if_failing(ctx: Context, task_id: str, row: RowMapping, what: str) -> None:
+    if row["attempts"] == FAILURES_BEFORE_ALERT:
+        with ctx.store.write() as conn:
+            message = f"{what} keeps failing, and is still being retried. {row['last_error']}"
+            alert(conn, task_id, ctx.clock(), "handler_failing", message, about=what)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import Task
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store import heartbeats
@@ -46,8 +47,10 @@ def unswept(marketplace: str, found: Pulse) -> str:
 
 def warn_if_unswept(ctx: Context, task: Task) -> Task:
     """The warning is true only of this moment, so it is never stored."""
-    if task.outcome is not None or not (found := pulse(ctx, task.marketplace)).overdue:
+    # Every sweeper sends the alerts of in-house handoffs, so the key's own will do for them.
+    name = ctx.settings.marketplace_for(task.key) if task.marketplace == IN_HOUSE else task.marketplace
+    if task.outcome is not None or not (found := pulse(ctx, name)).overdue:
         return task
-    warning = unswept(task.marketplace, found)
+    warning = unswept(name, found)
     log.warning("Task %s: %s", task.id, warning)
     return task.model_copy(update={"warnings": [*task.warnings, warning]})

@@ -9,11 +9,12 @@ from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.pricing import Exchange
+from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import ListingText, Preview
 from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
 from handoff_sdk.judging import extras
 from handoff_sdk.spend import books, limits
-from handoff_sdk.workflows import alerting
+from handoff_sdk.workflows import alerting, in_house
 from handoff_sdk.workflows.context import Context
 
 
@@ -27,6 +28,9 @@ class Plan:
 
 def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
     """The plan, with advice, and a warning if the caps would refuse it now."""
+    if packet.to != "marketplace":
+        asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
+        return asked.model_copy(update={"warnings": list(filter(None, [alerting.no_channel(ctx)]))})
     shown = plan(ctx, packet, key).preview
     advice = filter(None, [_weak_checks(packet), alerting.no_channel(ctx)])
     shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
@@ -42,8 +46,6 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
 
 
 def plan(ctx: Context, packet: Handoff, key: str) -> Plan:
-    if packet.to != "marketplace":
-        raise DoesNotFit(f"to={packet.to!r} is an in-house handoff, which is never listed.")
     name = ctx.settings.marketplace_for(key)
     market = ctx.marketplace(name)
     exchange = exchange_for(ctx, name)

@@ -4,10 +4,10 @@ from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, NotFound, WrongState
 from handoff_sdk.judging.policy import Ruling
-from handoff_sdk.store import submissions, tasks
+from handoff_sdk.store import submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.workflows import deciding, visiting
+from handoff_sdk.workflows import deciding, in_house, visiting
 from handoff_sdk.workflows.context import Context
 
 MAX_REASON_CHARS = 1000
@@ -16,19 +16,44 @@ MAX_REASON_CHARS = 1000
 def queue(ctx: Context) -> list[ReviewItem]:
     """Least time left first."""
     with ctx.store.read() as conn:
-        return [_item(tasks.get(conn, row.task_id), row) for row in submissions.awaiting_person(conn)]
+        items = [_item(tasks.get(conn, row.task_id), row) for row in submissions.awaiting_person(conn)]
+        return sorted([*items, *in_house.queue(conn)], key=lambda item: (item.decide_by, item.id))
 
 
-def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, reviewer: str) -> None:
+def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:
+    """Starts the clock on the time that a person spends."""
+    with ctx.store.write() as conn:
+        tasks.get(conn, item.task_id, lock=True)
+        if not any(
+            kind == "opened" and item.id in detail for _, kind, detail in timeline.of_task(conn, item.task_id)
+        ):
+            timeline.add(
+                conn, item.task_id, ctx.clock(), "opened", f"{one_line(reviewer, 100)} opened {item.id}."
+            )
+
+
+def decide(
+    ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, reviewer: str, action: object = None
+) -> None:
     reason = reason.strip()
     if decision == "rejected" and not reason:
-        raise InvalidInput("A rejection needs a reason. The worker reads it, and a dispute turns on it.")
+        raise InvalidInput("A rejection needs a reason. Whoever asked or worked reads it.")
     if len(reason) > MAX_REASON_CHARS:
         raise InvalidInput(f"A reason may have at most {MAX_REASON_CHARS} characters.")
+    if item.kind == "in_house":
+        return in_house.answer(ctx, item.task_id, decision, reason, action, reviewer=one_line(reviewer, 100))
+    if action is not None:
+        raise InvalidInput("Only an in-house handoff has an action to edit.")
+    return _decide_submission(ctx, item, decision, reason, reviewer)
+
+
+def _decide_submission(
+    ctx: Context, item: ReviewItem, decision: Decision, reason: str, reviewer: str
+) -> None:
     now = ctx.clock()
     with ctx.store.write() as conn:
         task = tasks.get(conn, item.task_id, lock=True)
-        row = submissions.of_task(conn, task.id).get(item.submission_id)
+        row = submissions.of_task(conn, task.id).get(item.submission_id or "")
         if row is None:
             raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
         if row.awaits_person:

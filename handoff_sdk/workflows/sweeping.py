@@ -5,10 +5,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import SweepReport
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.store import heartbeats, tasks
-from handoff_sdk.workflows import alerting, delivering, purging, receiving
+from handoff_sdk.workflows import alerting, delivering, in_house, purging, receiving, resuming
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.threads import side_by_side
 from handoff_sdk.workflows.visiting import Visited, visit
@@ -40,7 +41,13 @@ def marketplace_parts(ctx: Context, workers: int) -> list[Part]:
     def part(name: str) -> SweepReport:
         return _Pass(ctx, name, workers).run()
 
-    return [partial(part, name) for name in ctx.marketplace_names]
+    return [*(partial(part, name) for name in ctx.marketplace_names), partial(_sweep_in_house, ctx)]
+
+
+def _sweep_in_house(ctx: Context) -> SweepReport:
+    with ctx.store.read() as conn:
+        due = [task_id for task_id, marketplace, _ in tasks.due(conn, ctx.clock()) if marketplace == IN_HOUSE]
+    return SweepReport(visited=len(due), ended=[task_id for task_id in due if in_house.visit(ctx, task_id)])
 
 
 def later_parts(ctx: Context) -> list[Part]:
@@ -50,7 +57,8 @@ def later_parts(ctx: Context) -> list[Part]:
         return SweepReport(problems=chore(ctx))
 
     return [
-        partial(part, chore) for chore in (alerting.send_due, delivering.deliver_due, purging.purge_evidence)
+        partial(part, chore)
+        for chore in (alerting.send_due, delivering.deliver_due, resuming.resume_due, purging.purge_evidence)
     ]
 
 
@@ -91,7 +99,7 @@ class _Pass:
         self._problems += [
             f"Tasks on marketplace {stranger!r} are due, but these settings do not have it. "
             "Left alone, they pay themselves."
-            for stranger in sorted(real.difference(ctx.marketplace_names))
+            for stranger in sorted(real.difference(ctx.marketplace_names, [IN_HOUSE]))
         ]
         return SweepReport(
             visited=len(self._done),

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.errors import HandoffError, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.store import tasks, timeline
-from handoff_sdk.workflows import following, publishing
+from handoff_sdk.workflows import following, in_house, publishing
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease, LeaseLost
 from handoff_sdk.workflows.notices import alert
@@ -81,7 +82,9 @@ def cancel(ctx: Context, task_id: str) -> None:
 
 def visit_if_ours(ctx: Context, task_id: str, marketplace: str) -> None:
     """Act at once where this process has the marketplace; otherwise a sweeper that has it will."""
-    if marketplace in ctx.marketplace_names:
+    if marketplace == IN_HOUSE:
+        in_house.visit(ctx, task_id)
+    elif marketplace in ctx.marketplace_names:
         visit(ctx, task_id)
 
 

@@ -1,0 +1,62 @@
+"""Paused runs: one row for each call that waits on a task. Several runs can wait on one task."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, select, update
+
+from handoff_sdk.store.queues import Queue
+from handoff_sdk.store.schema import tasks, waits
+from handoff_sdk.store.upsert import Upsert
+
+_w = waits.c
+_same_run = (_w.resumer == bindparam("resumer")) & (_w.run_id == bindparam("run_id"))
+_ADD = Upsert(waits, on=["resumer", "run_id", "call_id", "task_id"])
+_WAKE = update(waits).where(_w.task_id == bindparam("task"), _w.resumed_at.is_(None))
+_GET = select(_w.resumer, _w.run_id).where(_w.id == bindparam("row_id"))
+_LEASES = select(_w.lease_until).where(_same_run).order_by(_w.id).with_for_update()
+_UNANSWERED = (
+    select(_w.id, _w.call_id, tasks.c.outcome)
+    .join(tasks)
+    .where(_same_run, _w.resumed_at.is_(None))
+    .order_by(_w.id)
+)
+_MARK = update(waits).where(_w.id.in_(bindparam("ids", expanding=True)))
+
+
+class _OneAtATimePerRun(Queue):
+    def claim(self, conn: Connection, row_id: Any, **lease: Any) -> RowMapping | None:
+        """Two resumes of one run at once would each overwrite the other's progress."""
+        run = conn.execute(_GET, {"row_id": row_id}).one()._asdict()
+        if any(until and until > lease["lease_now"] for until in conn.scalars(_LEASES, run).all()):
+            return None
+        return super().claim(conn, row_id, **lease)
+
+
+QUEUE = _OneAtATimePerRun(waits)
+
+
+def add(
+    conn: Connection, resumer: str, run_id: str, call_id: str, task_id: str, due_at: datetime | None
+) -> None:
+    _ADD(
+        conn, {"resumer": resumer, "run_id": run_id, "call_id": call_id, "task_id": task_id, "due_at": due_at}
+    )
+
+
+def wake(conn: Connection, task_id: str, now: datetime) -> None:
+    conn.execute(_WAKE, {"task": task_id, "due_at": now})
+
+
+def unanswered(conn: Connection, resumer: str, run_id: str) -> Sequence[RowMapping]:
+    """The `id`, `call_id` and `outcome` of each call whose outcome the run has not taken."""
+    return conn.execute(_UNANSWERED, {"resumer": resumer, "run_id": run_id}).mappings().all()
+
+
+def mark_resumed(conn: Connection, ids: Collection[int], now: datetime) -> None:
+    conn.execute(_MARK, {"ids": list(ids), "resumed_at": now})
+
+
+def for_resumers(names: Collection[str]) -> ColumnElement[bool]:
+    return _w.resumer.in_(names)

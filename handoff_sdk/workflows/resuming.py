@@ -1,0 +1,55 @@
+"""Carrying a paused run on when the tasks that it waits for have ended."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from sqlalchemy import RowMapping
+
+from handoff_sdk.core.records import PausedRun
+from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.store import tasks, waits
+from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.delivering import alert_if_failing
+from handoff_sdk.workflows.draining import drain
+
+MAX_ID_CHARS = 500
+
+
+def pause(ctx: Context, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
+    for name in (resumer, run_id, *calls):
+        if not isinstance(name, str) or not name.isprintable() or not 0 < len(name) <= MAX_ID_CHARS:
+            raise InvalidInput(
+                f"A resumer's name, a run's id and a call's id are 1 to {MAX_ID_CHARS} characters."
+            )
+    with ctx.store.write() as conn:
+        for call_id, task_id in sorted(calls.items(), key=lambda call: call[1]):
+            # Locked, so that the task cannot end between this look and the row that its end would wake.
+            has_ended = tasks.get(conn, task_id, lock=True).ended_at is not None
+            waits.add(conn, resumer, run_id, call_id, task_id, ctx.clock() if has_ended else None)
+
+
+def resume_due(ctx: Context) -> list[str]:
+    """Returns the problems."""
+    # Delivering outcomes reports an app that does not load.
+    with suppress(InvalidSettings):
+        ctx.app.load()
+    resumers = dict(ctx.app.resumers)
+    if not resumers:
+        return []
+
+    def resume(row: RowMapping) -> None:
+        function, together = resumers[row["resumer"]]
+        with ctx.store.read() as conn:
+            calls = waits.unanswered(conn, row["resumer"], row["run_id"])
+        ended = [call for call in calls if call["outcome"] is not None]
+        waiting = [call["call_id"] for call in calls if call["outcome"] is None]
+        # Either an earlier resume took this call along, or a later one will.
+        if row["resumed_at"] is not None or (together and waiting):
+            return
+        alert_if_failing(ctx, row["task_id"], row, "Resuming a paused run")
+        outcomes = {call["call_id"]: call["outcome"] for call in ended}
+        ctx.app.call(function, PausedRun(id=row["run_id"], outcomes=outcomes, waiting=waiting))
+        with ctx.store.write() as conn:
+            waits.mark_resumed(conn, [call["id"] for call in ended], ctx.clock())
+
+    return drain(ctx, waits.QUEUE, resume, waits.for_resumers(resumers), what="The answer to paused call")
