@@ -1,0 +1,188 @@
+"""Pausing and resuming, for frameworks that stop at a tool call and leave the rest to their caller.
+
+Each stop is saved before anything is bought for it, so a repeat finds the same calls and the same tasks.
+"""
+
+import asyncio
+import hashlib
+import inspect
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from handoff_sdk.client.sync import HandoffClient
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.records import Outcome, PausedRun, Task
+from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
+from handoff_sdk.integrations.saved_runs import SavedRuns
+
+TOOL_NAME = "ask_a_person"
+NOT_OURS = "This call was not run: it needs an approval or a result that nobody here can give."
+MAX_REFUSED_ROUNDS = 5
+
+AgentT = TypeVar("AgentT")
+Answers = Mapping[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    """Where a run stands: the ids of the tasks it waits for or, with none, its output as JSON data."""
+
+    id: str
+    waiting_for: tuple[str, ...] = ()
+    output: Any = None
+
+
+class Stop(BaseModel):
+    """Where the framework stopped. `state` is None once the run has finished."""
+
+    state: str | None = None
+    #: By call id: a model's arguments as JSON text, or a whole packet that our own code wrote.
+    calls: dict[str, str | dict[str, Any]] = {}
+    output: Any = None
+
+    @classmethod
+    def finished(cls, output: object) -> "Stop":
+        return cls(output=cls(output=output).model_dump(mode="json")["output"])
+
+
+class _Saved(BaseModel):
+    key: str
+    stop: Stop
+    round: int = 0
+    refusals: dict[str, dict[str, Any]] = {}
+    refused_rounds: int = 0
+    reported: bool = False
+
+    def label(self, call_id: str) -> str:
+        # Some models use a call id again in a later turn.
+        return f"{self.round}:{call_id}"
+
+
+class PausingRunner(ABC, Generic[AgentT]):
+    def __init__(
+        self,
+        client: HandoffClient,
+        agent: AgentT,
+        *,
+        name: str,
+        folder: str | Path,
+        terms: Mapping[str, Any],
+        options: Callable[[str], Mapping[str, Any]] = lambda run_id: {},
+    ) -> None:
+        """`name` and `folder` must be the same in every process. `terms` are the packet's fields that a model
+        may not set. `options` gives the framework's own keyword arguments for a run, each time that it wakes.
+        """
+        # A mistake in the terms is the author's to hear of now, not the model's later.
+        sample = Request(goal="A", reason="B", last_verified="C", tried=["D"], ask="E", accept_if="F")
+        Handoff.coerce(sample.packet(terms))
+        self._client, self._agent, self._name = client, agent, name
+        self._terms, self._options = dict(terms), options
+        self._runs = SavedRuns(folder)
+
+    async def run(self, prompt: str, *, run_id: str) -> RunStatus:
+        """Run until the agent finishes or waits for a person. A known `run_id` is not started again."""
+        if not isinstance(run_id, str) or not run_id.strip():
+            raise InvalidInput("run_id must be text that names this run, such as an order number.")
+        saved = self._load(run_id)
+        if saved is None:
+            saved = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))
+            self._save(run_id, saved)
+        return await self._advance(run_id, saved, {})
+
+    def on_result(
+        self, callback: Callable[[RunStatus], object], *, sweeper: HandoffClient | None = None
+    ) -> None:
+        """Have sweeps resume paused runs, and give each that finishes to `callback`, at least once.
+
+        `sweeper` is the client that sweeps, if that is not the one that posts.
+        """
+        (sweeper or self._client).on_resume(self._name, together=True)(partial(self._resume, callback))
+
+    @abstractmethod
+    async def _start(self, prompt: str, options: Mapping[str, Any]) -> Stop: ...
+
+    @abstractmethod
+    async def _carry_on(self, state: str, answers: Answers, options: Mapping[str, Any]) -> Stop: ...
+
+    async def _resume(self, callback: Callable[[RunStatus], object], run: PausedRun) -> None:
+        saved = self._load(run.id)
+        if saved is None:
+            raise InvalidSettings(f"The paused run is not in {self._runs.folder}. Use its original folder.")
+        status = await self._advance(run.id, saved, run.outcomes)
+        if status.waiting_for or saved.reported:
+            return
+        if inspect.isawaitable(pending := callback(status)):
+            await pending
+        saved.reported = True
+        self._save(run.id, saved)
+
+    async def _advance(self, run_id: str, saved: _Saved, outcomes: Mapping[str, Outcome]) -> RunStatus:
+        """Outcomes come only from a sweep, whose lease keeps two processes from waking one run."""
+        while saved.stop.state is not None:
+            tasks = await asyncio.to_thread(self._post, run_id, saved)
+            waits = {saved.label(call_id): task.id for call_id, task in tasks.items()}
+            if not waits.keys() <= outcomes.keys():
+                await asyncio.to_thread(self._client.pause, self._name, run_id, waits)
+                return RunStatus(run_id, waiting_for=tuple(waits.values()))
+            saved.refused_rounds = 0 if tasks else saved.refused_rounds + 1
+            if saved.refused_rounds > MAX_REFUSED_ROUNDS:
+                raise InvalidInput(
+                    f"The agent kept asking after {MAX_REFUSED_ROUNDS} refusals in a row, so it was stopped.",
+                    code="refusals_ignored",
+                )
+            answers = {call_id: outcome_for_model(outcomes[saved.label(call_id)]) for call_id in tasks}
+            saved.stop = await self._carry_on(
+                saved.stop.state, answers | saved.refusals, self._options(run_id)
+            )
+            saved.round, saved.refusals = saved.round + 1, {}
+            self._save(run_id, saved)
+        return RunStatus(run_id, output=saved.stop.output)
+
+    def _post(self, run_id: str, saved: _Saved) -> dict[str, Task]:
+        tasks = {}
+        for call_id, call in saved.stop.calls.items():
+            if call_id in saved.refusals:
+                continue
+            # The call is part of the key, so that a forgotten run's answer never serves another question.
+            identity = json.dumps([self._name, run_id, saved.label(call_id), call], sort_keys=True)
+            key = hashlib.sha256(identity.encode()).hexdigest()
+            reply = post_once(self._client, key, partial(self._packet, call))
+            if isinstance(reply, Task):
+                tasks[call_id] = reply
+            else:
+                saved.refusals[call_id] = reply
+                self._save(run_id, saved)
+        return tasks
+
+    def _packet(self, call: str | dict[str, Any]) -> dict[str, Any]:
+        if isinstance(call, dict):
+            return call
+        try:
+            return Request.model_validate_json(call).packet(self._terms)
+        except ValidationError as error:
+            faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
+            raise InvalidInput(f"Correct the arguments. {'; '.join(faults)}") from None
+
+    def _load(self, run_id: str) -> _Saved | None:
+        text = self._runs.load(json.dumps([self._name, run_id]))
+        if text is None:
+            return None
+        try:
+            saved = _Saved.model_validate_json(text)
+        except ValidationError:
+            # The error would quote the transcript.
+            raise InvalidInput(f"The run's file in {self._runs.folder} is damaged. Restore it.") from None
+        if saved.key != self._client.key:
+            raise InvalidSettings(f"This run spends from the key {saved.key!r}. Give its runner that client.")
+        return saved
+
+    def _save(self, run_id: str, saved: _Saved) -> None:
+        self._runs.save(json.dumps([self._name, run_id]), saved.model_dump_json())

@@ -1,0 +1,253 @@
+"""Pydantic AI and the OpenAI Agents SDK, each real and with a scripted model, pass the same cases."""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import agents
+import pydantic_ai as pai
+import pytest
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from pydantic_ai.models.function import FunctionModel
+
+from handoff_sdk import checks
+from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.escalation import Budget
+from handoff_sdk.integrations import openai_agents, pydantic_ai
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples/agents"
+TERMS = {
+    "deadline_hours": 48,
+    "payout_pence": 650,
+    "spend_cap_pence": 5000,
+    "checks": [checks.Text(contains="Saturday")],
+}
+agents.set_tracing_disabled(True)
+
+
+def ask(shop, **more):
+    fields = {"goal": "Confirm hours", "reason": "none online", "last_verified": "address", "tried": ["web"]}
+    return "ask_a_person", {**fields, "ask": f"Read the {shop}'s sign", "accept_if": "Gives hours", **more}
+
+
+def delete_everything() -> str:
+    raise AssertionError("This was never approved.")
+
+
+def pydantic_runner(client, script, tools=(), capabilities=(), **settings):
+    """`script` takes the tool results so far, and gives the next calls, or nothing to finish with them."""
+
+    def model(messages, info):
+        told = [p.content for m in messages for p in m.parts if isinstance(p, pai.ToolReturnPart)]
+        calls = [pai.ToolCallPart(*call, f"c{len(told) + n}") for n, call in enumerate(script(told))]
+        return pai.ModelResponse(calls or [pai.TextPart(json.dumps(told))])
+
+    agent = pai.Agent(
+        FunctionModel(model),
+        tools=[pydantic_ai.ask_a_person, pai.Tool(delete_everything, requires_approval=True), *tools],
+        capabilities=capabilities,
+        output_type=[str, pai.DeferredToolRequests],
+    )
+    return pydantic_ai.HandoffRunner(
+        client, agent, **{"name": "a", "folder": "runs", "terms": TERMS, **settings}
+    )
+
+
+def openai_runner(client, script, tools=(), **settings):
+    def model(call):
+        outputs = [item["output"] for item in call.input if "output" in item]
+        told = [json.loads(text) if text.startswith("{") else text for text in outputs]
+        calls = [function_call(*call, call_id=f"c{len(told) + n}") for n, call in enumerate(script(told))]
+        return calls or [assistant_message(json.dumps(told))]
+
+    agent = agents.Agent(
+        name="a",
+        model=ScriptedModel([ModelStep.respond(model)] * 20),
+        tools=[
+            openai_agents.ask_a_person,
+            agents.function_tool(delete_everything, needs_approval=True),
+            *tools,
+        ],
+    )
+    return openai_agents.HandoffRunner(
+        client, agent, **{"name": "a", "folder": "runs", "terms": TERMS, **settings}
+    )
+
+
+@pytest.fixture(params=[pydantic_runner, openai_runner])
+def build(request):
+    return request.param
+
+
+def start(runner):
+    return asyncio.run(runner.run("Find the hours", run_id="order/17"))
+
+
+def results_of(runner):
+    results = []
+    runner.on_result(lambda run: results.append(json.loads(run.output)))
+    return results
+
+
+def answer(box, task_id, text="Saturday 9 to 5"):
+    box.submit(task_id, text=text)
+    for body, headers in box.webhooks() * 2:
+        box.client.receive_webhook("sandbox", body, headers)
+    box.client.sweep()
+
+
+def sweep_later(box):
+    box.advance(timedelta(hours=1))
+    box.client.sweep()
+
+
+def note(told):
+    return told["submissions"][0]["untrusted"]["text"]
+
+
+@pytest.mark.parametrize("example", ["pydantic_ai_agent.py", "openai_agent.py"])
+def test_one_process_pauses_a_second_judges_and_a_third_resumes(box, example):
+    def run(step):
+        command = [sys.executable, EXAMPLES / example, step]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    assert len(run("start").split()) == 2
+    for listing in box.listings[::-1]:
+        answer(box, listing.task_id, "Saturday 7" if "bakery" in listing.description else "Saturday 9")
+    told = json.loads(run("resume"))
+    assert {shop: note(told[shop]) for shop in told} == {"bakery": "Saturday 7", "chemist": "Saturday 9"}
+    assert (len(box.client.tasks()), box.charged_pence) == (2, 1430)
+
+
+def test_a_rerun_and_a_second_delivery_buy_and_run_nothing(box, build):
+    turns, deliveries = [], []
+    runner = build(box.client, lambda told: turns.append(told) or ([] if told else [ask("bakery")]))
+
+    @runner.on_result
+    async def fails_once(run):
+        deliveries.append(run)
+        if len(deliveries) == 1:
+            raise ConnectionError
+
+    paused = start(runner)
+    assert start(runner) == paused
+    answer(box, *paused.waiting_for)
+    sweep_later(box)
+    sweep_later(box)
+    assert deliveries == [start(runner)] * 2
+    assert (len(turns), len(box.client.tasks()), box.charged_pence) == (2, 1, 715)
+    assert "Find the hours" not in next(Path("runs").iterdir()).read_text()
+
+
+def test_a_resumed_run_pauses_again_and_survives_a_failure_after_posting(box, build, monkeypatch):
+    runner = build(box.client, lambda told: [ask("bakery")] if len(told) < 2 else [])
+    results = results_of(runner)
+    [first] = start(runner).waiting_for
+    with monkeypatch.context() as patch:
+        patch.setattr(box.client, "pause", lambda *args: 1 / 0)
+        answer(box, first, "Saturday 7")
+    sweep_later(box)
+    [second] = {task.id for task in box.client.tasks()} - {first}
+    assert results == []
+    answer(box, second, "Saturday 9")
+    assert [[note(told) for told in result] for result in results] == [["Saturday 7", "Saturday 9"]]
+
+
+def test_a_cap_refuses_one_of_two_calls_and_the_agent_hears_both(box, build):
+    box.client.finance.set_caps("default", per_task_pence=1000, monthly_pence=1000)
+    runner = build(box.client, lambda told: [] if told else [ask("bakery"), ask("chemist")])
+    results = results_of(runner)
+    answer(box, *start(runner).waiting_for)
+    [[bought, refused]] = results
+    assert (bought["status"], refused["status"]) == ("accepted", "refused")
+    assert "cap" in refused["error"]["code"]
+
+
+def test_an_agent_that_loops_on_asking_stops_at_the_cap(box, build):
+    box.client.finance.set_caps("default", per_task_pence=1000, monthly_pence=1000)
+    runner = build(box.client, lambda told: [ask("bakery")])
+    results = results_of(runner)
+    answer(box, *start(runner).waiting_for)
+    with pytest.raises(InvalidInput, match="kept asking"):
+        start(runner)
+    assert (results, len(box.client.tasks()), box.charged_pence) == ([], 1, 715)
+
+
+def test_another_tools_approval_is_never_granted(box, build):
+    runner = build(box.client, lambda told: [] if told else [("delete_everything", {})])
+    assert "was not run" in start(runner).output
+
+
+def test_a_model_cannot_set_its_own_price(box):
+    runner = openai_runner(box.client, lambda told: [] if told else [ask("bakery", payout_pence=4000)])
+    [told] = json.loads(start(runner).output)
+    assert "payout_pence" in told["error"]["message"]
+    assert box.listings == []
+
+
+def test_a_context_is_supplied_again_and_not_saved(box):
+    @dataclass
+    class Login:
+        phrase: str
+
+    @agents.function_tool
+    def whoami(context: agents.RunContextWrapper) -> str:
+        return context.context.phrase
+
+    runner = openai_runner(
+        box.client,
+        lambda told: [[ask("bakery")], [("whoami", {})], []][len(told)],
+        tools=[whoami],
+        options=lambda run_id: {"context": Login("marmalade")},
+    )
+    results = results_of(runner)
+    [task_id] = start(runner).waiting_for
+    assert "marmalade" not in next(Path("runs").iterdir()).read_text()
+    answer(box, task_id)
+    assert results[0][1] == "marmalade"
+
+
+def test_mistakes_in_setting_up_are_named_and_lose_nothing(box):
+    def script(told):
+        return [] if told else [ask("bakery")]
+
+    with pytest.raises(InvalidInput, match="deadline_hours"):
+        pydantic_runner(box.client, script, terms={"spend_cap_pence": 1500})
+    runner = pydantic_runner(box.client, script)
+    results = results_of(runner)
+    [task_id] = start(runner).waiting_for
+    with pytest.raises(InvalidSettings, match="'default'"):
+        start(pydantic_runner(box.client_for("other"), script))
+    shutil.move("runs", "elsewhere")
+    answer(box, task_id)
+    assert results == []
+    shutil.move("elsewhere", "runs")
+    sweep_later(box)
+    assert len(results) == 1
+
+
+def test_the_tripwire_holds_back_a_loop_and_asks_a_colleague(box):
+    searches = []
+
+    def search(query: str) -> str:
+        searches.append(query)
+        return "nothing"
+
+    runner = pydantic_runner(
+        box.client,
+        lambda told: [("search", {"query": "hours"})] if len(told) < 4 else [],
+        tools=[search],
+        capabilities=[pydantic_ai.TripwireCapability(Budget(40, 600), goal="Confirm hours")],
+    )
+    results = results_of(runner)
+    assert len(start(runner).waiting_for) == 1
+    assert (len(searches), box.listings) == (2, [])
+    [review] = box.client.reviews()
+    review.accept()
+    box.client.sweep()
+    assert (results[0][2]["status"], len(searches), box.charged_pence) == ("accepted", 3, 0)
