@@ -1,18 +1,59 @@
 """Knowing when to hand off, and to whom."""
 
 from handoff_sdk.errors import AgentSuspended
+from handoff_sdk.escalation.climbing import Attempt, Climb
+from handoff_sdk.escalation.failures import (
+    Ambiguous,
+    BudgetSpent,
+    InvalidArguments,
+    Looping,
+    MalformedOutput,
+    NeedsPerson,
+    PermissionDenied,
+    RateLimited,
+    TargetNotFound,
+    ToolError,
+    ToolTimeout,
+    ToolUnavailable,
+    tripped,
+)
+from handoff_sdk.escalation.ladder import AsyncLadder, Ladder
 from handoff_sdk.escalation.monitor import Anomaly, ErrorRateMonitor
+from handoff_sdk.escalation.records import EscalationReport
+from handoff_sdk.escalation.routing import route
+from handoff_sdk.escalation.rungs import Bounds, next_rung
 from handoff_sdk.escalation.stops import Stop, classify_stop, suggest_max_steps
 from handoff_sdk.escalation.tripwire import Budget, Reason, Tripwire
 
 __all__ = [
     "AgentSuspended",
+    "Ambiguous",
     "Anomaly",
+    "AsyncLadder",
+    "Attempt",
+    "Bounds",
     "Budget",
+    "BudgetSpent",
+    "Climb",
     "ErrorRateMonitor",
+    "EscalationReport",
+    "InvalidArguments",
+    "Ladder",
+    "Looping",
+    "MalformedOutput",
+    "NeedsPerson",
+    "PermissionDenied",
+    "RateLimited",
     "Reason",
     "Stop",
+    "TargetNotFound",
+    "ToolError",
+    "ToolTimeout",
+    "ToolUnavailable",
     "Tripwire",
     "classify_stop",
+    "next_rung",
+    "route",
     "suggest_max_steps",
+    "tripped",
 ]

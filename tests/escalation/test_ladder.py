@@ -1,0 +1,204 @@
+"""The ladder against the sandbox and a real store."""
+
+import asyncio
+import itertools
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from handoff_sdk import AsyncHandoffClient, Handoff
+from handoff_sdk import escalation as e
+from handoff_sdk.errors import InvalidInput, InvalidPacket, StoreError
+from handoff_sdk.escalation.failures import as_tool_error
+from handoff_sdk.escalation.routing import packet_for
+from tests.support import books, packet
+
+IN_HOUSE = {"authority": "on_call", "judgement": "reviewer", "question": "requester"}
+NEEDS = [*IN_HOUSE, "presence", "independent_check"]
+
+
+def script(*results):
+    """A step that raises or returns each result in turn, then repeats the last."""
+
+    def step(attempt):
+        step.seen.append(attempt)
+        result = results[min(len(step.seen), len(results)) - 1]
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    step.seen = []
+    return step
+
+
+def climb(box, step, job=None, *, need="presence", **options):
+    return e.Ladder(box.client, sleep=lambda _: None).run(step, job or packet(), need=need, **options)
+
+
+def http_error(status, **headers):
+    request = httpx.Request("GET", "https://example.com")
+    return httpx.HTTPStatusError("no", request=request, response=httpx.Response(status, headers=headers))
+
+
+@pytest.mark.parametrize(
+    ("error", "rung"),
+    [
+        (TimeoutError(), "retry"),
+        (ConnectionResetError(), "retry"),
+        (httpx.ReadTimeout("slow"), "retry"),
+        (httpx.ConnectError("down"), "retry"),
+        (json.JSONDecodeError("bad", "", 0), "retry"),
+        (http_error(429, **{"Retry-After": "30"}), "retry"),
+        (http_error(429, **{"Retry-After": "31"}), "replan"),
+        (FileNotFoundError(), "replan"),
+        (http_error(422), "replan"),
+        (http_error(403), "person"),
+        (PermissionError(), "person"),
+        (e.Ambiguous(), "person"),
+        *((e.tripped(reason), "person") for reason in ("repeated_action", "checkpoint_stall", "time_budget")),
+    ],
+)
+def test_the_error_chooses_the_entry(error, rung):
+    assert e.next_rung(as_tool_error(error), [], e.Bounds()) == rung
+
+
+def test_every_climb_ends_within_its_bounds_and_never_descends():
+    order = ["retry", "replan", "specialist", "person"]
+    for failures in itertools.product([e.ToolTimeout(), e.TargetNotFound(), e.Looping()], repeat=5):
+        climbed = []
+        for failure in failures:
+            climbed.append(e.next_rung(failure, climbed, e.Bounds()))
+        assert climbed == sorted(climbed, key=order.index)
+        assert climbed[-1] == "person"
+        assert climbed.count("retry") <= 2
+        assert max(climbed.count("replan"), climbed.count("specialist")) <= 1
+
+
+def test_a_full_climb_backs_off_summarises_and_posts(box):
+    waits, step = [], script(TimeoutError("first words"), e.RateLimited(retry_after_seconds=9))
+    replan, specialist = script(e.TargetNotFound("gone " * 5000)), script(e.MalformedOutput("garbled"))
+    result = e.Ladder(box.client, sleep=waits.append).run(
+        step, packet(), need="presence", replan=replan, specialist=specialist
+    )
+    assert (result.status, result.rung, result.attempts) == ("handed_off", "person", 5)
+    assert 0.5 <= waits[0] <= 1
+    assert waits[1:] == [9]
+    [last] = specialist.seen
+    assert "Attempt 4 (replan): not_found" in last.summary
+    assert "first words" not in last.summary
+    assert len(last.summary) < 600
+    [listing] = box.listings
+    assert listing.task_id == result.task.id
+    assert "garbled" not in listing.description
+
+
+@pytest.mark.parametrize("to", ["marketplace", *IN_HOUSE.values()])
+def test_only_presence_or_an_independent_check_reaches_a_stranger(to):
+    template = Handoff.coerce(packet(to=to))
+    for need, own in itertools.product(NEEDS, [None, *NEEDS]):
+        failure = e.NeedsPerson(need=own) if own else e.Looping()
+        sent = packet_for(template, need, failure, tried=[], seconds_used=0)
+        assert sent.to == (IN_HOUSE.get(own) or IN_HOUSE.get(need) or to)
+        assert sent.spend_cap_pence == (1500 if sent.to == "marketplace" else 0)
+
+
+def test_each_denied_call_is_its_own_free_handoff(box):
+    calls = ["refund(1)", "refund(2)", "refund(1)"]
+    ids = [climb(box, script(e.PermissionDenied("no", call=call))).task.id for call in calls]
+    assert ids[0] == ids[2] != ids[1]
+    assert {review.task_id for review in box.client.reviews()} == set(ids)
+    assert (box.listings, books(box)) == ([], (0, 0))
+
+
+def test_a_run_that_loops_on_escalating_stops_at_the_cap(box):
+    box.client.finance.set_caps("default", monthly_pence=3 * 715)
+    stuck = script(e.tripped("repeated_action"))
+    results = [climb(box, stuck, packet(ask=f"Photograph stall {number}")) for number in range(5)]
+    assert [result.status for result in results] == ["handed_off"] * 3 + ["refused"] * 2
+    assert (results[3].refusal.code, results[3].refusal.remaining_pence) == ("monthly_cap", 0)
+    assert "Do not escalate again" in results[3].advice
+    assert (len(box.listings), books(box)) == (3, (3 * 715, 0))
+    assert box.client.escalations().unresolved["refused"] == 2
+
+
+def test_escalating_the_same_job_again_buys_nothing(box):
+    ids = {climb(box, script(error)).task.id for error in (e.Looping("a"), TimeoutError("b"))}
+    assert (len(ids), books(box)) == (1, (715, 0))
+
+
+def test_a_refusal_inside_a_step_ends_the_climb(box):
+    result = climb(box, lambda _: box.client.post(packet(spend_cap_pence=1)))
+    assert (result.status, result.refusal.code, result.attempts) == ("refused", "packet_cap", 1)
+
+
+def test_a_bug_is_raised_and_buys_nothing(box):
+    with pytest.raises(KeyError):
+        climb(box, script(TimeoutError(), KeyError("oops")))
+    assert box.listings == []
+    assert box.client.escalations().unresolved["failed"] == 1
+
+
+def test_recording_never_raises(box, monkeypatch, caplog):
+    monkeypatch.setattr(box.client, "record_climb", script(StoreError("down")))
+    assert climb(box, script(TimeoutError(), "hours")).value == "hours"
+    assert "not recorded" in caplog.text
+
+
+def test_a_secret_in_an_error_is_never_stored(box, tmp_path):
+    secret = "ghp_" + "a1B2c3" * 6
+    for padding in ("", "x " * 1980):
+        assert climb(box, script(PermissionError(f"{padding}token {secret} refused"))).task
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
+    assert b"PermissionError" in stored
+    assert secret[:12].encode() not in stored
+
+
+def test_misuse_is_refused_before_any_attempt(box):
+    async def never_awaited(_):
+        return None
+
+    step = script("fine")
+    with pytest.raises(InvalidPacket):
+        climb(box, step, packet(ask=""))
+    for misuse in (
+        lambda: climb(box, step, need="marketplace"),
+        lambda: climb(box, never_awaited),
+        lambda: climb(box, None),
+        lambda: e.AsyncLadder(box.client),
+        lambda: e.Bounds(retry=-1),
+        lambda: e.Bounds(backoff_seconds=float("nan")),
+        lambda: e.tripped("max_tokens"),
+    ):
+        with pytest.raises(InvalidInput):
+            misuse()
+    assert step.seen == []
+
+
+def test_an_async_agent_climbs_the_same_ladder():
+    async def step(_):
+        raise TimeoutError
+
+    async def agent():
+        async with AsyncHandoffClient() as client:
+            ladder = e.AsyncLadder(client, e.Bounds(backoff_seconds=0))
+            return await ladder.run(step, packet(), need="presence"), await client.escalations()
+
+    result, report = asyncio.run(agent())
+    assert (result.attempts, result.task.status) == (3, "open")
+    assert [row.reason for row in report.by_reason] == ["timeout"]
+
+
+def test_importing_the_ladder_loads_no_store():
+    code = "import sys, handoff_sdk.escalation; sys.exit('sqlalchemy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_example_prints_what_it_says(capsys):
+    example = Path(__file__).parents[2] / "docs/examples/ladder.py"
+    runpy.run_path(str(example))
+    assert capsys.readouterr().out == example.read_text(encoding="utf-8").rpartition("# ")[2]
