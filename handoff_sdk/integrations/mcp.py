@@ -22,7 +22,14 @@ from handoff_sdk._strict import mention, suggest
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
-from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, SpendRefused, WaitTimeout
+from handoff_sdk.errors import (
+    HandoffError,
+    InvalidInput,
+    MarketplaceRefused,
+    NotFound,
+    SpendRefused,
+    WaitTimeout,
+)
 from handoff_sdk.integrations.requests import Request, outcome_for_model, refusal_for_model
 
 __all__ = ["build_server", "serve_stdio"]
@@ -138,7 +145,7 @@ def build_server(client: HandoffClient) -> Server[Any]:
             if params.name not in tools:
                 raise NotFound(f"There is no such tool. Use one of: {', '.join(tools)}.")
             return _result(await asyncio.to_thread(tools[params.name].call, client, params.arguments or {}))
-        except (InvalidInput, SpendRefused) as refusal:
+        except (InvalidInput, MarketplaceRefused, SpendRefused) as refusal:
             return _result(refusal_for_model(refusal), is_error=True)
         except Exception as error:
             return _result(_failure(error), is_error=True)
