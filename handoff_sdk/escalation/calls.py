@@ -15,7 +15,7 @@ from handoff_sdk.redaction import Redactor
 _MAX_DEPTH = 50
 _MAX_VALUES = 100_000
 _MAX_SCANNED_CHARS = 20_000
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|(?<= id=)'\d+'")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _WORD_BREAK = re.compile(r"\\[nrt]|_|(?<=[a-z])(?=[A-Z])")
 # Wider than the redactor, because a false alarm here costs only a repeat missed across processes.
 _HINTS_AT_SECRET = re.compile(
