@@ -62,8 +62,8 @@ class _Saved(BaseModel):
     reported: bool = False
 
     def label(self, call_id: str) -> str:
-        # Some models use a call id again in a later turn.
-        return f"{self.round}:{call_id}"
+        # Some models use a call id again in a later turn, and some make very long ones.
+        return f"{self.round}:{hashlib.sha256(call_id.encode()).hexdigest()}"
 
 
 class PausingRunner(ABC, Generic[AgentT]):
@@ -89,8 +89,8 @@ class PausingRunner(ABC, Generic[AgentT]):
 
     async def run(self, prompt: str, *, run_id: str) -> RunStatus:
         """Run until the agent finishes or waits for a person. A known `run_id` is not started again."""
-        if not isinstance(run_id, str) or not run_id.strip():
-            raise InvalidInput("run_id must be text that names this run, such as an order number.")
+        # Pausing on nothing checks both names, which must not be refused once money is held.
+        await asyncio.to_thread(self._client.pause, self._name, run_id, {})
         saved = self._load(run_id)
         if saved is None:
             saved = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))

@@ -219,6 +219,9 @@ def test_mistakes_in_setting_up_are_named_and_lose_nothing(box):
     with pytest.raises(InvalidInput, match="deadline_hours"):
         pydantic_runner(box.client, script, terms={"spend_cap_pence": 1500})
     runner = pydantic_runner(box.client, script)
+    with pytest.raises(InvalidInput, match="run's id"):
+        asyncio.run(runner.run("Find the hours", run_id="17\n"))
+    assert box.listings == []
     results = results_of(runner)
     [task_id] = start(runner).waiting_for
     with pytest.raises(InvalidSettings, match="'default'"):
