@@ -48,7 +48,9 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
     """The task, and whether it had been asked already."""
     packet, now = order.packet, ctx.clock()
     shown = preview(ctx, packet, order.budget.key)
-    assignee = packet.assignee or ctx.settings.assignees.get(packet.to)
+    assignee = packet.assignee or next(
+        (who for to, who in ctx.settings.assignees.items() if to == packet.to), None
+    )
     public_title = headline(ctx.redactor.redact(packet.title or packet.ask).text)
     with ctx.store.write() as conn:
         # No money moves, but the same lock keeps two processes from asking twice.
