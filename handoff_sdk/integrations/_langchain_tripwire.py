@@ -1,0 +1,105 @@
+"""The tripwire as middleware for `create_agent`."""
+
+import json
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from itertools import takewhile
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import AgentMiddleware, AgentState
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from handoff_sdk.escalation import Budget, Tripwire
+
+TOOL_NAME = "ask_a_person"
+_SECONDS = "handoff_seconds"
+_ADVICE = f"This call was not run, because you seem stuck. Call {TOOL_NAME} if you have it, or else stop."
+
+ToolResult = ToolMessage | Command[Any]
+
+
+class _State(AgentState[Any]):
+    #: `saved`: the tripwire; `since`: when the model was called; `stopped`: what each stopped call is told.
+    handoff_tripwire: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
+
+
+class TripwireMiddleware(AgentMiddleware[_State, Any]):
+    """Stops the tool calls of a stuck run, and tells the model why.
+
+    The count lives in the thread's checkpoint. It starts again with new input, and after a person answers.
+    `checkpoint` says whether a tool's result is verified progress, and may name it.
+    """
+
+    state_schema = _State
+
+    def __init__(
+        self,
+        budget: Budget,
+        *,
+        checkpoint: Callable[[ToolMessage], bool | str] | None = None,
+        secret: str | bytes | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._clock = clock
+        # Its own clock stands still: only time spent in the model and in tools is added, never a pause.
+        self._fresh = partial(Tripwire, budget, lambda: 0.0, secret=secret)
+
+    def before_agent(self, state: _State, runtime: object) -> dict[str, Any]:
+        return {"handoff_tripwire": {"saved": self._fresh().state()}}
+
+    def before_model(self, state: _State, runtime: object) -> dict[str, Any]:
+        latest = takewhile(lambda message: isinstance(message, ToolMessage), reversed(state["messages"]))
+        results = [message for message in latest if isinstance(message, ToolMessage)][::-1]
+        slowest = max((result.response_metadata.get(_SECONDS, 0) for result in results), default=0)
+        tripwire = self._restore(state, slowest)
+        for result in results:
+            if result.status == "error":
+                continue
+            if result.name == TOOL_NAME:
+                if json.loads(result.text)["status"] != "refused":
+                    tripwire.reset()
+            elif self._checkpoint and (progress := self._checkpoint(result)):
+                tripwire.checkpoint(progress if isinstance(progress, str) else f"{result.name} succeeded.")
+        return {"handoff_tripwire": {"saved": tripwire.state(), "since": self._clock()}}
+
+    def after_model(self, state: _State, runtime: object) -> dict[str, Any]:
+        # Calls are counted here, once, because a tool is run again each time that its thread wakes.
+        now = self._clock()
+        tripwire = self._restore(state, now - state.get("handoff_tripwire", {}).get("since", now))
+        stopped = {}
+        for call in getattr(state["messages"][-1], "tool_calls", ()):
+            if call["name"] != TOOL_NAME and tripwire.observe(call["name"], call["args"]):
+                stopped[call["id"]] = json.dumps({"status": "stopped", "advice": _ADVICE, **tripwire.draft()})
+        return {"handoff_tripwire": {"saved": tripwire.state(), "stopped": stopped}}
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
+    ) -> ToolResult:
+        started = self._clock()
+        return _stop(request) or self._timed(handler(request), started)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        started = self._clock()
+        return _stop(request) or self._timed(await handler(request), started)
+
+    def _restore(self, state: _State, more_seconds: float) -> Tripwire:
+        saved = state.get("handoff_tripwire", {}).get("saved") or self._fresh().state()
+        return self._fresh().restore({**saved, "seconds": saved["seconds"] + max(0, more_seconds)})
+
+    def _timed(self, result: ToolResult, started: float) -> ToolResult:
+        if isinstance(result, ToolMessage):
+            result.response_metadata[_SECONDS] = self._clock() - started
+        return result
+
+
+def _stop(request: ToolCallRequest) -> ToolMessage | None:
+    call = request.tool_call
+    told = request.state.get("handoff_tripwire", {}).get("stopped", {}).get(call["id"])
+    return ToolMessage(told, tool_call_id=call["id"], name=call["name"], status="error") if told else None

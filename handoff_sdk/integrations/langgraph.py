@@ -1,0 +1,148 @@
+"""LangGraph and LangChain: ask a person from a node or a tool, and wake the thread when they answer."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+try:
+    from langchain.tools import ToolRuntime
+    from langchain_core.tools import BaseTool, StructuredTool
+    from langgraph.config import get_config
+    from langgraph.errors import GraphInterrupt
+    from langgraph.pregel import Pregel
+    from langgraph.runtime import get_runtime
+    from langgraph.types import interrupt
+except ImportError as missing:
+    raise ImportError("This needs LangGraph and LangChain: pip install 'handoff-sdk[langgraph]'") from missing
+
+from handoff_sdk import AsyncHandoffClient, HandoffClient, PausedRun
+from handoff_sdk.errors import InvalidInput
+from handoff_sdk.integrations._langchain_tripwire import TOOL_NAME, TripwireMiddleware
+from handoff_sdk.integrations._langgraph_waking import Pause, Waking, wake_up
+from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
+
+__all__ = ["Handoffs", "TripwireMiddleware"]
+
+Graph = Pregel[Any, Any, Any, Any]
+OnResult = Callable[[str, Any], object]
+Options = Callable[[str], Mapping[str, Any]]
+
+# Each run of a node has its own copy of the context, so this starts empty on a replay.
+_asked: ContextVar[tuple[str, ...]] = ContextVar("handoffs_asked", default=())
+
+
+class Handoffs:
+    """The handoffs of one graph. Graphs that share a store each need their own `name`."""
+
+    def __init__(self, client: HandoffClient | AsyncHandoffClient, name: str = "default") -> None:
+        self._client = client._sync if isinstance(client, AsyncHandoffClient) else client
+        self._resumer = f"langgraph:{name}"
+
+    def ask(self, packet: object, *, key: str | None = None, label: str = "") -> dict[str, Any]:
+        """Post once and interrupt. Returns the outcome as JSON when woken, or a refusal at once.
+
+        `packet` may be a function that builds one. `key` names the purchase in any thread, for ever.
+        Without it, `label` tells apart the handoffs of one node; in a tool, use the tool call's id.
+        """
+        return self._ask(packet, self._idempotency_key(key, label))
+
+    async def aask(self, packet: object, *, key: str | None = None, label: str = "") -> dict[str, Any]:
+        """`ask`, without blocking the event loop."""
+        return await asyncio.to_thread(self._ask, packet, self._idempotency_key(key, label))
+
+    def tool(self, *, deadline_hours: float, spend_cap_pence: int, **terms: Any) -> BaseTool:
+        """A tool for `create_agent`. The arguments are packet fields, which the model cannot change."""
+        terms |= {"deadline_hours": deadline_hours, "spend_cap_pence": spend_cap_pence}
+
+        def ask_a_person(runtime: ToolRuntime[Any, Any], **fields: Any) -> dict[str, Any]:
+            return self.ask(Request(**fields).packet(terms), label=runtime.tool_call_id or "")
+
+        return StructuredTool.from_function(
+            ask_a_person, name=TOOL_NAME, description=Request.__doc__, args_schema=_ToolRequest
+        )
+
+    def resume(
+        self, graph: Graph, *, on_result: OnResult | None = None, options: Options | None = None
+    ) -> None:
+        """Have sweeps wake this graph's threads. `on_result(thread_id, values)` hears of each that finishes.
+
+        `options(thread_id)` gives what `invoke` needs and a checkpoint lacks: `context` and `config`.
+        """
+
+        @self._client.on_resume(self._resumer)
+        def wake(run: PausedRun) -> None:
+            waking = Waking(run, options(run.id) if options else {})
+            state = graph.get_state(waking.config)
+            if arguments := waking.invocation(graph, state):
+                graph.invoke(**arguments)
+                state = graph.get_state(waking.config)
+            if waking.finished(state) and on_result:
+                self._client._ctx.app.call(on_result, run.id, state.values)
+
+    def aresume(
+        self,
+        graph: Graph | Callable[[], AbstractAsyncContextManager[Graph]],
+        *,
+        on_result: OnResult | None = None,
+        options: Options | None = None,
+    ) -> None:
+        """`resume` for an async graph, or for a function that opens one on the sweeper's event loop."""
+
+        @self._client.on_resume(self._resumer)
+        async def wake(run: PausedRun) -> None:
+            waking = Waking(run, options(run.id) if options else {})
+            async with nullcontext(graph) if isinstance(graph, Pregel) else graph() as opened:
+                state = await opened.aget_state(waking.config)
+                if arguments := waking.invocation(opened, state):
+                    await opened.ainvoke(**arguments)
+                    state = await opened.aget_state(waking.config)
+            if waking.finished(state) and on_result:
+                result = on_result(run.id, state.values)
+                if inspect.isawaitable(result):
+                    await result
+
+    def _idempotency_key(self, key: str | None, label: str) -> str:
+        thread_id, task_id = _whereabouts()
+        if key is not None:
+            return key
+        key = json.dumps([self._resumer, thread_id, task_id, label])
+        if key in _asked.get():
+            raise InvalidInput("This node has asked already. Give each of its handoffs its own `label`.")
+        _asked.set((*_asked.get(), key))
+        return key
+
+    def _ask(self, packet: object, key: str) -> dict[str, Any]:
+        task = post_once(self._client, key, packet if callable(packet) else lambda: packet)
+        if isinstance(task, dict):
+            return task
+        while True:
+            try:
+                woken_by = interrupt({"handoff_task_id": task.id})
+            except GraphInterrupt as paused:
+                call = Pause.here(paused.args[0][0].id)
+                self._client.pause(self._resumer, _whereabouts()[0], {call.id: task.id})
+                raise
+            # The answer comes from the store, so a stray resume value can never stand in for it.
+            if woken_by == wake_up(task.id) and (outcome := self._client.get(task.id).outcome):
+                return outcome_for_model(outcome)
+
+
+class _ToolRequest(Request):
+    # LangChain validates the runtime that it injects along with the model's arguments.
+    model_config = Request.model_config | {"extra": "ignore"}
+
+
+def _whereabouts() -> tuple[str, str]:
+    """The thread and the task that are running, if a pause here would be saved."""
+    try:
+        saved = get_config()["configurable"].get("__pregel_checkpointer") is not None
+        running = get_runtime().execution_info
+    except (RuntimeError, KeyError):
+        raise InvalidInput("Ask from inside a node or a tool of a running graph.") from None
+    if not saved or running is None or running.thread_id is None:
+        raise InvalidInput("Nothing was posted: to be resumed, a graph needs a checkpointer and a thread_id.")
+    return str(running.thread_id), running.task_id

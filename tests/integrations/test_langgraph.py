@@ -1,0 +1,242 @@
+import asyncio
+import json
+import operator
+import os
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command
+
+from handoff_sdk import checks
+from handoff_sdk.errors import InvalidInput
+from handoff_sdk.escalation import Budget
+from handoff_sdk.integrations.langgraph import Handoffs, TripwireMiddleware
+
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/agents/langgraph_agent.py"
+THREAD = {"configurable": {"thread_id": "t"}}
+REQUEST = {"goal": "Hours", "reason": "stuck", "last_verified": "nothing", "tried": ["the website"]}
+REQUEST |= {"ask": "Read the sign", "accept_if": "It gives the hours"}
+TERMS = {"deadline_hours": 48, "spend_cap_pence": 1500, "checks": [checks.Text(contains="Saturday")]}
+PACKET = REQUEST | TERMS
+
+
+class State(TypedDict):
+    notes: Annotated[list, operator.add]
+
+
+class Model(GenericFakeChatModel):
+    def bind_tools(self, tools, **options):
+        return self
+
+
+@pytest.fixture(autouse=True)
+def untraced(monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def handoffs(box):
+    return Handoffs(box.client)
+
+
+def chain(*nodes, saved=True):
+    graph = StateGraph(State).add_sequence([(f"n{index}", node) for index, node in enumerate(nodes)])
+    return graph.add_edge(START, "n0").compile(InMemorySaver() if saved else None)
+
+
+def notes(*outcomes):
+    return {"notes": [each["submissions"][0]["untrusted"]["text"] for each in outcomes]}
+
+
+def watch(register, graph):
+    results = []
+    register(graph, on_result=lambda thread_id, state: results.append(state))
+    return results
+
+
+def sweep(box):
+    box.advance(timedelta(hours=1))
+    box.client.sweep()
+
+
+def answer(box, text="Saturday"):
+    box.submit(box.client.tasks(status="open")[0].id, text=text)
+    sweep(box)
+
+
+def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path):
+    def run(*arguments):
+        return subprocess.run(
+            [sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
+
+    assert len(run(EXAMPLE).split()) == 2
+    for listing in box.listings:
+        box.submit(listing.task_id, text="Saturday 7" if "bakery" in listing.description else "Saturday 9")
+    for body, headers in box.webhooks() * 2:
+        box.client.receive_webhook("sandbox", body, headers)
+    box.client.sweep()
+    (tmp_path / "langgraph_agent.py").write_text(EXAMPLE.read_text())
+    (tmp_path / "handoff.toml").write_text('app = "langgraph_agent:app"')
+    assert run("-m", "handoff_sdk", "sweep").count("whitby bakery: Saturday 7; chemist: Saturday 9") == 1
+    assert (len(box.listings), box.charged_pence) == (2, 2 * 715)
+
+
+def test_two_labels_in_a_subgraph_and_a_stray_resume(box, handoffs):
+    graph = chain(chain(lambda _: notes(*[handoffs.ask(PACKET, label=each) for each in "ab"]), saved=False))
+    results = watch(handoffs.resume, graph)
+    graph.invoke({"notes": []}, THREAD)
+    graph.invoke(Command(resume="stray"), THREAD)
+    for text in ["Saturday 1", "Saturday 2"]:
+        answer(box, text)
+    sweep(box)
+    assert results == [{"notes": ["Saturday 1", "Saturday 2"]}]
+    assert len(box.listings) == 2
+
+
+def test_async_graph(box, handoffs):
+    async def node(state):
+        return notes(await handoffs.aask(PACKET))
+
+    graph = chain(node)
+    results = watch(handoffs.aresume, graph)
+    asyncio.run(graph.ainvoke({"notes": []}, THREAD))
+    answer(box)
+    assert results == [{"notes": ["Saturday"]}]
+
+
+def test_a_business_key_outlives_new_input(box, handoffs):
+    graph = chain(lambda _: notes(handoffs.ask(PACKET, key="order-7")))
+    results = watch(handoffs.resume, graph)
+    for _ in range(2):
+        graph.invoke({"notes": []}, THREAD)
+    answer(box)
+    assert (results, len(box.listings)) == ([{"notes": ["Saturday"]}], 1)
+
+
+@pytest.mark.parametrize("durability", ["sync", "exit"])
+def test_an_outcome_before_the_checkpoint_waits_for_it(box, handoffs, durability):
+    runs = []
+
+    def node(state):
+        runs.append(state)
+        try:
+            return notes(handoffs.ask(PACKET))
+        finally:
+            if len(runs) == 1:
+                answer(box)
+
+    graph = chain(node)
+    results = watch(handoffs.resume, graph)
+    graph.invoke({"notes": []}, THREAD, durability=durability)
+    assert (results, len(runs)) == ([], 1)
+    sweep(box)
+    assert results == [{"notes": ["Saturday"]}]
+
+
+@pytest.mark.parametrize("where", ["asking node", "next node", "callback"])
+def test_a_resume_that_fails_half_way_is_carried_on(box, handoffs, where):
+    faults, results = {where}, []
+
+    def passing(place, value):
+        if place in faults:
+            faults.clear()
+            raise OSError(place)
+        return value
+
+    graph = chain(
+        lambda _: passing("asking node", notes(handoffs.ask(PACKET))),
+        lambda _: passing("next node", {"notes": ["done"]}),
+    )
+    handoffs.resume(graph, on_result=lambda _, state: results.append(passing("callback", state)))
+    graph.invoke({"notes": []}, THREAD)
+    answer(box)
+    sweep(box)
+    assert (results, faults, len(box.listings)) == ([{"notes": ["Saturday", "done"]}], set(), 1)
+
+
+def test_an_unknown_thread_is_never_started(box, handoffs):
+    chain(lambda _: notes(handoffs.ask(PACKET))).invoke({"notes": []}, THREAD)
+    stranger = chain(lambda _: {"notes": ["started"]})
+    results = watch(handoffs.resume, stranger)
+    answer(box)
+    assert (results, stranger.get_state(THREAD).created_at) == ([], None)
+
+
+def test_nothing_is_bought_without_a_checkpointer(box, handoffs):
+    with pytest.raises(InvalidInput, match="checkpointer"):
+        chain(lambda _: handoffs.ask(PACKET), saved=False).invoke({"notes": []}, THREAD)
+    assert not box.listings
+
+
+def test_a_second_handoff_needs_a_label(box, handoffs):
+    def node(state):
+        return [handoffs.ask(PACKET | {"payout_pence": 9000}) for _ in range(2)]
+
+    with pytest.raises(InvalidInput, match="label"):
+        chain(node).invoke({"notes": []}, THREAD)
+
+
+def agent_calling(names, tools, **options):
+    arguments = {"look": {}, "ask_a_person": REQUEST}
+    calls = [{"name": name, "args": arguments[name], "id": str(index)} for index, name in enumerate(names)]
+    replies = [AIMessage("", tool_calls=[call]) for call in calls] + ["done"]
+    return create_agent(Model(messages=iter(replies)), tools, checkpointer=InMemorySaver(), **options)
+
+
+def test_a_refusal_reaches_the_model(box, handoffs):
+    agent = agent_calling(["ask_a_person"], [handoffs.tool(**TERMS, payout_pence=9000)])
+    told = json.loads(agent.invoke({"messages": ["go"]}, THREAD)["messages"][-2].text)
+    assert (told["status"], box.listings) == ("refused", [])
+    assert "cap" in told["error"]["code"]
+
+
+@pytest.mark.parametrize(("seconds", "reason"), [(0, "repeated_action"), (40, "time_budget")])
+def test_the_tripwire_stops_a_loop_until_a_person_helps(box, handoffs, seconds, reason):
+    now = [0]
+
+    def look():
+        """Look it up."""
+        now[0] += seconds
+        return "nothing"
+
+    budget = Budget(max_steps=9, max_seconds=60, max_repeats=9 if seconds else 3)
+    agent = agent_calling(
+        ["look", "look", "look", "ask_a_person", "look"],
+        [look, handoffs.tool(**TERMS)],
+        middleware=[TripwireMiddleware(budget, clock=lambda: now[0])],
+    )
+    results = watch(handoffs.resume, agent)
+    agent.invoke({"messages": ["go"]}, THREAD)
+    now[0] += 86_400
+    answer(box)
+    told = [each.text for each in results[0]["messages"] if each.name == "look"]
+    assert json.loads(told.pop(2))["reason"] == reason
+    assert told == ["nothing"] * 3
+
+
+def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, handoffs):
+    now = [0]
+
+    def look():
+        """Look it up."""
+        return handoffs.ask(PACKET, key="once")["status"]
+
+    tripwire = TripwireMiddleware(Budget(max_steps=2, max_seconds=60), clock=lambda: now[0])
+    agent = agent_calling(["look", "look"], [look], middleware=[tripwire])
+    results = watch(handoffs.resume, agent)
+    agent.invoke({"messages": ["go"]}, THREAD)
+    now[0] += 86_400
+    answer(box)
+    sweep(box)
+    assert [each.text for each in results[0]["messages"] if each.name == "look"] == ["accepted"] * 2
