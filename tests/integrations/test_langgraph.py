@@ -74,7 +74,7 @@ def answer(box, text="Saturday"):
     sweep(box)
 
 
-def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path):
+def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path, monkeypatch):
     def run(*arguments):
         return subprocess.run(
             [sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True
@@ -88,6 +88,7 @@ def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path):
     box.client.sweep()
     (tmp_path / "langgraph_agent.py").write_text(EXAMPLE.read_text())
     (tmp_path / "handoff.toml").write_text('app = "langgraph_agent:app"')
+    monkeypatch.setenv("HANDOFF_CONFIG", str(tmp_path / "handoff.toml"))
     assert run("-m", "handoff_sdk", "sweep").count("whitby bakery: Saturday 7; chemist: Saturday 9") == 1
     assert (len(box.listings), box.charged_pence) == (2, 2 * 715)
 
