@@ -21,6 +21,7 @@ from handoff_sdk.cli import (
     sandbox,
     sweeping,
     tasks,
+    verify,
 )
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
 from handoff_sdk.cli.options import Version, add_shared_options, fresh_options
@@ -36,6 +37,7 @@ app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
 app.add_typer(report.app)
+app.add_typer(verify.app)
 app.add_typer(resume.app)
 app.add_typer(redact.app)
 app.add_typer(mcp.app)

@@ -71,6 +71,7 @@ class AsyncHandoffClient:
     check = _threaded(HandoffClient.check)
     post = _threaded(HandoffClient.post)
     get = _threaded(HandoffClient.get)
+    dossier = _threaded(HandoffClient.dossier)
     find = _threaded(HandoffClient.find)
     tasks = _threaded(HandoffClient.tasks)
     cancel = _threaded(HandoffClient.cancel)

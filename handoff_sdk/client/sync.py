@@ -14,6 +14,7 @@ from handoff_sdk.client.reviews import Review
 from handoff_sdk.client.sweeper import Sweeper
 from handoff_sdk.client.wiring import build_context, load_app
 from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.dossier import Dossier
 from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import (
@@ -36,6 +37,7 @@ from handoff_sdk.workflows import (
     budgeting,
     custom_checks,
     diagnosing,
+    dossiers,
     escalations,
     health,
     orders,
@@ -130,6 +132,10 @@ class HandoffClient:
         """The task as stored. The marketplace is not asked."""
         with self._ctx.store.read() as conn:
             return task_view(tasks.get(conn, task_id))
+
+    def dossier(self, task_id: str) -> Dossier:
+        """The task with its timeline, its submissions so far and its ledger entries."""
+        return dossiers.dossier(self._ctx, task_id)
 
     def find(self, idempotency_key: str) -> Task | None:
         """The task that this idempotency key bought, if any."""

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, Row, bindparam, insert, or_, select
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.packet import IN_HOUSE
-from handoff_sdk.core.records import TaskStatus
+from handoff_sdk.core.records import OutcomeStatus, TaskStatus
 from handoff_sdk.errors import NotFound
 from handoff_sdk.store.schema import tasks
 
@@ -92,6 +92,8 @@ _CLAIMABLE = _GET.where(_unleased, _t.next_action_at <= bindparam("now")).with_f
 _RENEW = _UPDATE.where(_t.lease_token == bindparam("token"))
 _WAKE = sql_update(tasks).where(_unfinished).values(next_action_at=bindparam("now"), woken=True)
 _WAKE_TASK = _WAKE.where(_this)
+_ENDINGS = frozenset(get_args(OutcomeStatus))
+_UNFINISHED = select(_t.id).where(_unfinished).correlate(None)
 _UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
 
 
@@ -121,6 +123,9 @@ def latest(conn: Connection, *, key: str | None, statuses: Collection[str], limi
         query = query.where(_t.key == key)
     if statuses:
         query = query.where(_t.status.in_(statuses))
+        if _ENDINGS.isdisjoint(statuses):
+            # As a subquery, or the planner walks all history in order of age to save itself a sort.
+            query = query.where(_t.id.in_(_UNFINISHED))
     return [_row(row) for row in conn.execute(query)]
 
 

@@ -1,0 +1,72 @@
+"""Everything that the store knows of one task."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from handoff_sdk.core.marketplace import SubmissionState
+from handoff_sdk.core.records import CheckResult, Decider, Decision, Record, StoredFile, Task, Verdict
+
+
+class TimelineEvent(Record):
+    at: datetime
+    kind: str
+    detail: str
+
+
+class SubmissionRecord(Record):
+    """One worker's work so far. `text`, `values` and file names are a stranger's words."""
+
+    id: str
+    #: What the marketplace last said of it.
+    state: SubmissionState
+    submitted_at: datetime
+    decide_by: datetime
+    text: str
+    files: list[StoredFile]
+    #: None until the checks have run.
+    verdict: Verdict | None
+    verdict_reason: str | None
+    checks: list[CheckResult]
+    values: dict[str, Any]
+    #: None until it is decided.
+    decision: Decision | None
+    decided_by: Decider | None
+    decided_at: datetime | None
+    reviewer: str | None
+    reason: str | None
+    #: Whether it passed its checks or a person approved it.
+    verified: bool
+    awaits_person: bool
+
+
+class LedgerEntry(Record):
+    """Amounts are signed changes. Fee and tax are parts of `spent_pence`."""
+
+    at: datetime
+    kind: Literal["reserve", "settle", "release", "adjust"]
+    month: str
+    held_pence: int
+    spent_pence: int
+    fee_pence: int
+    tax_pence: int
+    currency: str
+    #: In the minor unit of `currency`.
+    native_amount: int
+    rate: Decimal
+    note: str | None
+    actor: str | None
+
+
+class Dossier(Record):
+    """Each list is oldest first."""
+
+    task: Task
+    #: Why the agent handed it off.
+    reason: str | None
+    timeline: list[TimelineEvent]
+    submissions: list[SubmissionRecord]
+    ledger: list[LedgerEntry]
+    #: What the ledger's entries come to, corrections included.
+    held_pence: int
+    spent_pence: int
