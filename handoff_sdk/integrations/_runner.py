@@ -7,14 +7,15 @@ import asyncio
 import hashlib
 import inspect
 import json
+import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
@@ -52,10 +53,19 @@ class Stop(BaseModel):
     def finished(cls, output: object) -> "Stop":
         return cls(output=cls(output=output).model_dump(mode="json")["output"])
 
+    @classmethod
+    def asking(cls, state: str, calls: Sequence[tuple[str, str | dict[str, Any]]]) -> "Stop":
+        by_id = dict(calls)
+        if any(by_id[call_id] != call for call_id, call in calls):
+            raise InvalidInput("The model gave two requests one call id, so neither was posted.")
+        return cls(state=state, calls=by_id)
+
 
 class _Saved(BaseModel):
     key: str
     stop: Stop
+    #: Tells this run from an earlier one with its id, whose file is gone and whose answers are not ours.
+    nonce: str = Field(default_factory=lambda: secrets.token_hex(16))
     round: int = 0
     refusals: dict[str, dict[str, Any]] = {}
     refused_rounds: int = 0
@@ -63,7 +73,7 @@ class _Saved(BaseModel):
 
     def label(self, call_id: str) -> str:
         # Some models use a call id again in a later turn, and some make very long ones.
-        return f"{self.round}:{hashlib.sha256(call_id.encode()).hexdigest()}"
+        return f"{self.nonce}:{self.round}:{hashlib.sha256(call_id.encode()).hexdigest()}"
 
 
 class PausingRunner(ABC, Generic[AgentT]):
@@ -91,10 +101,10 @@ class PausingRunner(ABC, Generic[AgentT]):
         """Run until the agent finishes or waits for a person. A known `run_id` is not started again."""
         # Pausing on nothing checks both names, which must not be refused once money is held.
         await asyncio.to_thread(self._client.pause, self._name, run_id, {})
-        saved = self._load(run_id)
-        if saved is None:
-            saved = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))
-            self._save(run_id, saved)
+        while (saved := self._load(run_id)) is None:
+            first = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))
+            # Of two starts at once, the first to be saved is the run, and only its calls are bought.
+            self._runs.create(json.dumps([self._name, run_id]), first.model_dump_json())
         return await self._advance(run_id, saved, {})
 
     def on_result(
@@ -151,10 +161,8 @@ class PausingRunner(ABC, Generic[AgentT]):
         for call_id, call in saved.stop.calls.items():
             if call_id in saved.refusals:
                 continue
-            # The call is part of the key, so that a forgotten run's answer never serves another question.
-            identity = json.dumps([self._name, run_id, saved.label(call_id), call], sort_keys=True)
-            key = hashlib.sha256(identity.encode()).hexdigest()
-            reply = post_once(self._client, key, partial(self._packet, call))
+            # The key's digest is stored, so it leaves out the call, from which a PIN could be guessed.
+            reply = post_once(self._client, saved.label(call_id), partial(self._packet, call))
             if isinstance(reply, Task):
                 tasks[call_id] = reply
             else:

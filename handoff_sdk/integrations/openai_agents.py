@@ -65,12 +65,12 @@ class HandoffRunner(PausingRunner[Agent[Any]]):
 def _stop(result: RunResult) -> Stop:
     if not result.interruptions:
         return Stop.finished(result.final_output)
-    return Stop(
+    return Stop.asking(
         # `options` supplies the context again, so an object that holds connections need not be saved.
         state=result.to_state().to_string(context_serializer=lambda context: {}),
-        calls={
-            item.call_id: item.arguments or ""
+        calls=[
+            (item.call_id, item.arguments or "")
             for item in result.interruptions
             if item.name == TOOL_NAME and item.call_id
-        },
+        ],
     )

@@ -6,6 +6,8 @@ A transcript can hold credentials, so it never goes in the store.
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -16,14 +18,22 @@ class SavedRuns:
         self.folder = Path(folder).expanduser().resolve()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    def create(self, run_id: str, text: str) -> None:
+        """Save, unless the run has been saved already."""
+        with suppress(FileExistsError):
+            self._write(run_id, text, os.link)
+
     def save(self, run_id: str, text: str) -> None:
+        self._write(run_id, text, os.replace)
+
+    def _write(self, run_id: str, text: str, put_in_place: Callable[[str, Path], None]) -> None:
         descriptor, draft = tempfile.mkstemp(dir=self.folder, suffix=".tmp")
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(descriptor)
-            Path(draft).replace(self._path(run_id))
+            put_in_place(draft, self._path(run_id))
         finally:
             Path(draft).unlink(missing_ok=True)
 
@@ -33,9 +43,6 @@ class SavedRuns:
             return self._path(run_id).read_bytes().decode()
         except FileNotFoundError:
             return None
-
-    def delete(self, run_id: str) -> None:
-        self._path(run_id).unlink(missing_ok=True)
 
     def _path(self, run_id: str) -> Path:
         # A digest, because a run's id is the caller's text and may be no safe file name.

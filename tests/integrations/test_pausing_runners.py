@@ -1,10 +1,11 @@
-"""Pydantic AI and the OpenAI Agents SDK, each real and with a scripted model, pass the same cases."""
+"""Three frameworks, each real and with a scripted model, pass the same cases."""
 
 import asyncio
 import json
 import shutil
 import subprocess
 import sys
+import warnings
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -19,6 +20,12 @@ from handoff_sdk import checks
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.escalation import Budget
 from handoff_sdk.integrations import openai_agents, pydantic_ai
+
+# The framework imports a module that OpenTelemetry has deprecated.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    import agent_framework as maf
+
+    from handoff_sdk.integrations import agent_framework
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples/agents"
 TERMS = {
@@ -39,12 +46,16 @@ def delete_everything() -> str:
     raise AssertionError("This was never approved.")
 
 
-def pydantic_runner(client, script, tools=(), capabilities=(), **settings):
+def numbered(told, calls, call_id):
+    return [(call_id or f"c{len(told) + n}", *call) for n, call in enumerate(calls)]
+
+
+def pydantic_runner(client, script, tools=(), call_id=None, capabilities=(), **settings):
     """`script` takes the tool results so far, and gives the next calls, or nothing to finish with them."""
 
     def model(messages, info):
         told = [p.content for m in messages for p in m.parts if isinstance(p, pai.ToolReturnPart)]
-        calls = [pai.ToolCallPart(*call, f"c{len(told) + n}") for n, call in enumerate(script(told))]
+        calls = [pai.ToolCallPart(*call, id_) for id_, *call in numbered(told, script(told), call_id)]
         return pai.ModelResponse(calls or [pai.TextPart(json.dumps(told))])
 
     agent = pai.Agent(
@@ -58,11 +69,11 @@ def pydantic_runner(client, script, tools=(), capabilities=(), **settings):
     )
 
 
-def openai_runner(client, script, tools=(), **settings):
+def openai_runner(client, script, tools=(), call_id=None, **settings):
     def model(call):
         outputs = [item["output"] for item in call.input if "output" in item]
         told = [json.loads(text) if text.startswith("{") else text for text in outputs]
-        calls = [function_call(*call, call_id=f"c{len(told) + n}") for n, call in enumerate(script(told))]
+        calls = [function_call(*call, call_id=id_) for id_, *call in numbered(told, script(told), call_id)]
         return calls or [assistant_message(json.dumps(told))]
 
     agent = agents.Agent(
@@ -79,7 +90,25 @@ def openai_runner(client, script, tools=(), **settings):
     )
 
 
-@pytest.fixture(params=[pydantic_runner, openai_runner])
+def microsoft_runner(client, script, tools=(), call_id=None, **settings):
+    class Model(maf.FunctionInvocationLayer, maf.BaseChatClient):
+        async def _inner_get_response(self, *, messages, **options):
+            outputs = [c.result for m in messages for c in m.contents if c.type == "function_result"]
+            told = [json.loads(text) if text.startswith("{") else text for text in outputs]
+            calls = [
+                maf.Content.from_function_call(call_id=id_, name=name, arguments=arguments)
+                for id_, name, arguments in numbered(told, script(told), call_id)
+            ]
+            return maf.ChatResponse(messages=[maf.Message("assistant", calls or [json.dumps(told)])])
+
+    guarded = maf.tool(delete_everything, approval_mode="always_require")
+    agent = maf.Agent(Model(), tools=[agent_framework.ask_a_person, guarded, *tools])
+    return agent_framework.HandoffRunner(
+        client, agent, **{"name": "a", "folder": "runs", "terms": TERMS, **settings}
+    )
+
+
+@pytest.fixture(params=[pydantic_runner, openai_runner, microsoft_runner])
 def build(request):
     return request.param
 
@@ -110,7 +139,7 @@ def note(told):
     return told["submissions"][0]["untrusted"]["text"]
 
 
-@pytest.mark.parametrize("example", ["pydantic_ai_agent.py", "openai_agent.py"])
+@pytest.mark.parametrize("example", ["pydantic_ai_agent.py", "openai_agent.py", "agent_framework_agent.py"])
 def test_one_process_pauses_a_second_judges_and_a_third_resumes(box, example):
     def run(step):
         command = [sys.executable, EXAMPLES / example, step]
@@ -179,12 +208,72 @@ def test_an_agent_that_loops_on_asking_stops_at_the_cap(box, build):
 
 
 def test_another_tools_approval_is_never_granted(box, build):
-    runner = build(box.client, lambda told: [] if told else [("delete_everything", {})])
-    assert "was not run" in start(runner).output
+    runner = build(box.client, lambda told: [] if told else [("delete_everything", {}), ask("bakery")])
+    results = results_of(runner)
+    answer(box, *start(runner).waiting_for)
+    [told] = results
+    [refusal] = [each for each in told if isinstance(each, str)]
+    assert "was not run" in refusal or "rejected" in refusal
+    assert [note(each) for each in told if each != refusal] == ["Saturday 9 to 5"]
 
 
-def test_a_model_cannot_set_its_own_price(box):
-    runner = openai_runner(box.client, lambda told: [] if told else [ask("bakery", payout_pence=4000)])
+def test_an_ordinary_tool_in_the_same_turn_runs_once(box):
+    looks = []
+
+    def look() -> str:
+        looks.append(1)
+        return "42"
+
+    runner = microsoft_runner(box.client, lambda told: [] if told else [("look", {}), ask("bakery")], [look])
+    results = results_of(runner)
+    answer(box, *start(runner).waiting_for)
+    assert (looks, len(results[0]), "42" in results[0]) == ([1], 2, True)
+
+
+def test_an_id_whose_file_was_deleted_needs_its_own_approval(box):
+    terms = {"to": "on_call", "deadline_hours": 1, "spend_cap_pence": 0}
+    runner = pydantic_runner(box.client, lambda told: [] if told else [ask("bakery")], terms=terms)
+    results = results_of(runner)
+    for decide in (lambda review: review.accept(), lambda review: review.reject("Not today")):
+        assert start(runner) == start(runner)
+        decide(*box.client.reviews())
+        box.client.sweep()
+        next(Path("runs").iterdir()).unlink()
+    assert [told["status"] for [told] in results] == ["accepted", "declined"]
+
+
+def test_two_starts_at_once_buy_once(box):
+    shops = iter(["bakery", "baker's shop"])
+    runner = pydantic_runner(box.client, lambda told: [ask(next(shops))])
+
+    async def both():
+        return await asyncio.gather(runner.run("Go", run_id="17"), runner.run("Go", run_id="17"))
+
+    first, second = asyncio.run(both())
+    assert (first, len(box.listings)) == (second, 1)
+
+
+# The OpenAI SDK itself refuses a call id that it has seen.
+@pytest.mark.parametrize("build", [pydantic_runner, microsoft_runner])
+def test_a_call_id_used_again_never_gets_the_earlier_answer(box, build):
+    runner = build(box.client, lambda told: [[ask("bakery")], [ask("chemist")], []][len(told)], call_id="c")
+    results = results_of(runner)
+    answer(box, *start(runner).waiting_for, "Saturday 7")
+    assert results == []
+    answer(box, *start(runner).waiting_for, "Saturday 9")
+    assert [note(told) for told in results[0]] == ["Saturday 7", "Saturday 9"]
+
+
+def test_two_requests_with_one_call_id_buy_nothing(box, build):
+    runner = build(box.client, lambda told: [ask("bakery"), ask("chemist")], call_id="c")
+    with pytest.raises(Exception, match=r"(?i)call.id"):
+        start(runner)
+    assert box.listings == []
+
+
+@pytest.mark.parametrize("build", [openai_runner, microsoft_runner])
+def test_a_model_cannot_set_its_own_price(box, build):
+    runner = build(box.client, lambda told: [] if told else [ask("bakery", payout_pence=4000)])
     [told] = json.loads(start(runner).output)
     assert "payout_pence" in told["error"]["message"]
     assert box.listings == []

@@ -1,4 +1,4 @@
-"""An agent that asks about two shops and pauses. Run it again, once the work is in, with `resume`."""
+"""An agent that asks about two shops and pauses. Run with `start`, and later with `resume`."""
 
 import asyncio
 import json
@@ -14,9 +14,9 @@ from agent_framework import (
 )
 
 from handoff_sdk import HandoffClient, checks
-from handoff_sdk.integrations.agent_framework import Handoffs
+from handoff_sdk.integrations.agent_framework import HandoffRunner, ask_a_person
 
-TERMS = {"deadline_hours": 48, "spend_cap_pence": 1500, "payout_pence": 500, "checks": [checks.Text()]}
+TERMS = {"deadline_hours": 48, "spend_cap_pence": 1500, "payout_pence": 650, "checks": [checks.Text()]}
 
 
 def ask_about(shop):
@@ -34,31 +34,30 @@ def ask_about(shop):
 class ScriptedModel(FunctionInvocationLayer, BaseChatClient):
     """Stands in for your chat client: it asks twice, then repeats what it was told."""
 
-    def first_calls(self):
-        return [ask_about("bakery"), ask_about("chemist")]
-
     async def _inner_get_response(self, *, messages, **options):
         contents = [content for message in messages for content in message.contents]
         told = {each.call_id: json.loads(each.result) for each in contents if each.type == "function_result"}
-        reply = [json.dumps(told)] if told else self.first_calls()
+        reply = [json.dumps(told)] if told else [ask_about("bakery"), ask_about("chemist")]
         return ChatResponse(messages=[Message("assistant", reply)])
 
 
+agent = Agent(ScriptedModel(), tools=[ask_a_person])
+
+
+def runner_for(client):
+    return HandoffRunner(client, agent, name="shops", folder=client.settings.home / "runs", terms=TERMS)
+
+
 def app(client):
-    """Name this as `app` in the settings, and any `handoff sweep` or `handoff serve` resumes the runs."""
-    return Handoffs(
-        client,
-        Agent(ScriptedModel(), name="shops"),
-        terms=TERMS,
-        folder=client.settings.home / "runs",
-        on_result=lambda run_id, response: print(response.text),
-    )
+    """Name this as `app` in handoff.toml, and any sweeper carries paused runs on."""
+    runner_for(client).on_result(lambda run: print(run.output))
 
 
 if __name__ == "__main__":
     with HandoffClient() as client:
-        handoffs = app(client)
-        if sys.argv[1:] == ["resume"]:
-            client.sweep()
+        if sys.argv[1] == "start":
+            run = asyncio.run(runner_for(client).run("When are the shops open?", run_id="order-17"))
+            print(*run.waiting_for)
         else:
-            asyncio.run(handoffs.run("When are the shops open?", run_id="high-street"))
+            app(client)
+            client.sweep()
