@@ -1,21 +1,26 @@
-"""`caps` and `verify`: finance's commands."""
+"""`caps`: finance's commands."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from handoff_sdk.cli.options import open_client
-from handoff_sdk.cli.output import Page, page_for, show
+from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.money import format_pence, parse_amount
+from handoff_sdk.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from handoff_sdk.core.records import Spend
+    from handoff_sdk.core.records import CapChange, Spend
 
 app = typer.Typer()
 caps = typer.Typer(help="Set and show each key's spending caps.")
 app.add_typer(caps, name="caps")
 
 Amount = Annotated[str | None, typer.Option(metavar="AMOUNT", help="With its unit: 15.50GBP or 1550p.")]
+Removable = Annotated[str | None, typer.Option(metavar="AMOUNT", help="With its unit, or none to remove it.")]
+Why = Annotated[str, typer.Option(help="The reason, for the history.")]
+OneKey = Annotated[str | None, typer.Argument(help="The budget's name.")]
+Every = Annotated[bool, typer.Option("--all", help="Every key, present and future.")]
 
 
 @caps.command("set")
@@ -23,17 +28,63 @@ def set_caps(
     key: Annotated[str, typer.Argument(help="The budget's name.")],
     per_task: Amount = None,
     monthly: Amount = None,
+    daily: Removable = None,
+    approval_above: Removable = None,
+    tasks_per_hour: Annotated[str | None, typer.Option(metavar="N", help="Or none to remove it.")] = None,
     time_zone: Annotated[str | None, typer.Option(help="Where months begin, as in Europe/London.")] = None,
+    why: Why = "",
 ) -> None:
-    """Change the caps that are given."""
+    """Change the limits that are given."""
+    typed = {
+        "per_task_pence": per_task,
+        "monthly_pence": monthly,
+        "daily_pence": daily,
+        "approval_above_pence": approval_above,
+        "tasks_per_hour": tasks_per_hour,
+    }
+    limits: dict[str, Any] = {name: _limit(name, text) for name, text in typed.items() if text is not None}
+    unset = [name for name, value in limits.items() if value is None]
     with open_client(key) as client:
-        spend = client.finance.set_caps(
-            key,
-            per_task_pence=None if per_task is None else parse_amount(per_task),
-            monthly_pence=None if monthly is None else parse_amount(monthly),
-            time_zone=time_zone,
-        )
+        spend = client.finance.set_caps(key, **limits, time_zone=time_zone, unset=unset, why=why)
         show(spend, _add_spend(page_for(client), [spend]))
+
+
+@caps.command("overall")
+def overall(monthly: Removable = None, why: Why = "") -> None:
+    """Show, or set, the one monthly cap across all keys."""
+    with open_client() as client:
+        if monthly is not None:
+            client.finance.set_overall_cap(_limit("monthly_pence", monthly), why=why)
+        spend = client.finance.overall()
+        show(spend, _add_overall(page_for(client), spend))
+
+
+@caps.command()
+def freeze(key: OneKey = None, every: Every = False, why: Why = "") -> None:
+    """Refuse new tasks. Work already posted is still judged and paid."""
+    with open_client() as client:
+        client.finance.freeze(_one_or_all(key, every), why=why)
+    show_caps(key)
+
+
+@caps.command()
+def unfreeze(key: OneKey = None, every: Every = False, why: Why = "") -> None:
+    """Undo a freeze."""
+    with open_client() as client:
+        client.finance.unfreeze(_one_or_all(key, every), why=why)
+    show_caps(key)
+
+
+@caps.command()
+def history(key: OneKey = None) -> None:
+    """Show every change to the limits, newest first."""
+    with open_client() as client:
+        changes, page = client.finance.history(key), page_for(client)
+    rows = [[when(each.at), each.by, each.key, _describe(each), each.why] for each in changes]
+    show(
+        changes,
+        page.table(["When", "Who", "Key", "Change", "Why"], rows) if rows else page.heading("No changes."),
+    )
 
 
 @caps.command("show")
@@ -44,22 +95,72 @@ def show_caps(
     """Show caps, and what is held, paid and left."""
     with open_client(key) as client:
         spends = client.finance.spend_by_key(month=month) if key is None else [client.spend(month=month)]
-        show(spends if key is None else spends[0], _add_spend(page_for(client), spends))
+        page, together = _add_spend(page_for(client), spends), client.finance.overall(month=month)
+    if together.monthly_cap_pence is not None or together.frozen:
+        _add_overall(page, together)
+    show(spends if key is None else spends[0], page)
 
 
-@app.command()
-def verify() -> None:
-    """Check that the books add up."""
-    with open_client() as client:
-        audit = client.finance.verify()
-        page = page_for(client).heading("The books add up." if audit.ok else "The books do not add up.")
-    page.facts([("Ledger entries", audit.entries), *(("Problem", problem) for problem in audit.problems)])
-    show(audit, page)
-    raise typer.Exit(0 if audit.ok else 1)
+def _describe(change: "CapChange") -> str:
+    def shown(name: str, value: Any) -> str:
+        return (
+            "unset"
+            if value is None
+            else format_pence(value)
+            if name.endswith("_pence")
+            else str(value).lower()
+        )
+
+    return "; ".join(
+        f"{name.removesuffix('_pence').replace('_', ' ')}: "
+        f"{shown(name, change.before[name])} to {shown(name, value)}"
+        for name, value in change.after.items()
+    )
+
+
+def _limit(name: str, text: str) -> int | None:
+    if text.strip().lower() == "none":
+        return None
+    if name != "tasks_per_hour":
+        return parse_amount(text)
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise InvalidInput("--tasks-per-hour takes a whole number, or none.")
+    return int(text)
+
+
+def _one_or_all(key: str | None, every: bool) -> str | None:
+    if (key is None) != every:
+        raise InvalidInput("Name one key, or give --all.")
+    return key
+
+
+def _add_overall(page: Page, spend: "Spend") -> Page:
+    cap = spend.monthly_cap_pence
+    return page.heading(f"All keys together, {spend.month}").facts(
+        [
+            ("Monthly cap", "unset" if cap is None else format_pence(cap)),
+            ("Held and paid", format_pence(spend.reserved_pence + spend.settled_pence)),
+            ("Left", None if cap is None else format_pence(spend.remaining_pence)),
+            ("Frozen", "yes, until `handoff caps unfreeze --all`" if spend.frozen else None),
+        ]
+    )
+
+
+def _other_limits(spend: "Spend") -> str:
+    daily, threshold = spend.daily_cap_pence, spend.approval_above_pence
+    limits = [
+        spend.frozen and "FROZEN",
+        daily is not None and f"{format_pence(daily)} a day",
+        spend.tasks_per_hour is not None and f"{spend.tasks_per_hour} tasks an hour",
+        threshold is not None and f"approval above {format_pence(threshold)}",
+    ]
+    return ", ".join(limit for limit in limits if limit)
 
 
 def _add_spend(page: Page, spends: "list[Spend]") -> Page:
     page.table(["Key", "Month", "Per task", "Monthly", "Held", "Paid", "Left", "Money"], map(_row, spends))
+    if others := [(spend.key, limits) for spend in spends if (limits := _other_limits(spend))]:
+        page.line().facts(others)
     if any(None in (spend.per_task_cap_pence, spend.monthly_cap_pence) for spend in spends):
         page.line().line("A key cannot spend until both of its caps are set.", "yellow")
     return page

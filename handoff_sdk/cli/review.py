@@ -9,6 +9,7 @@ import typer
 
 from handoff_sdk.cli.options import open_client
 from handoff_sdk.cli.output import Page, page_for, show, when
+from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, NotFound, WrongState
 
@@ -74,7 +75,7 @@ def accept(
         str | None, typer.Option(help="Approve this, as text or JSON, not what was suggested.")
     ] = None,
 ) -> None:
-    """Pay for work, or approve an in-house handoff."""
+    """Pay for work, or approve spending or an in-house handoff."""
     if action is not None and len(review_ids) > 1:
         raise InvalidInput("An edited action is for one handoff at a time.")
     edited = _parse_action(action)
@@ -85,11 +86,13 @@ def accept(
 def reject(
     review_ids: ReviewIds, reason: Annotated[str, typer.Option(help="The worker or the agent reads this.")]
 ) -> None:
-    """Refuse work, or decline an in-house handoff."""
+    """Refuse work, or decline spending or an in-house handoff."""
     _decide_each(review_ids, "rejected", lambda item: item.reject(reason))
 
 
 def _waits_for(item: "Review") -> str:
+    if item.amount_pence is not None:
+        return f"approve {format_pence(item.amount_pence)}"
     return f"checks: {item.verdict}" if item.kind == "submission" else f"for {item.assignee or item.to}"
 
 
@@ -139,9 +142,7 @@ def _add_submission(page: Page, item: "Review") -> None:
 
 
 def _add_story(page: Page, item: "Review") -> None:
-    page.facts(
-        [("For", item.assignee or item.to), ("Stuck on", item.reason), ("Decide by", when(item.decide_by))]
-    )
+    page.facts([("For", item.assignee or item.to), ("Why", item.reason), ("Decide by", when(item.decide_by))])
     story = dict(item.story)
     if isinstance(story["context"], dict):
         story |= {f"context: {name}": value for name, value in story.pop("context").items()}

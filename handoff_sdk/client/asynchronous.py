@@ -41,6 +41,12 @@ class AsyncFinance:
         self._sync = sync
 
     set_caps = _threaded(Finance.set_caps)
+    set_many_caps = _threaded(Finance.set_many_caps)
+    set_overall_cap = _threaded(Finance.set_overall_cap)
+    freeze = _threaded(Finance.freeze)
+    unfreeze = _threaded(Finance.unfreeze)
+    history = _threaded(Finance.history)
+    overall = _threaded(Finance.overall)
     spend_by_key = _threaded(Finance.spend_by_key)
     verify = _threaded(Finance.verify)
 

@@ -138,8 +138,8 @@ class ReviewItem(Record):
     """Something that a person must decide. `text` and file names are a stranger's words."""
 
     id: str
-    #: A worker's submission, or a question for one of your own people.
-    kind: Literal["submission", "in_house"] = "submission"
+    #: A worker's submission, a question for one of your own people, or spending to approve.
+    kind: Literal["submission", "in_house", "approval"] = "submission"
     task_id: str
     submission_id: str | None = None
     simulated: bool
@@ -158,6 +158,8 @@ class ReviewItem(Record):
     story: dict[str, Any] = {}
     #: What accepting an in-house handoff approves, unless it is edited.
     suggested_action: Any = None
+    #: What accepting an approval may spend.
+    amount_pence: int | None = None
 
 
 class PausedRun(Record):
@@ -171,19 +173,35 @@ class PausedRun(Record):
 
 
 class Spend(Record):
-    """One key's month. A cap of None is unset, and a key with an unset cap cannot spend."""
+    """One key's month. None is unset, and a key cannot spend without a per-task and a monthly cap."""
 
     key: str
     month: str
     simulated: bool
     per_task_cap_pence: int | None
     monthly_cap_pence: int | None
+    daily_cap_pence: int | None
+    tasks_per_hour: int | None
+    approval_above_pence: int | None
+    #: Whether this key, or every key, is frozen.
+    frozen: bool
     #: Held for open work and running disputes.
     reserved_pence: int
     settled_pence: int
     remaining_pence: int
     time_zone: str
     resets_at: datetime
+
+
+class CapChange(Record):
+    """`before` and `after` hold the limits that changed. The key `*` stands for all keys together."""
+
+    at: datetime
+    by: str
+    key: str
+    before: dict[str, Any]
+    after: dict[str, Any]
+    why: str
 
 
 class Audit(Record):

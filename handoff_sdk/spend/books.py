@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import to_pence
 from handoff_sdk.core.records import Quote
-from handoff_sdk.spend.limits import Budget, Standing
-from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
-from handoff_sdk.store import caps, ledger
+from handoff_sdk.spend.limits import HOUR, Budget, Standing
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_of
+from handoff_sdk.store import caps, ledger, usage
 from handoff_sdk.store.ledger import Book, Entry
 from handoff_sdk.store.tasks import TaskRow
 
@@ -26,9 +26,21 @@ class Settlement:
 def standing(
     conn: Connection, budget: Budget, now: datetime, *, month: str | None = None, lock: bool = False
 ) -> Standing:
-    _, stored = caps.read(conn, budget.key, lock=lock)
-    book = Book(budget.simulated, month or month_of(now, stored.time_zone or DEFAULT_TIME_ZONE), budget.key)
-    return Standing(budget.caps_in_force(stored), book, ledger.total(conn, book))
+    key, simulated = budget.key, budget.simulated
+    overall, stored = caps.read(conn, key, lock=lock)
+    zone = stored.time_zone or DEFAULT_TIME_ZONE
+    book = Book(simulated, month or month_of(now, zone), key)
+    used: dict[str, Any] = {}
+    if overall.monthly_pence is not None:
+        used["all_keys_pence"] = usage.all_keys(conn, simulated, book.month).used_pence
+    if stored.daily_pence is not None:
+        used["today_pence"] = usage.pence_since(conn, key, simulated, day_bounds(now, zone)[0])
+    if stored.tasks_per_hour is not None:
+        used["last_hour"] = usage.bought_after(conn, key, simulated, now - HOUR)
+    in_force = budget.caps_in_force(stored)
+    return Standing(
+        caps=in_force, overall=overall, now=now, book=book, total=ledger.total(conn, book), **used
+    )
 
 
 def reserve(conn: Connection, task: TaskRow, quote: Quote, locked: Standing) -> None:

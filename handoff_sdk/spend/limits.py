@@ -1,18 +1,21 @@
 """Whether a task may be bought. No I/O: the caller supplies the figures, read under its lock."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import SpendRefused
-from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_bounds
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_bounds
 from handoff_sdk.store.caps import Caps
 from handoff_sdk.store.ledger import Book, Total
 
 STARTER_PER_TASK_PENCE = 50_00
 STARTER_MONTHLY_PENCE = 200_00
+ALERT_AT_PERCENT = (50, 80, 100)
+HOUR = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,19 @@ class Budget:
         return stored
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
-    """A key's limits, and how much of them is used."""
+    """A key's limits, and how much of them is used. Use of a limit that is not set is left at nothing."""
 
     caps: Caps
+    overall: Caps
+    now: datetime
     book: Book
     total: Total
+    all_keys_pence: int = 0
+    today_pence: int = 0
+    #: When each task of the last hour was bought, oldest first.
+    last_hour: Sequence[datetime] = ()
 
     @property
     def time_zone(self) -> str:
@@ -55,45 +64,96 @@ class Standing:
 
 def refusal(asked_pence: int, packet_cap_pence: int, standing: Standing) -> SpendRefused | None:
     caps, key = standing.caps, standing.caps.key
+    if stop := freeze_refusal(standing.overall, caps, asked_pence):
+        return stop
     cost = f"This task costs {format_pence(asked_pence)} with fees"
-
-    def refuse(code: str, message: str, cap: int | None, left: int, resets: datetime | None) -> SpendRefused:
-        return SpendRefused(
-            message,
-            code=code,
-            key=key,
-            asked_pence=asked_pence,
-            cap_pence=cap,
-            remaining_pence=left,
-            resets_at=resets and resets.isoformat(),
-        )
-
     if asked_pence > packet_cap_pence:
         message = (
             f"{cost}, over the packet's own cap of {format_pence(packet_cap_pence)}. "
             "Lower payout_pence or slots, or raise spend_cap_pence."
         )
-        return refuse("packet_cap", message, packet_cap_pence, packet_cap_pence, None)
+        return _refuse("packet_cap", message, key, asked_pence, packet_cap_pence, packet_cap_pence)
     if caps.per_task_pence is None or caps.monthly_pence is None:
         message = (
             f"Key {key!r} needs a per-task and a monthly cap before it can spend. Finance sets them with "
             f"`handoff caps set {shlex.quote(key)} --per-task £20 --monthly £200`."
         )
-        return refuse("no_caps", message, None, 0, None)
+        return _refuse("no_caps", message, key, asked_pence)
     if asked_pence > caps.per_task_pence:
         message = (
             f"{cost}, over the per-task cap of {format_pence(caps.per_task_pence)} on key {key!r}. "
             "Lower payout_pence or slots, or ask finance to raise the cap."
         )
-        return refuse("per_task_cap", message, caps.per_task_pence, caps.per_task_pence, None)
-    if asked_pence > standing.remaining_pence:
-        resets = standing.resets_at.astimezone(ZoneInfo(standing.time_zone))
-        message = (
-            f"{cost}, but key {key!r} has {format_pence(standing.remaining_pence)} left of its monthly cap "
-            f"of {format_pence(caps.monthly_pence)}. It resets on {resets.day} {resets:%B %Y}. "
-            "Wait until then, or ask finance to raise the cap."
-        )
-        return refuse(
-            "monthly_cap", message, caps.monthly_pence, standing.remaining_pence, standing.resets_at
-        )
-    return None
+        return _refuse("per_task_cap", message, key, asked_pence, caps.per_task_pence, caps.per_task_pence)
+    for code, holder, period, cap, used in _running_caps(standing):
+        if cap is not None and asked_pence > (left := max(0, cap - used)):
+            resets = (
+                day_bounds(standing.now, standing.time_zone)[1] if period == "daily" else standing.resets_at
+            )
+            day = resets.astimezone(ZoneInfo(standing.time_zone))
+            message = (
+                f"{cost}, but {holder} has {format_pence(left)} left of its {period} cap of "
+                f"{format_pence(cap)}. It resets on {day.day} {day:%B %Y}. "
+                "Wait until then, or ask finance to raise the cap."
+            )
+            return _refuse(code, message, key, asked_pence, cap, left, resets)
+    return pace_refusal(caps, standing.last_hour, asked_pence)
+
+
+def freeze_refusal(overall: Caps, caps: Caps, asked_pence: int) -> SpendRefused | None:
+    if not (overall.frozen or caps.frozen):
+        return None
+    what = "all spending" if overall.frozen else f"key {caps.key!r}"
+    return _refuse("frozen", f"Finance has frozen {what}. Ask them to unfreeze it.", caps.key, asked_pence)
+
+
+def pace_refusal(caps: Caps, last_hour: Sequence[datetime], asked_pence: int) -> SpendRefused | None:
+    limit = caps.tasks_per_hour
+    if limit is None or len(last_hour) < limit:
+        return None
+    resets = last_hour[-limit] + HOUR
+    message = (
+        f"Key {caps.key!r} has reached its limit of {limit} tasks an hour. Check that the agent is not "
+        f"looping, and try again after {resets:%H:%M} UTC."
+    )
+    return _refuse("tasks_per_hour", message, caps.key, asked_pence, resets=resets)
+
+
+def needs_approval(asked_pence: int, caps: Caps) -> bool:
+    return caps.approval_above_pence is not None and asked_pence > caps.approval_above_pence
+
+
+def levels_reached(used_pence: int, cap_pence: int | None) -> list[int]:
+    """The alert levels, in per cent, that this much spending has reached."""
+    if cap_pence is None or used_pence <= 0:
+        return []
+    return [percent for percent in ALERT_AT_PERCENT if used_pence * 100 >= cap_pence * percent]
+
+
+def _running_caps(standing: Standing) -> Iterator[tuple[str, str, str, int | None, int]]:
+    """Longest first, so that nobody is told to wait for a day when the month is spent."""
+    caps, key = standing.caps, f"key {standing.caps.key!r}"
+    yield "monthly_cap", key, "monthly", caps.monthly_pence, standing.total.used_pence
+    everyone = "the organisation"
+    yield "overall_cap", everyone, "overall monthly", standing.overall.monthly_pence, standing.all_keys_pence
+    yield "daily_cap", key, "daily", caps.daily_pence, standing.today_pence
+
+
+def _refuse(
+    code: str,
+    message: str,
+    key: str,
+    asked: int,
+    cap: int | None = None,
+    left: int = 0,
+    resets: datetime | None = None,
+) -> SpendRefused:
+    return SpendRefused(
+        message,
+        code=code,
+        key=key,
+        asked_pence=asked,
+        cap_pence=cap,
+        remaining_pence=left,
+        resets_at=resets and resets.isoformat(),
+    )

@@ -1,7 +1,7 @@
 """Calendar months in a key's time zone."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from handoff_sdk.errors import InvalidInput
@@ -19,6 +19,12 @@ def month_bounds(month: str, time_zone: str) -> tuple[datetime, datetime]:
     start = datetime(year, number, 1, tzinfo=zone)
     end = datetime(year + number // 12, number % 12 + 1, 1, tzinfo=zone)
     return start.astimezone(UTC), end.astimezone(UTC)
+
+
+def day_bounds(moment: datetime, time_zone: str) -> tuple[datetime, datetime]:
+    """The local day's first instant and the next day's, in UTC."""
+    start = moment.astimezone(ZoneInfo(time_zone)).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    return start.astimezone(UTC), (start + timedelta(days=1)).astimezone(UTC)
 
 
 def check_month(month: str) -> str:

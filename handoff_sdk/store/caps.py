@@ -1,11 +1,13 @@
 """The limits that finance has set. Their rows are also the locks that make spending exact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, union
+from sqlalchemy import Connection, bindparam, insert, select, union
 
 from handoff_sdk.errors import StoreError
-from handoff_sdk.store.schema import OVERALL, caps, totals
+from handoff_sdk.store.schema import OVERALL, cap_changes, caps, totals
 from handoff_sdk.store.upsert import Upsert
 
 
@@ -14,12 +16,21 @@ class Caps:
     key: str
     per_task_pence: int | None = None
     monthly_pence: int | None = None
+    daily_pence: int | None = None
+    tasks_per_hour: int | None = None
+    approval_above_pence: int | None = None
     time_zone: str | None = None
+    frozen: bool = False
 
 
 _READ = select(caps).where(caps.c.key.in_([OVERALL, bindparam("key")])).order_by(caps.c.key != OVERALL)
 _LOCK = _READ.with_for_update()
 _SAVE = Upsert(caps, replace=[column.name for column in caps.c if not column.primary_key])
+_CHANGES_UNTIL = (
+    select(cap_changes.c.after)
+    .where(cap_changes.c.key == bindparam("key"), cap_changes.c.at <= bindparam("at"))
+    .order_by(cap_changes.c.id)
+)
 _KEYS = union(select(caps.c.key).where(caps.c.key != OVERALL), select(totals.c.key))
 
 
@@ -34,8 +45,29 @@ def read(conn: Connection, key: str, *, lock: bool = False) -> tuple[Caps, Caps]
     return found[OVERALL], found.get(key, Caps(key))
 
 
-def save(conn: Connection, changed: Caps) -> None:
-    _SAVE(conn, vars(changed))
+def change(conn: Connection, before: Caps, after: Caps, at: datetime, by: str, why: str) -> dict[str, Any]:
+    """Save `after`, and return the record of the change."""
+    changed = [name for name, value in vars(after).items() if value != getattr(before, name)]
+    old, new = ({name: getattr(side, name) for name in changed} for side in (before, after))
+    record = {"key": after.key, "at": at, "why": why, "before": old, "after": new}
+    _SAVE(conn, vars(after))
+    conn.execute(insert(cap_changes), {**record, "actor": by})
+    return {**record, "by": by}
+
+
+def history(conn: Connection, key: str | None) -> list[dict[str, Any]]:
+    """Newest first. A key's includes the changes to all keys together."""
+    query = select(cap_changes, cap_changes.c.actor.label("by")).order_by(cap_changes.c.id.desc())
+    if key is not None:
+        query = query.where(cap_changes.c.key.in_([key, OVERALL]))
+    return [row._asdict() for row in conn.execute(query)]
+
+
+def as_of(conn: Connection, key: str, at: datetime) -> Caps:
+    stored = Caps(key)
+    for changed in conn.scalars(_CHANGES_UNTIL, {"key": key, "at": at}):
+        stored = replace(stored, **changed)
+    return stored
 
 
 def keys(conn: Connection) -> list[str]:

@@ -68,7 +68,39 @@ caps = Table(
     Column("key", Text, primary_key=True),
     Column("per_task_pence", BigInteger),
     Column("monthly_pence", BigInteger),
+    Column("daily_pence", BigInteger),
+    Column("tasks_per_hour", Integer),
+    Column("approval_above_pence", BigInteger),
     Column("time_zone", Text),
+    Column("frozen", Boolean, nullable=False, server_default=text("false")),
+)
+
+cap_changes = Table(
+    "handoff_cap_changes",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("at", UtcTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    # Only the limits that changed.
+    Column("before", Json, nullable=False),
+    Column("after", Json, nullable=False),
+    Index("handoff_cap_changes_key", "key"),
+)
+
+refusals = Table(
+    "handoff_refusals",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("code", Text, nullable=False),
+    Column("asked_pence", BigInteger, nullable=False),
+    Column("reason", Text, nullable=False),
+    Index("handoff_refusals_month", "month"),
 )
 
 tasks = Table(
@@ -99,6 +131,9 @@ tasks = Table(
     # Set while a create may have reached the marketplace: when the first and the latest such were sent.
     Column("first_sent_at", UtcTime),
     Column("last_sent_at", UtcTime),
+    # Set for as long as the task may not be published without a person's approval.
+    Column("approve_by", UtcTime),
+    Column("approved_at", UtcTime),
     Column("cancel_requested_at", UtcTime),
     Column("attention", Text),
     Column("created_at", UtcTime, nullable=False),

@@ -43,6 +43,8 @@ class TaskRow:
     listing_id: str | None = None
     first_sent_at: datetime | None = None
     last_sent_at: datetime | None = None
+    approve_by: datetime | None = None
+    approved_at: datetime | None = None
     cancel_requested_at: datetime | None = None
     attention: str | None = None
     ended_at: datetime | None = None
@@ -94,6 +96,7 @@ _WAKE = sql_update(tasks).where(_unfinished).values(next_action_at=bindparam("no
 _WAKE_TASK = _WAKE.where(_this)
 _ENDINGS = frozenset(get_args(OutcomeStatus))
 _UNFINISHED = select(_t.id).where(_unfinished).correlate(None)
+_AWAITING_APPROVAL = select(tasks).where(_unfinished, _t.approve_by.is_not(None))
 _UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
 
 
@@ -155,6 +158,10 @@ def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | 
 
 def unfinished_on(conn: Connection, marketplace: str) -> list[str]:
     return list(conn.scalars(_UNFINISHED_ON, {"marketplace": marketplace}))
+
+
+def awaiting_approval(conn: Connection) -> list[TaskRow]:
+    return [_row(row) for row in conn.execute(_AWAITING_APPROVAL)]
 
 
 def due(conn: Connection, now: datetime) -> list[tuple[str, str, bool]]:

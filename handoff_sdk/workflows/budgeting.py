@@ -1,36 +1,37 @@
-"""Reading and changing a key's caps."""
+"""Reading and changing the limits. Every change is recorded, in the transaction that makes it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from handoff_sdk.core.money import require_pence
-from handoff_sdk.core.records import Spend
+from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.core.settings import check_key_name
-from handoff_sdk.errors import InvalidInput
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.spend import books
+from handoff_sdk.spend.limits import Standing
 from handoff_sdk.spend.months import check_month, check_time_zone
-from handoff_sdk.store import caps
+from handoff_sdk.store import caps, usage
+from handoff_sdk.store.schema import OVERALL
+from handoff_sdk.workflows import budget_alerts
 from handoff_sdk.workflows.context import Context
+
+#: The limits that a key may go without. Its per-task and monthly caps can be lowered, but never removed.
+OPTIONAL = ("daily_pence", "tasks_per_hour", "approval_above_pence")
+MAX_TASKS_PER_HOUR = 1_000_000
 
 
 def spend(ctx: Context, key: str, month: str | None) -> Spend:
-    budget = ctx.budget(key)
+    return _as_spend(_standing(ctx, key, month))
+
+
+def overall(ctx: Context, month: str | None) -> Spend:
+    """All keys together, in the books of the settings' key."""
+    ours = _standing(ctx, ctx.settings.key, month)
     with ctx.store.read() as conn:
-        standing = books.standing(
-            conn, budget, ctx.clock(), month=None if month is None else check_month(month)
-        )
-    return Spend(
-        key=key,
-        month=standing.book.month,
-        simulated=budget.simulated,
-        per_task_cap_pence=standing.caps.per_task_pence,
-        monthly_cap_pence=standing.caps.monthly_pence,
-        reserved_pence=standing.total.held_pence,
-        settled_pence=standing.total.spent_pence,
-        remaining_pence=standing.remaining_pence,
-        time_zone=standing.time_zone,
-        resets_at=standing.resets_at,
-    )
+        total = usage.all_keys(conn, ours.book.simulated, ours.book.month)
+    return _as_spend(replace(ours, caps=ours.overall, total=total))
 
 
 def known_keys(ctx: Context) -> list[str]:
@@ -38,17 +39,88 @@ def known_keys(ctx: Context) -> list[str]:
         return sorted({*caps.keys(conn), *ctx.settings.keys, ctx.settings.key})
 
 
-def set_caps(
-    ctx: Context, key: str, *, per_task_pence: int | None, monthly_pence: int | None, time_zone: str | None
-) -> None:
-    amounts = {"per_task_pence": per_task_pence, "monthly_pence": monthly_pence}
-    changes: dict[str, Any] = {
-        name: require_pence(amount, name) for name, amount in amounts.items() if amount is not None
+def history(ctx: Context, key: str | None) -> list[CapChange]:
+    with ctx.store.read() as conn:
+        return [CapChange.model_validate(row) for row in caps.history(conn, key and check_key_name(key))]
+
+
+def set_caps(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], *, by: str, why: str) -> list[CapChange]:
+    """By key: the limits to change, where None removes an optional one. All apply, or none."""
+    checked = {
+        check_key_name(key): {name: _checked(name, value) for name, value in limits.items()}
+        for key, limits in wanted.items()
     }
-    if time_zone is not None:
-        changes["time_zone"] = check_time_zone(time_zone)
-    if not changes:
-        raise InvalidInput("Nothing to change: give a per-task cap, a monthly cap or a time zone.")
+    return _apply(ctx, checked, by, why)
+
+
+def set_overall_cap(ctx: Context, monthly_pence: int | None, *, by: str, why: str) -> None:
+    amount = None if monthly_pence is None else require_pence(monthly_pence, "monthly_pence")
+    _apply(ctx, {OVERALL: {"monthly_pence": amount}}, by, why)
+
+
+def set_frozen(ctx: Context, key: str | None, frozen: bool, *, by: str, why: str) -> None:
+    if key is not None and check_key_name(key) not in (known := known_keys(ctx)):
+        # Freezing a misspelt key would look like success and stop nothing.
+        raise NotFound(f"There is no key {key!r}. The keys are: {', '.join(known)}.")
+    _apply(ctx, {OVERALL if key is None else key: {"frozen": frozen}}, by, why)
+
+
+def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: str) -> list[CapChange]:
+    by, why, made = one_line(by, 100), ctx.quotable(why), []
     with ctx.store.write() as conn:
-        _, stored = caps.read(conn, check_key_name(key), lock=True)
-        caps.save(conn, replace(stored, **changes))
+        for key, limits in sorted(wanted.items()):
+            _, before = caps.read(conn, key, lock=True)
+            after = replace(before, **limits)
+            if after != before:
+                made.append(CapChange.model_validate(caps.change(conn, before, after, ctx.clock(), by, why)))
+    for change in made:
+        if "monthly_pence" in change.after:
+            # A lower cap can reach a level with nothing more being spent.
+            budget = ctx.budget(ctx.settings.key if change.key == OVERALL else change.key)
+            with ctx.store.write() as conn:
+                budget_alerts.announce_levels(conn, books.standing(conn, budget, ctx.clock()))
+    return made
+
+
+def _checked(name: str, value: Any) -> Any:
+    if value is None and name in OPTIONAL:
+        return None
+    if name == "time_zone":
+        return check_time_zone(value)
+    if name == "tasks_per_hour":
+        if type(value) is not int or not 1 <= value <= MAX_TASKS_PER_HOUR:
+            raise InvalidInput(
+                "tasks_per_hour must be a whole number, 1 or more. To allow none, freeze the key."
+            )
+        return value
+    if name not in (*OPTIONAL, "per_task_pence", "monthly_pence") or value is None:
+        raise InvalidInput(
+            f"{name!r} cannot be set like that. Only these can be removed: {', '.join(OPTIONAL)}."
+        )
+    return require_pence(value, name)
+
+
+def _standing(ctx: Context, key: str, month: str | None) -> Standing:
+    budget, month = ctx.budget(key), None if month is None else check_month(month)
+    with ctx.store.read() as conn:
+        return books.standing(conn, budget, ctx.clock(), month=month)
+
+
+def _as_spend(standing: Standing) -> Spend:
+    limits = standing.caps
+    return Spend(
+        key=limits.key,
+        month=standing.book.month,
+        simulated=standing.book.simulated,
+        per_task_cap_pence=limits.per_task_pence,
+        monthly_cap_pence=limits.monthly_pence,
+        daily_cap_pence=limits.daily_pence,
+        tasks_per_hour=limits.tasks_per_hour,
+        approval_above_pence=limits.approval_above_pence,
+        frozen=limits.frozen or standing.overall.frozen,
+        reserved_pence=standing.total.held_pence,
+        settled_pence=standing.total.spent_pence,
+        remaining_pence=standing.remaining_pence,
+        time_zone=standing.time_zone,
+        resets_at=standing.resets_at,
+    )

@@ -13,8 +13,9 @@ from handoff_sdk.core.records import Decision, ListingText, Preview, Quote, Revi
 from handoff_sdk.errors import InvalidInput, WrongState
 from handoff_sdk.judging.outcomes import outcome_of
 from handoff_sdk.judging.policy import remind_at
+from handoff_sdk.spend.limits import HOUR, pace_refusal
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
-from handoff_sdk.store import caps, tasks, timeline
+from handoff_sdk.store import caps, tasks, timeline, usage
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.workflows import concluding
 from handoff_sdk.workflows.context import Context
@@ -57,6 +58,9 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
         _, limits = caps.read(conn, order.budget.key, lock=True)
         if earlier := already_bought(conn, order, now):
             return earlier, True
+        # Counted apart from paid tasks, so that a loop of either kind cannot silence the other.
+        if refusal := pace_refusal(limits, usage.asked_in_house_after(conn, limits.key, now - HOUR), 0):
+            raise refusal
         task = TaskRow(
             **order.columns(shown, now),
             id=f"ho_{secrets.token_hex(8)}",

@@ -38,6 +38,10 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
         with ctx.store.read() as conn:
             standing = books.standing(conn, ctx.budget(key), ctx.clock())
         obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, standing)
+        if obstacle is None and limits.needs_approval(shown.quote.total_pence, standing.caps):
+            shown.warnings.append(
+                "It costs more than the key's approval threshold, so it would wait for a person."
+            )
     except StoreError as error:
         obstacle = error
     if obstacle is None:

@@ -1,17 +1,22 @@
 """Buying a task: find it if it is already bought, else hold the money and publish it."""
 
 import logging
-from typing import Literal
+from typing import Any
+
+from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
+from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.judging import extras
+from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.spend import books, limits
-from handoff_sdk.store import tasks
+from handoff_sdk.spend.limits import Standing
+from handoff_sdk.store import refusals, tasks
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.workflows import in_house, planning, publishing, visiting
+from handoff_sdk.workflows import approving, budget_alerts, in_house, planning, publishing, visiting
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease
 from handoff_sdk.workflows.orders import Order, already_bought
@@ -40,47 +45,64 @@ def post(
     if shortfall := extras.shortfall(packet.checks):
         raise InvalidSettings(shortfall, code="missing_extra")
     plan = planning.plan(ctx, packet, key)
-    held = reserve(ctx, order, plan)
-    if not isinstance(held, Lease):
-        return task_view(held, replayed=True)
+    task, replayed = reserve(ctx, order, plan)
+    if replayed:
+        return task_view(task, replayed=True)
     for warning in plan.preview.warnings:
-        log.warning("Task %s: %s", held.task.id, warning)
-    with ctx.leases.renewing(held.renew):
-        publishing.publish_new(ctx, held)
-    if isinstance(ctx.marketplace(held.task.marketplace), Tended):
-        # It may be only a draft so far.
-        visiting.visit(ctx, held.task.id)
+        log.warning("Task %s: %s", task.id, warning)
+    if task.lease_token is not None:
+        lease = Lease(ctx.store, task.lease_token, task)
+        with ctx.leases.renewing(lease.renew):
+            publishing.publish_new(ctx, lease)
+        if isinstance(ctx.marketplace(task.marketplace), Tended):
+            # It may be only a draft so far.
+            visiting.visit(ctx, task.id)
     with ctx.store.read() as conn:
-        return task_view(tasks.get(conn, held.task.id))
+        return task_view(tasks.get(conn, task.id))
 
 
-def reserve(ctx: Context, order: Order, plan: Plan) -> Lease | TaskRow:
-    """Check and hold in one transaction. Returns the earlier task instead, if a race was lost to it."""
+def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
+    """Check and hold in one transaction. Returns the task, and whether a rival had just bought it."""
     quote = plan.preview.quote
     with ctx.store.write() as conn:
-        now = ctx.clock()
-        standing = books.standing(conn, order.budget, now, lock=True)
+        standing = books.standing(conn, order.budget, ctx.clock(), lock=True)
+        now = standing.now
         if earlier := already_bought(conn, order, now):
-            return earlier
-        if refusal := limits.refusal(quote.total_pence, order.packet.spend_cap_pence, standing):
-            raise refusal
-        token, until = ctx.leases.new(conn)
-        default_on_fail: Literal["reject", "review"] = "reject" if order.budget.simulated else "review"
-        task = TaskRow(
-            **order.columns(plan.preview, now),
-            id=plan.listing.reference,
-            month=standing.book.month,
-            status="posting",
-            listing=listing_codec().dump_python(plan.listing, mode="json"),
-            on_fail=order.packet.on_fail or default_on_fail,
-            checks_altered=plan.checks_altered,
-            next_action_at=now,
-            # From this commit on, a crash leaves it unknown whether the create was sent.
-            first_sent_at=now,
-            last_sent_at=now,
-            lease_token=token,
-            lease_until=until,
+            return earlier, True
+        refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, standing)
+        if refusal is None:
+            task = _new_task(ctx, conn, order, plan, standing)
+            tasks.add(conn, task)
+            books.reserve(conn, task, quote, standing)
+            budget_alerts.announce_levels(conn, standing, added_pence=quote.total_pence)
+            if task.approve_by is not None:
+                approving.announce(conn, task, now)
+            return task, False
+        reason = one_line(order.packet.reason, 200)
+        refusals.add(
+            conn, standing.book, at=now, code=refusal.code, asked_pence=quote.total_pence, reason=reason
         )
-        tasks.add(conn, task)
-        books.reserve(conn, task, quote, standing)
-    return Lease(ctx.store, token, task)
+        budget_alerts.announce_refusal(conn, standing, refusal.code)
+    raise refusal
+
+
+def _new_task(ctx: Context, conn: Connection, order: Order, plan: Plan, standing: Standing) -> TaskRow:
+    now = standing.now
+    start: dict[str, Any]
+    if limits.needs_approval(plan.preview.quote.total_pence, standing.caps):
+        until = approving.approve_by(now, plan.listing.deadline)
+        start = {"status": "awaiting_approval", "approve_by": until, "next_action_at": remind_at(now, until)}
+    else:
+        token, until = ctx.leases.new(conn)
+        start = {"status": "posting", "next_action_at": now, "lease_token": token, "lease_until": until}
+        # From this commit on, a crash leaves it unknown whether the create was sent.
+        start |= {"first_sent_at": now, "last_sent_at": now}
+    return TaskRow(
+        **order.columns(plan.preview, now),
+        **start,
+        id=plan.listing.reference,
+        month=standing.book.month,
+        listing=listing_codec().dump_python(plan.listing, mode="json"),
+        on_fail=order.packet.on_fail or ("reject" if order.budget.simulated else "review"),
+        checks_altered=plan.checks_altered,
+    )

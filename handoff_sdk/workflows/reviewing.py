@@ -7,7 +7,7 @@ from handoff_sdk.judging.policy import Ruling
 from handoff_sdk.store import submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.workflows import deciding, in_house, visiting
+from handoff_sdk.workflows import approving, deciding, in_house, visiting
 from handoff_sdk.workflows.context import Context
 
 MAX_REASON_CHARS = 1000
@@ -17,7 +17,10 @@ def queue(ctx: Context) -> list[ReviewItem]:
     """Least time left first."""
     with ctx.store.read() as conn:
         items = [_item(tasks.get(conn, row.task_id), row) for row in submissions.awaiting_person(conn)]
-        return sorted([*items, *in_house.queue(conn)], key=lambda item: (item.decide_by, item.id))
+        return sorted(
+            [*items, *in_house.queue(conn), *approving.queue(conn)],
+            key=lambda item: (item.decide_by, item.id),
+        )
 
 
 def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:
@@ -44,6 +47,12 @@ def decide(
         return in_house.answer(ctx, item.task_id, decision, reason, action, reviewer=one_line(reviewer, 100))
     if action is not None:
         raise InvalidInput("Only an in-house handoff has an action to edit.")
+    if item.kind == "approval":
+        task = approving.decide(ctx, item.task_id, decision, reason, reviewer=one_line(reviewer, 100))
+        # The first visit makes the listing, and the second publishes it if it is only a draft.
+        for _ in range(2):
+            visiting.visit_if_ours(ctx, task.id, task.marketplace)
+        return None
     return _decide_submission(ctx, item, decision, reason, reviewer)
 
 

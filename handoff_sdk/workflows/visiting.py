@@ -8,7 +8,7 @@ from datetime import timedelta
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.errors import HandoffError, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.store import tasks, timeline
-from handoff_sdk.workflows import following, in_house, publishing
+from handoff_sdk.workflows import approving, following, in_house, publishing
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease, LeaseLost
 from handoff_sdk.workflows.notices import alert
@@ -40,7 +40,9 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
     unreachable = False
     with ctx.leases.renewing(lease.renew), suppress(LeaseLost):
         try:
-            if lease.task.listing_id is None:
+            if lease.task.approve_by is not None:
+                approving.attend(ctx, lease)
+            elif lease.task.listing_id is None:
                 publishing.recover(ctx, lease)
             else:
                 problems = [

@@ -8,7 +8,7 @@ down_revision = None
 
 TIME = sa.DateTime(timezone=True)
 SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-APPEND_ONLY = ("handoff_ledger",)
+APPEND_ONLY = ("handoff_ledger", "handoff_cap_changes")
 
 
 def upgrade() -> None:
@@ -74,11 +74,27 @@ def _create_tables() -> None:
         postgresql_where=sa.text("due_at IS NOT NULL"),
     )
     op.create_table(
+        "handoff_cap_changes",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("before", sa.JSON(), nullable=False),
+        sa.Column("after", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_cap_changes_key", "handoff_cap_changes", ["key"], unique=False)
+    op.create_table(
         "handoff_caps",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("per_task_pence", sa.BigInteger(), nullable=True),
         sa.Column("monthly_pence", sa.BigInteger(), nullable=True),
+        sa.Column("daily_pence", sa.BigInteger(), nullable=True),
+        sa.Column("tasks_per_hour", sa.Integer(), nullable=True),
+        sa.Column("approval_above_pence", sa.BigInteger(), nullable=True),
         sa.Column("time_zone", sa.Text(), nullable=True),
+        sa.Column("frozen", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
@@ -115,6 +131,19 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("marketplace"),
     )
     op.create_table(
+        "handoff_refusals",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("asked_pence", sa.BigInteger(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("handoff_refusals_month", "handoff_refusals", ["month"], unique=False)
+    op.create_table(
         "handoff_tasks",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -139,6 +168,8 @@ def _create_tables() -> None:
         sa.Column("listing_id", sa.Text(), nullable=True),
         sa.Column("first_sent_at", TIME, nullable=True),
         sa.Column("last_sent_at", TIME, nullable=True),
+        sa.Column("approve_by", TIME, nullable=True),
+        sa.Column("approved_at", TIME, nullable=True),
         sa.Column("cancel_requested_at", TIME, nullable=True),
         sa.Column("attention", sa.Text(), nullable=True),
         sa.Column("created_at", TIME, nullable=False),
