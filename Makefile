@@ -7,7 +7,7 @@ demo: .venv/product
 	$(BIN)/handoff demo
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/tools
 	$(BIN)/ruff check .
