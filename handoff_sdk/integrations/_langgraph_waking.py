@@ -22,6 +22,11 @@ def wake_up(task_id: str) -> dict[str, str]:
     return {"handoff_ended": task_id}
 
 
+def is_waking() -> bool:
+    """Whether a sweep started the run that this is called from."""
+    return _WOKEN in get_config().get("metadata", {})
+
+
 class Pause(NamedTuple):
     """An interrupt, with the outermost graph's checkpoint and task under which it was raised."""
 

@@ -22,7 +22,7 @@ except ImportError as missing:
 from handoff_sdk import AsyncHandoffClient, HandoffClient, PausedRun
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.integrations._langchain_tripwire import TOOL_NAME, TripwireMiddleware
-from handoff_sdk.integrations._langgraph_waking import Pause, Waking, wake_up
+from handoff_sdk.integrations._langgraph_waking import Pause, Waking, is_waking, wake_up
 from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
 
 __all__ = ["Handoffs", "TripwireMiddleware"]
@@ -119,6 +119,9 @@ class Handoffs:
         task = post_once(self._client, key, packet if callable(packet) else lambda: packet)
         if isinstance(task, dict):
             return task
+        # The tools of one `ToolNode` share an interrupt, and would race for the value that wakes it.
+        if task.outcome and is_waking():
+            return outcome_for_model(task.outcome)
         while True:
             try:
                 woken_by = interrupt({"handoff_task_id": task.id})

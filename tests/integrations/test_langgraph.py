@@ -13,7 +13,8 @@ from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command
 
 from handoff_sdk import checks
@@ -103,6 +104,29 @@ def test_two_labels_in_a_subgraph_and_a_stray_resume(box, handoffs):
     sweep(box)
     assert results == [{"notes": ["Saturday 1", "Saturday 2"]}]
     assert len(box.listings) == 2
+
+
+@pytest.mark.parametrize("sweep_between", [True, False])
+def test_the_tools_of_one_node_finish_in_the_sweep_of_their_last_answer(box, handoffs, sweep_between):
+    def visit(runtime: ToolRuntime):
+        """Read a shop's sign."""
+        shop = runtime.tool_call_id
+        return notes(handoffs.ask(PACKET | {"ask": f"Read the {shop} sign"}, label=shop))["notes"][0]
+
+    shops = ["bakery", "chemist", "grocer"]
+    graph = StateGraph(MessagesState).add_node("tools", ToolNode([visit])).add_edge(START, "tools")
+    graph = graph.compile(InMemorySaver())
+    results = watch(handoffs.resume, graph)
+    calls = [{"name": "visit", "args": {}, "id": shop} for shop in shops]
+    graph.invoke({"messages": [AIMessage("", tool_calls=calls)]}, THREAD)
+    for shop in reversed(shops):
+        [listing] = [each for each in box.listings if shop in each.description]
+        box.submit(listing.task_id, text=f"Saturday {shop}")
+        if sweep_between or shop == shops[0]:
+            box.advance(timedelta(hours=1))
+            assert box.client.sweep().problems == []
+    [state] = results
+    assert [told.text for told in state["messages"][1:]] == [f"Saturday {shop}" for shop in shops]
 
 
 def test_async_graph(box, handoffs):
