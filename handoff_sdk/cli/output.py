@@ -106,8 +106,22 @@ def write(text: str) -> None:
     try:
         print(text, end="", flush=True)
     except BrokenPipeError:
-        # The reader has gone, but the work is done and its exit status stands. Python flushes again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+
+
+def write_file(chunks: Iterable[str]) -> None:
+    """As UTF-8 and with line ends untouched, whatever the terminal's own habits."""
+    try:
+        for chunk in chunks:
+            sys.stdout.buffer.write(chunk.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    # The reader has gone, but the work is done and its exit status stands. Python flushes again at exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tolerate_any_encoding() -> None:

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from handoff_sdk.cli.escalations import add_escalations
-from handoff_sdk.cli.options import open_client
-from handoff_sdk.cli.output import page_for, show
+from handoff_sdk.cli.options import open_client, shared
+from handoff_sdk.cli.output import page_for, show, write_file
+from handoff_sdk.cli.statement import add_statement
 from handoff_sdk.errors import InvalidInput
 
 app = typer.Typer()
@@ -14,13 +15,30 @@ app = typer.Typer()
 
 @app.command()
 def report(
-    escalations: Annotated[bool, typer.Option("--escalations", help="Why agents got stuck.")] = False,
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="If not this month.")] = None,
     key: Annotated[str | None, typer.Option(help="Leave out for every key.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="T", help="As it stood at the end of a date, or at a time.")
+    ] = None,
+    simulated: Annotated[
+        bool | None, typer.Option("--simulated/--real", help="Which book, if not that of the key.")
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print one row for each ledger entry.")] = False,
+    escalations: Annotated[bool, typer.Option("--escalations", help="Why agents got stuck.")] = False,
 ) -> None:
-    """Report on a month."""
-    if not escalations:
-        raise InvalidInput("Say which report: `handoff report --escalations`.")
+    """Report on a month: what was paid, held and refused."""
+    if csv and shared().json:
+        raise InvalidInput("Choose --csv or --json, not both.", code="usage")
+    if escalations and (csv or as_of is not None or simulated is not None):
+        raise InvalidInput("--escalations takes only --month and --key.", code="usage")
     with open_client(key) as client:
-        figures = client.escalations(month=month, key=key)
-        show(figures, add_escalations(page_for(client), figures))
+        if escalations:
+            climbs = client.escalations(month=month, key=key)
+            show(climbs, add_escalations(page_for(client), climbs))
+        elif csv:
+            write_file(client.finance.export_csv(month, key, as_of, simulated))
+        else:
+            figures = client.finance.report(month, key, as_of, simulated)
+            markets = ", ".join(line.name for line in figures.by_marketplace)
+            page = page_for(client, markets, figures.simulated if markets else None)
+            show(figures, add_statement(page, figures))

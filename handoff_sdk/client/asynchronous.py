@@ -17,6 +17,7 @@ from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import Outcome
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.spend.scope import AsOf
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -48,7 +49,20 @@ class AsyncFinance:
     history = _threaded(Finance.history)
     overall = _threaded(Finance.overall)
     spend_by_key = _threaded(Finance.spend_by_key)
+    adjust = _threaded(Finance.adjust)
+    report = _threaded(Finance.report)
     verify = _threaded(Finance.verify)
+
+    async def export_csv(
+        self,
+        month: str | None = None,
+        key: str | None = None,
+        as_of: AsOf | None = None,
+        simulated: bool | None = None,
+    ) -> AsyncIterator[str]:
+        pieces = await asyncio.to_thread(self._sync.export_csv, month, key, as_of, simulated)
+        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+            yield piece
 
 
 class AsyncHandoffClient:

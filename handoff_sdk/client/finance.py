@@ -1,12 +1,15 @@
 """`client.finance`: the limits and the books."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from handoff_sdk.client.reviews import current_user
-from handoff_sdk.core.records import Audit, CapChange, Spend
+from handoff_sdk.core.dossier import LedgerEntry
+from handoff_sdk.core.reconciliation import Reconciliation
+from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.errors import InvalidInput
-from handoff_sdk.spend.audit import audit
-from handoff_sdk.workflows import budgeting
+from handoff_sdk.spend.scope import AsOf
+from handoff_sdk.spend.statement import Report
+from handoff_sdk.workflows import adjusting, budgeting, reconciling, reporting
 from handoff_sdk.workflows.context import Context
 
 
@@ -73,7 +76,49 @@ class Finance:
     def spend_by_key(self, *, month: str | None = None) -> list[Spend]:
         return [budgeting.spend(self._ctx, key, month) for key in budgeting.known_keys(self._ctx)]
 
-    def verify(self) -> Audit:
-        """Replay the ledger, and list whatever does not add up."""
-        with self._ctx.store.snapshot() as conn:
-            return audit(conn)
+    def report(
+        self,
+        month: str | None = None,
+        key: str | None = None,
+        as_of: AsOf | None = None,
+        simulated: bool | None = None,
+    ) -> Report:
+        """A month's figures from one book, by default that of the key. `as_of` fixes them for ever."""
+        return reporting.report(self._ctx, month, key, as_of, simulated)
+
+    def export_csv(
+        self,
+        month: str | None = None,
+        key: str | None = None,
+        as_of: AsOf | None = None,
+        simulated: bool | None = None,
+    ) -> Iterator[str]:
+        """The report's ledger entries, in pieces. Write them as UTF-8, with `newline=""`."""
+        return reporting.export_csv(self._ctx, month, key, as_of, simulated)
+
+    def verify(self, remote: bool = False, *, month: str | None = None) -> Reconciliation:
+        """Replay the ledger, and list whatever does not add up. Nothing is changed.
+
+        With `remote`, also compare every task, or those of `month`, with its marketplace's own account.
+        """
+        return reconciling.verify(self._ctx, remote=remote, month=month)
+
+    def adjust(
+        self,
+        task_id: str,
+        pence: int,
+        *,
+        why: str,
+        by: str | None = None,
+        credit: bool = False,
+        native_amount: int | None = None,
+    ) -> LedgerEntry:
+        """Add `pence` to what a task cost or, with `credit`, take it off. Each call is a new entry.
+
+        `native_amount` is the same in the marketplace's minor unit: by default `pence` at the task's rate.
+        Give 0 for a correction that the marketplace's own account does not show.
+        """
+        name = current_user() if by is None else by
+        return adjusting.adjust(
+            self._ctx, task_id, pence, credit=credit, native_amount=native_amount, why=why, by=name
+        )

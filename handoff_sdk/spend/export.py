@@ -1,0 +1,69 @@
+"""Ledger entries as CSV that a spreadsheet reads as it was written."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from handoff_sdk.core.text import one_line
+from handoff_sdk.store.statements import Posting
+
+#: Labels past this many share one column, so that neither a row nor memory grows with the ledger.
+MOST_LABEL_COLUMNS = 100
+
+_HEADINGS = (
+    *("entry_id", "at_utc", "month", "book", "key", "task_id", "marketplace", "listing_id", "kind"),
+    *("held_pence", "paid_pence", "fee_pence", "tax_pence", "native_amount", "currency", "rate"),
+    *("reason", "note", "by"),
+)
+_LONGEST_CELL = 30_000
+# Where the list separator is a semicolon, Excel starts a cell after each one, even within quotes.
+_FORMULA_START = re.compile('(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+_NUMBER_OR_DATE = re.compile(r"[(.£$€]?[0-9][-+0-9 .,/:%eE)]*")
+_SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+
+
+def text_cell(text: str | None) -> str:
+    """An apostrophe keeps as text what would be run as a formula, rounded, or stripped of its zeros."""
+    line = one_line(text or "", _LONGEST_CELL)
+    if _NUMBER_OR_DATE.fullmatch(line) and not _SURVIVES_AS_NUMBER.fullmatch(line):
+        return f"'{line}"
+    return _FORMULA_START.sub(r"\1'", line)
+
+
+def label_columns(pages: Iterable[list[Posting]]) -> tuple[list[str], bool]:
+    """The labels that get a column each, and whether there are others."""
+    names: dict[str, None] = {}
+    for name in (name for page in pages for entry in page for name in entry.labels or ()):
+        if name not in names and len(names) == MOST_LABEL_COLUMNS:
+            return sorted(names), True
+        names[name] = None
+    return sorted(names), False
+
+
+def chunks(pages: Iterable[list[Posting]], labels: Sequence[str], *, other_labels: bool) -> Iterator[str]:
+    headings = [*_HEADINGS, *(text_cell(f"label:{name}") for name in labels)]
+    # Without the byte-order mark, Excel reads UTF-8 in the machine's own code page.
+    yield "\ufeff" + _written([headings + ["other_labels"] * other_labels])
+    for page in pages:
+        yield _written(_row(entry, labels, other_labels) for entry in page)
+
+
+def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[object]:
+    left = dict(entry.labels or {})
+    words = [entry.reason, entry.note, entry.actor, *(left.pop(name, None) for name in labels)]
+    if other_labels:
+        words.append(", ".join(f"{name}: {value}" for name, value in left.items()))
+    return [
+        *(entry.id, f"{entry.at:%Y-%m-%d %H:%M:%S}", entry.month, "simulated" if entry.simulated else "real"),
+        *map(text_cell, (entry.key, entry.task_id, entry.marketplace, entry.listing_id, entry.kind)),
+        *(entry.held_pence, entry.spent_pence, entry.fee_pence, entry.tax_pence, entry.native_amount),
+        *(text_cell(entry.currency), entry.rate),
+        *map(text_cell, words),
+    ]
+
+
+def _written(rows: Iterable[Sequence[object]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(rows)
+    return buffer.getvalue()

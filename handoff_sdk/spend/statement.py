@@ -1,0 +1,98 @@
+"""A month's report, as records."""
+
+from datetime import date, datetime
+
+from handoff_sdk.core.records import Record
+
+
+class Figures(Record):
+    tasks: int
+    #: Charges and adjustments. Fees and tax are parts of it.
+    paid_pence: int
+    fee_pence: int
+    tax_pence: int
+    #: Not yet charged or released: the accruals of a closed month. What is disputed is part of it.
+    held_pence: int
+    disputed_pence: int
+    #: The part of what was paid that neither checks nor a person approved.
+    unverified_pence: int
+
+    @property
+    def used_pence(self) -> int:
+        return self.paid_pence + self.held_pence
+
+
+class Line(Figures):
+    """One marketplace, one reason or one value of a label."""
+
+    name: str
+
+
+class LabelLines(Record):
+    label: str
+    values: list[Line]
+    #: The tasks without this label, which bring the values up to the month's total.
+    unlabelled: Figures
+
+
+class KeyLine(Figures):
+    key: str
+    time_zone: str
+    cap_pence: int | None
+    remaining_pence: int
+    projected_pence: int
+
+
+class Unverified(Record):
+    """A submission that was paid without passing checks or a person's approval."""
+
+    task_id: str
+    submission_id: str
+    key: str
+    paid_at: datetime
+    paid_pence: int
+    lost_dispute: bool
+
+
+class Refused(Record):
+    key: str
+    code: str
+    count: int
+    asked_pence: int
+
+
+class Day(Record):
+    """Running totals at the end of a day. The last also takes in whatever was entered after the month."""
+
+    day: date
+    paid_pence: int
+    held_pence: int
+
+
+class Report(Figures):
+    month: str
+    #: None for every key.
+    key: str | None
+    #: Which book this is. Simulated and real spend are never added together.
+    simulated: bool
+    other_book_has_entries: bool
+    #: None for the books as they stand now.
+    as_of: datetime | None
+    #: Whether the month had ended by then, so that what is held is an accrual.
+    closed: bool
+    #: The keys' monthly caps together.
+    cap_pence: int | None
+    #: The cap across keys. It is left out of a report on one key.
+    overall_cap_pence: int | None
+    remaining_pence: int
+    #: Paid and held by the month's end, at its pace so far and if no cap stopped it.
+    projected_pence: int
+    by_key: list[KeyLine]
+    by_marketplace: list[Line]
+    by_reason: list[Line]
+    by_label: list[LabelLines]
+    unverified: list[Unverified]
+    refused: list[Refused]
+    days_in_month: int
+    #: From the first of the month to the day of the report.
+    days: list[Day]

@@ -1,0 +1,162 @@
+"""Adding a month's entries up into its report. No I/O."""
+
+import calendar
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from handoff_sdk.spend.months import month_bounds
+from handoff_sdk.spend.scope import Scope
+from handoff_sdk.spend.statement import Day, Figures, KeyLine, LabelLines, Line, Refused, Report, Unverified
+from handoff_sdk.store.statements import Posting
+from handoff_sdk.store.submissions import SubmissionRow
+
+#: A month's first minutes would otherwise make one task look like thousands.
+_SHORTEST_PACE = timedelta(days=1)
+
+
+class Fate(NamedTuple):
+    """A submission that was paid or disputed."""
+
+    row: SubmissionRow
+    slot_pence: int
+    verified: bool
+
+
+@dataclass
+class _Task:
+    first: Posting
+    figures: Counter[str]
+
+
+class Tally:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._first_day = date.fromisoformat(f"{scope.month}-01")
+        self._days_in_month = calendar.monthrange(self._first_day.year, self._first_day.month)[1]
+        self._tasks: dict[str, _Task] = {}
+        self._by_day: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._unverified: list[Unverified] = []
+
+    def add_entry(self, entry: Posting) -> None:
+        moved = {"paid_pence": entry.spent_pence, "held_pence": entry.held_pence}
+        task = self._tasks.setdefault(entry.task_id, _Task(entry, Counter(tasks=1)))
+        task.figures.update(moved, fee_pence=entry.fee_pence, tax_pence=entry.tax_pence)
+        self._by_day[max(1, self._day_number(entry.key, entry.at))].update(moved)
+
+    def add_fate(self, fate: Fate) -> None:
+        """Call after every entry: a submission cannot account for more than its task held or paid."""
+        row = fate.row
+        if (task := self._tasks.get(row.task_id)) is None:
+            return
+        key, figures = task.first.key, task.figures
+        if row.closed_at is None or not self._scope.had_happened(key, row.closed_at):
+            if self._scope.had_happened(key, row.disputed_at):
+                disputed = figures["disputed_pence"] + fate.slot_pence
+                figures["disputed_pence"] = min(disputed, figures["held_pence"])
+        elif row.state in ("paid", "overturned") and not fate.verified:
+            pence = max(0, min(fate.slot_pence, figures["paid_pence"] - figures["unverified_pence"]))
+            figures["unverified_pence"] += pence
+            self._unverified.append(
+                Unverified(
+                    task_id=row.task_id,
+                    submission_id=row.id,
+                    key=key,
+                    paid_at=row.closed_at,
+                    paid_pence=pence,
+                    lost_dispute=row.state == "overturned",
+                )
+            )
+
+    def report(self, refused: list[Refused], now: datetime) -> Report:
+        scope, total = self._scope, _sum(self._tasks.values())
+        spent = self._grouped(lambda entry: entry.key)
+        named = {scope.key, *spent, *(refusal.key for refusal in refused)}
+        keys = [
+            self._key_line(key, spent.get(key, []))
+            for key, view in sorted(scope.keys.items())
+            if key in named or view.cap_pence is not None
+        ]
+        caps = [line.cap_pence for line in keys if line.cap_pence is not None]
+        remaining = sum(line.remaining_pence for line in keys)
+        if scope.overall_cap_pence is not None:
+            remaining = min(remaining, max(0, scope.overall_cap_pence - Figures(**total).used_pence))
+        views = {line.key: scope.keys[line.key] for line in keys}
+        moments = [(view.at, view.time_zone) for view in views.values()] or [(scope.as_of or now, "UTC")]
+        labels = {label for task in self._tasks.values() for label in task.first.labels or ()}
+        return Report(
+            **total,
+            month=scope.month,
+            key=scope.key,
+            simulated=scope.simulated,
+            other_book_has_entries=scope.other_book_has_entries,
+            as_of=scope.as_of,
+            closed=all(
+                at >= month_bounds(scope.month, zone)[1] - datetime.resolution for at, zone in moments
+            ),
+            cap_pence=sum(caps) if caps else None,
+            overall_cap_pence=scope.overall_cap_pence,
+            remaining_pence=remaining,
+            projected_pence=sum(line.projected_pence for line in keys),
+            by_key=keys,
+            by_marketplace=_lines(self._grouped(lambda entry: entry.marketplace)),
+            by_reason=_lines(self._grouped(lambda entry: entry.reason)),
+            by_label=[self._label_lines(label) for label in sorted(labels)],
+            unverified=sorted(self._unverified, key=lambda u: (u.paid_at, u.task_id, u.submission_id)),
+            refused=refused,
+            days_in_month=self._days_in_month,
+            days=self._days(self._day_number(key, view.at) for key, view in views.items()),
+        )
+
+    def _grouped(self, name_of: Callable[[Posting], str | None]) -> dict[str | None, list[_Task]]:
+        groups = defaultdict(list)
+        for task in self._tasks.values():
+            groups[name_of(task.first)].append(task)
+        return groups
+
+    def _label_lines(self, label: str) -> LabelLines:
+        groups = self._grouped(lambda entry: (entry.labels or {}).get(label))
+        unlabelled = Figures(**_sum(groups.pop(None, [])))
+        return LabelLines(label=label, values=_lines(groups), unlabelled=unlabelled)
+
+    def _key_line(self, key: str, tasks: list[_Task]) -> KeyLine:
+        view, figures = self._scope.keys[key], _sum(tasks)
+        used = Figures(**figures).used_pence
+        start, end = month_bounds(self._scope.month, view.time_zone)
+        elapsed = max(_SHORTEST_PACE, min(view.at + datetime.resolution, end) - start)
+        tick = timedelta(seconds=1)
+        return KeyLine(
+            **figures,
+            key=key,
+            time_zone=view.time_zone,
+            cap_pence=view.cap_pence,
+            remaining_pence=max(0, (view.cap_pence or 0) - used),
+            projected_pence=used * ((end - start) // tick) // (elapsed // tick),
+        )
+
+    def _day_number(self, key: str, moment: datetime) -> int:
+        day = moment.astimezone(ZoneInfo(self._scope.keys[key].time_zone)).date()
+        return min((day - self._first_day).days + 1, self._days_in_month)
+
+    def _days(self, reached: Iterable[int]) -> list[Day]:
+        days = []
+        running = Counter(paid_pence=0, held_pence=0)
+        for number in range(1, max([0, *reached, *self._by_day]) + 1):
+            running.update(self._by_day.get(number))
+            days.append(Day(day=self._first_day.replace(day=number), **running))
+        return days
+
+
+def _sum(tasks: Iterable[_Task]) -> dict[str, Any]:
+    total = Counter(dict.fromkeys(Figures.model_fields, 0))
+    for task in tasks:
+        total.update(task.figures)
+    return dict(total)
+
+
+def _lines(groups: dict[str | None, list[_Task]]) -> list[Line]:
+    lines = [Line(name=name or "", **_sum(tasks)) for name, tasks in groups.items()]
+    return sorted(lines, key=lambda line: (-line.used_pence, line.name))

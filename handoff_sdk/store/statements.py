@@ -1,0 +1,107 @@
+"""What a month's report reads. Each query starts from the month's index, so other months cost nothing."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, or_, select
+
+from handoff_sdk.store.schema import ledger, refusals, submissions, tasks
+from handoff_sdk.store.submissions import SubmissionRow
+
+PAGE_ROWS = 500
+
+
+class Posting(NamedTuple):
+    """A ledger entry, with what a reader needs to know of its task."""
+
+    id: int
+    at: datetime
+    simulated: bool
+    month: str
+    key: str
+    task_id: str
+    kind: str
+    held_pence: int
+    spent_pence: int
+    fee_pence: int
+    tax_pence: int
+    native_amount: int
+    currency: str
+    rate: str
+    note: str | None
+    actor: str | None
+    marketplace: str
+    listing_id: str | None
+    reason: str
+    labels: dict[str, str] | None
+
+
+_l, _t, _s, _r = ledger.c, tasks.c, submissions.c, refusals.c
+_in_book = (_l.month == bindparam("month"), _l.simulated == bindparam("simulated"))
+_LAST_ID = select(func.max(_l.id)).where(_l.month == bindparam("month"))
+_PAGE = (
+    select(*(_l[name] for name in Posting._fields if name in _l), _t.marketplace, _t.listing_id)
+    .add_columns(_t.packet["reason"].as_string(), _t.packet["labels"])
+    .join_from(ledger, tasks)
+    .where(*_in_book, _l.id > bindparam("after"), _l.id <= bindparam("last"))
+    .order_by(_l.id)
+    .limit(bindparam("rows"))
+)
+_KEY_PAGE = _PAGE.where(_l.key == bindparam("key"))
+_FIRST_ENTRIES = select(_l.key, func.min(_l.at)).where(*_in_book).group_by(_l.key)
+_FATE = [field.name for field in fields(SubmissionRow) if field.name not in ("text", "files", "judgement")]
+_PAID_OR_DISPUTED = (
+    select(_t.quote, *(_s[name] for name in _FATE))
+    .join_from(submissions, tasks)
+    .where(_s.task_id.in_(select(_l.task_id).where(*_in_book, _l.kind == "reserve")))
+    .where(or_(_s.state.in_(["paid", "overturned"]), _s.disputed_at.is_not(None)))
+    .order_by(_s.task_id, _s.closed_at, _s.id)
+)
+_refused_in_book = (_r.month == bindparam("month"), _r.simulated == bindparam("simulated"))
+_REFUSED_KEYS = select(_r.key).where(*_refused_in_book).distinct()
+_REFUSED = (
+    select(_r.code, func.count(), func.sum(_r.asked_pence))
+    .where(*_refused_in_book, _r.key == bindparam("key"))
+    .group_by(_r.code)
+)
+
+
+def last_id(conn: Connection, month: str) -> int:
+    """Writers take turns under one lock, so no entry can later appear at or below this id."""
+    return conn.scalar(_LAST_ID, {"month": month}) or 0
+
+
+def page(
+    conn: Connection, month: str, simulated: bool, key: str | None, *, after: int, last: int
+) -> list[Posting]:
+    values = {"month": month, "simulated": simulated, "key": key, "after": after, "last": last}
+    rows = conn.execute(_PAGE if key is None else _KEY_PAGE, values | {"rows": PAGE_ROWS})
+    return [Posting(*row) for row in rows]
+
+
+def first_entries(conn: Connection, month: str, simulated: bool) -> dict[str, datetime]:
+    """When each key first appears in the month's book."""
+    return {row[0]: row[1] for row in conn.execute(_FIRST_ENTRIES, {"month": month, "simulated": simulated})}
+
+
+def paid_or_disputed(
+    conn: Connection, month: str, simulated: bool
+) -> Iterator[tuple[SubmissionRow, dict[str, Any]]]:
+    """Such submissions to the month's tasks, without their contents, each with its task's quote."""
+    for quote, *fate in conn.execute(_PAID_OR_DISPUTED, {"month": month, "simulated": simulated}):
+        yield SubmissionRow(text="", files=[], **dict(zip(_FATE, fate, strict=True))), quote
+
+
+def refused_keys(conn: Connection, month: str, simulated: bool) -> list[str]:
+    return list(conn.scalars(_REFUSED_KEYS, {"month": month, "simulated": simulated}))
+
+
+def refused(
+    conn: Connection, month: str, simulated: bool, key: str, until: datetime | None
+) -> list[tuple[str, int, int]]:
+    """Each code, with how often it was given and the pence that were asked for."""
+    query = _REFUSED if until is None else _REFUSED.where(_r.at <= until)
+    rows = conn.execute(query, {"month": month, "simulated": simulated, "key": key})
+    return sorted((code, count, int(asked or 0)) for code, count, asked in rows)
