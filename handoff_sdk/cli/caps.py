@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from handoff_sdk.cli.caps_import import import_caps
 from handoff_sdk.cli.options import open_client
 from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.money import format_pence, parse_amount
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 caps = typer.Typer(help="Set and show each key's spending caps.")
 app.add_typer(caps, name="caps")
+caps.command("import")(import_caps)
 
 Amount = Annotated[str | None, typer.Option(metavar="AMOUNT", help="With its unit: 15.50GBP or 1550p.")]
 Removable = Annotated[str | None, typer.Option(metavar="AMOUNT", help="With its unit, or none to remove it.")]
