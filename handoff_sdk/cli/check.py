@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from handoff_sdk.cli.options import open_client
-from handoff_sdk.cli.output import Page, show
+from handoff_sdk.cli.output import Page, diverting_prints, show
 from handoff_sdk.cli.posting import PacketFile
 from handoff_sdk.core.text import one_line
 
@@ -22,7 +22,7 @@ def check(
     """Try a packet's checks on your own evidence. Exits 0 whatever the verdict."""
     from handoff_sdk.core.packet import Handoff
 
-    with open_client() as client:
+    with open_client() as client, diverting_prints():
         judgement = client.check(Handoff.from_file(packet), text=text, files=file or ())
     page = Page().line(f"Verdict: {judgement.verdict}", "bold").line(judgement.reason)
     if judgement.checks:

@@ -6,7 +6,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
@@ -94,6 +94,11 @@ def show(value: object, page: Page) -> None:
     """A command's whole output, so call it once. `value` may hold records."""
     text = as_json(value) if shared().json else page.render()
     write(text)
+
+
+def diverting_prints() -> AbstractContextManager[object]:
+    """For running the user's code, whose prints must not mix with the one JSON value."""
+    return redirect_stdout(sys.stderr) if shared().json else nullcontext()
 
 
 def as_json(value: object) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from handoff_sdk.cli.options import Port, open_client
-from handoff_sdk.cli.output import page_for, show
+from handoff_sdk.cli.output import diverting_prints, page_for, show
 from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped, serving_metrics
 from handoff_sdk.judging import memory
 
@@ -17,7 +17,7 @@ app = typer.Typer()
 def sweep() -> None:
     """Poll, judge and settle whatever is due, once."""
     memory.return_large_blocks()
-    with open_client() as client:
+    with open_client() as client, diverting_prints():
         report = client.sweep()
         page = page_for(client).heading("Sweep")
         page.facts(

@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 import json
+import threading
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
-from contextvars import ContextVar
 from typing import Any
 
 try:
@@ -31,8 +32,9 @@ Graph = Pregel[Any, Any, Any, Any]
 OnResult = Callable[[str, Any], object]
 Options = Callable[[str], Mapping[str, Any]]
 
-# Each run of a node has its own copy of the context, so this starts empty on a replay.
-_asked: ContextVar[tuple[str, ...]] = ContextVar("handoffs_asked", default=())
+# The latest asks, each with the run of its node, since the tools of one `ToolNode` share nothing else.
+_asked: deque[object] = deque(maxlen=1000)
+_asking = threading.Lock()
 
 
 class Handoffs:
@@ -110,9 +112,11 @@ class Handoffs:
         if key is not None:
             return key
         key = json.dumps([self._resumer, thread_id, task_id, label])
-        if key in _asked.get():
-            raise InvalidInput("This node has asked already. Give each of its handoffs its own `label`.")
-        _asked.set((*_asked.get(), key))
+        this_ask = (key, get_runtime().execution_info)
+        with _asking:
+            if this_ask in _asked:
+                raise InvalidInput("This node has asked already. Give each of its handoffs its own `label`.")
+            _asked.append(this_ask)
         return key
 
     def _ask(self, packet: object, key: str) -> dict[str, Any]:
