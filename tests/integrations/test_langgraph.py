@@ -129,6 +129,21 @@ def test_the_tools_of_one_node_finish_in_the_sweep_of_their_last_answer(box, han
     assert [told.text for told in state["messages"][1:]] == [f"Saturday {shop}" for shop in shops]
 
 
+def test_unlabelled_tools_of_one_node_never_share_an_answer(box, handoffs):
+    def visit(shop: str):
+        """Read a shop's sign."""
+        try:
+            return handoffs.ask(PACKET | {"ask": f"Read the {shop} sign"})
+        except InvalidInput as error:
+            refusals.append(error.message)
+
+    refusals = []
+    graph = StateGraph(MessagesState).add_node("tools", ToolNode([visit])).add_edge(START, "tools")
+    calls = [{"name": "visit", "args": {"shop": shop}, "id": shop} for shop in ("bakery", "grocer")]
+    graph.compile(InMemorySaver()).invoke({"messages": [AIMessage("", tool_calls=calls)]}, THREAD)
+    assert (len(box.listings), ["label" in refusal for refusal in refusals]) == (1, [True])
+
+
 def test_async_graph(box, handoffs):
     async def node(state):
         return notes(await handoffs.aask(PACKET))
