@@ -6,7 +6,7 @@ import typer
 
 from handoff_sdk.cli.escalations import add_escalations
 from handoff_sdk.cli.options import open_client, shared
-from handoff_sdk.cli.output import page_for, show, write_file
+from handoff_sdk.cli.output import headed_page, page_for, show, write_file
 from handoff_sdk.cli.statement import add_statement
 from handoff_sdk.errors import InvalidInput
 
@@ -39,6 +39,7 @@ def report(
             write_file(client.finance.export_csv(month, key, as_of, simulated))
         else:
             figures = client.finance.report(month, key, as_of, simulated)
-            markets = ", ".join(line.name for line in figures.by_marketplace)
-            page = page_for(client, markets, figures.simulated if markets else None)
+            used = ", ".join(line.name for line in figures.by_marketplace)
+            named = used or (client.marketplace if simulated is None else "none this month")
+            page = headed_page(client.store, named, simulated=figures.simulated)
             show(figures, add_statement(page, figures))

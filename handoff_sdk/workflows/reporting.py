@@ -86,6 +86,7 @@ def _scope(
         simulated = ctx.budget(own_key).simulated
     with ctx.store.read() as conn:
         own = _view(ctx, conn, own_key, asked, simulated)
+        fixed_at = None if asked is None else own.at
         month = month_of(own.at, own.time_zone) if month is None else check_month(month)
         # Read before the keys, so that every entry up to it belongs to one of them.
         last_id = statements.last_id(conn, month)
@@ -93,13 +94,13 @@ def _scope(
         if key is None:
             names = {*caps.keys(conn), *ctx.settings.keys, *statements.refused_keys(conn, month, simulated)}
             views |= {name: _view(ctx, conn, name, asked, simulated) for name in names - {own_key}}
-            overall_cap = _caps(conn, OVERALL, asked and own.at).monthly_pence
+            overall_cap = _caps(conn, OVERALL, fixed_at).monthly_pence
         elsewhere = statements.first_entries(conn, month, not simulated)
     return Scope(
         month=month,
         key=key,
         simulated=simulated,
-        as_of=asked and own.at,
+        as_of=fixed_at,
         keys=views,
         last_entry_id=last_id,
         overall_cap_pence=overall_cap,
@@ -111,7 +112,7 @@ def _scope(
 
 def _view(ctx: Context, conn: Connection, key: str, asked: date | None, simulated: bool) -> KeyView:
     now = ctx.clock()
-    at = asked and _instant(conn, key, asked, now)
+    at = None if asked is None else _instant(conn, key, asked, now)
     stored = _caps(conn, key, at)
     if simulated and stored.monthly_pence is None:
         # Only the sandbox has starter caps, so a marketplace that cannot be opened has none to add.

@@ -1,8 +1,10 @@
-"""Whether a month's report slows as other months pile up, and whether an export's memory grows.
+"""Whether a month's report and pages slow as other months pile up, and whether an export's memory grows.
 
 Run `python -m tests.benchmarks.reports`. It exits 1 if a target is missed.
 """
 
+import asyncio
+import logging
 import statistics
 import sys
 import tempfile
@@ -10,10 +12,15 @@ import time
 import tracemalloc
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+import httpx
 from sqlalchemy import insert, select
 
+from handoff_sdk.client.users import generate_password
+from handoff_sdk.console import console_app
+from handoff_sdk.console.visit import COOKIE
 from handoff_sdk.store import schema
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, packet
@@ -21,6 +28,7 @@ from tests.support import NOTE, START, packet
 THIS_MONTH, OLD_MONTH = "2026-03", "2025-01"
 TASKS_THIS_MONTH = 500
 ROUNDS = 15
+PAGES = ("/", "/tasks", f"/tasks/ho_{200:016x}", "/review")
 
 
 def fill(box, total):
@@ -48,6 +56,16 @@ def copy(row, number, total):
     return row
 
 
+def signed_in(box):
+    """A function that fetches one of the console's pages, in this process."""
+    password = generate_password()
+    box.client.users.add("finance", "finance", password)
+    cookies = {COOKIE: box.client.users.sign_in("finance", password)}
+    transport = httpx.ASGITransport(console_app(box.client))
+    browser = httpx.AsyncClient(transport=transport, base_url="http://localhost", cookies=cookies)
+    return lambda path: asyncio.run(browser.get(path)).raise_for_status()
+
+
 def ratio(name, small, large):
     """Alternating, so that both sizes meet the same load."""
     seconds = {small: [], large: []}
@@ -73,6 +91,7 @@ def export_peak(box):
 
 
 def main():
+    logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as directory, ExitStack() as stack:
         boxes = {}
         for total in (1000, 5000, 100_000):
@@ -82,6 +101,8 @@ def main():
         if small(THIS_MONTH) != large(THIS_MONTH) or small().tasks != TASKS_THIS_MONTH:
             sys.exit("The two stores do not hold the same month.")
         ratios = [ratio("report", small, large)]
+        consoles = signed_in(boxes[1000]), signed_in(boxes[100_000])
+        ratios += [ratio(path, *(partial(fetch, path) for fetch in consoles)) for path in PAGES]
         fewer, more = export_peak(boxes[5000]), export_peak(boxes[100_000])
     return int(max(ratios) > 3 or more > 1.5 * fewer)
 
