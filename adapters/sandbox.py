@@ -52,6 +52,10 @@ class _Found(BaseModel):
     listings: list[_Identified]
 
 
+class _Listed(BaseModel):
+    references: dict[str, str]
+
+
 class _Submission(_Identified):
     state: SubmissionState
     text: str
@@ -146,6 +150,9 @@ class SandboxAdapter:
     def find(self, reference: str) -> str | None:
         reply = self._http.request("GET", "/api/listings", repeatable=True, params={"task_id": reference})
         return next((listing.id for listing in reply.parse(_Found).listings), None)
+
+    def listings(self) -> Mapping[str, str | None]:
+        return self._http.request("GET", "/api/account/listings", repeatable=True).parse(_Listed).references
 
     def read(self, listing_id: str) -> ListingState:
         listing = self._http.request("GET", _path("listings", listing_id), repeatable=True).parse(_Listing)

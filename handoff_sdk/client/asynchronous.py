@@ -13,6 +13,7 @@ from handoff_sdk.client.finance import Finance
 from handoff_sdk.client.reviews import AsyncReview
 from handoff_sdk.client.sweeper import Sweeper
 from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds
+from handoff_sdk.client.users import Users
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import Outcome
@@ -65,6 +66,18 @@ class AsyncFinance:
             yield piece
 
 
+class AsyncUsers:
+    def __init__(self, sync: Users) -> None:
+        self._sync = sync
+
+    add = _threaded(Users.add)
+    all = _threaded(Users.all)
+    remove = _threaded(Users.remove)
+    sign_in = _threaded(Users.sign_in)
+    signed_in = _threaded(Users.signed_in)
+    sign_out = _threaded(Users.sign_out)
+
+
 class AsyncHandoffClient:
     """`HandoffClient` for asyncio. A cancelled call still finishes in its thread, and is safe to repeat."""
 
@@ -86,6 +99,8 @@ class AsyncHandoffClient:
         self.on_outcome = self._sync.on_outcome
         self.custom_check = self._sync.custom_check
         self.finance = AsyncFinance(self._sync.finance)
+        self.users = AsyncUsers(self._sync.users)
+        self.clock = self._sync.clock
 
     preview = _threaded(HandoffClient.preview)
     check = _threaded(HandoffClient.check)

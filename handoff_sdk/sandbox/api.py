@@ -31,6 +31,7 @@ class SandboxApi(httpx.BaseTransport):
         self._routes: tuple[tuple[str, str, Callable[..., httpx.Response]], ...] = (
             ("create", r"POST /api/listings", self._create),
             ("find", r"GET /api/listings", self._find),
+            ("listings", r"GET /api/account/listings", self._list),
             ("read", r"GET /api/listings/([^/]+)", self._read),
             ("stop", r"POST /api/listings/([^/]+)/stop", self._stop),
             ("accept", r"POST /api/submissions/([^/]+)/accept", self._accept),
@@ -72,6 +73,9 @@ class SandboxApi(httpx.BaseTransport):
     def _find(self, request: httpx.Request) -> httpx.Response:
         found = self._market.find(request.url.params.get("task_id", ""))
         return _json(200, {"listings": [_describe(listing) for listing in found]})
+
+    def _list(self, request: httpx.Request) -> httpx.Response:
+        return _json(200, {"references": self._market.references(request.headers[ACCOUNT_HEADER])})
 
     def _read(self, _request: httpx.Request, listing_id: str) -> httpx.Response:
         return _json(200, _describe(self._market.read(listing_id)))

@@ -41,6 +41,9 @@ class Books:
     def listings_since(self, start: datetime, account: str) -> list[SandboxListing]:
         return self._listings_where("created_at >= ? AND account = ?", to_microseconds(start), account)
 
+    def references(self, account: str) -> dict[str, str]:
+        return dict(self._run("SELECT id, task_id FROM listings WHERE account = ?", (account,)).fetchall())
+
     def listing(self, listing_id: str) -> SandboxListing:
         for listing in self._listings_where("id = ?", listing_id):
             return listing

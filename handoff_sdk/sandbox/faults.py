@@ -8,7 +8,7 @@ from typing import Literal
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.sandbox.records import SandboxEvent
 
-OPERATIONS = ("create", "find", "read", "download", "accept", "reject", "stop")
+OPERATIONS = ("create", "find", "listings", "read", "download", "accept", "reject", "stop")
 
 
 @dataclass

@@ -102,6 +102,11 @@ class SandboxMarket:
         with self._reading() as books:
             return books.listings_of_task(task_id)
 
+    def references(self, account: str) -> dict[str, str]:
+        """Each of the account's listings, by id, with the task that it was made for."""
+        with self._reading() as books:
+            return books.references(account)
+
     def read(self, listing_id: str) -> SandboxListing:
         with self._reading() as books:
             return books.listing(listing_id)

@@ -68,8 +68,10 @@ def settlement_for(
     held = sum(entry.held_pence for entry in earlier)
     paid = to_pence(charged.total, quote.rate)
     entries = []
-    if native := charged.total - sum(entry.native_amount for entry in settled):
-        spent = paid - sum(entry.spent_pence for entry in settled)
+    # A correction counts by its native amount alone, so that it is neither booked twice nor undone in pence.
+    booked = ledger.native_charged(earlier)
+    if native := charged.total - booked:
+        spent = paid - to_pence(booked, quote.rate)
         # A refund that is not final can be charged again, so it goes back under the hold.
         from_hold = min(held, spent)
         held -= from_hold

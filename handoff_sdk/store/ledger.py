@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, insert, select
 
-from handoff_sdk.store.schema import ledger, tasks, totals
+from handoff_sdk.store.schema import ledger, totals
 from handoff_sdk.store.upsert import Upsert
 
 
@@ -75,9 +75,6 @@ _TOTAL = select(*(totals.c[name] for name in Total._fields)).where(
 _SAVE_TOTAL = Upsert(totals, replace=Total._fields)
 _OF_TASK = select(ledger).where(ledger.c.task_id == bindparam("task_id")).order_by(ledger.c.id)
 _ALL = select(ledger).order_by(ledger.c.id).execution_options(yield_per=1000)
-_TASKS = select(
-    tasks.c.id, tasks.c.quote["total_pence"].as_string(), tasks.c.next_action_at.is_(None)
-).execution_options(yield_per=1000)
 
 
 def _entry(row: Row[Any]) -> Entry:
@@ -99,6 +96,11 @@ def of_task(conn: Connection, task_id: str) -> list[Entry]:
     return [_entry(row) for row in conn.execute(_OF_TASK, {"task_id": task_id})]
 
 
+def native_charged(entries: list[Entry]) -> int:
+    """What these entries say that the marketplace charged, in its own minor unit."""
+    return sum(entry.native_amount for entry in entries if entry.kind in ("settle", "adjust"))
+
+
 def has_real_spend(conn: Connection) -> bool:
     return conn.execute(select(totals.c.key).where(~totals.c.simulated).limit(1)).first() is not None
 
@@ -107,13 +109,3 @@ def every_entry(conn: Connection) -> Iterator[tuple[int, Entry, str]]:
     """Each entry between its id and its stored hash, oldest first."""
     for row in conn.execute(_ALL):
         yield row.id, _entry(row), row.hash
-
-
-def every_total(conn: Connection) -> dict[Book, Total]:
-    return {Book(*row[:3]): Total(*row[3:]) for row in conn.execute(select(totals))}
-
-
-def every_task(conn: Connection) -> Iterator[tuple[str, int, bool]]:
-    """Each task's id, the total it was quoted, and whether nothing is left to do for it."""
-    for task_id, quoted, finished in conn.execute(_TASKS):
-        yield task_id, int(quoted), finished

@@ -1,0 +1,141 @@
+"""The ledger exactly as it is stored, a page at a time, for those who do not trust it."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select, type_coerce
+from sqlalchemy.types import NullType
+
+from handoff_sdk.store.database import Store
+from handoff_sdk.store.ledger import Book, Entry, Total
+from handoff_sdk.store.schema import ledger, tasks, totals
+
+#: On SQLite, writers wait while one page is read.
+PAGE_ROWS = 500
+
+
+class StoredEntry(NamedTuple):
+    id: int
+    #: None if the task is gone.
+    task_id: str | None
+    book: Book
+    #: None if the row holds something that is never written.
+    entry: Entry | None
+    hash: str
+
+
+class StoredTask(NamedTuple):
+    id: str
+    quoted_pence: int
+    finished: bool
+    reserved_pence: int
+    held_pence: int
+
+
+def _unconverted(table: Table) -> list[ColumnElement[Any]]:
+    """Conversion would pass a 2 as True, and stop at a time that it cannot read."""
+    return [type_coerce(column, NullType()).label(column.name) for column in table.c]
+
+
+_FIELDS = [field.name for field in fields(Entry)]
+_TOTALS = select(*_unconverted(totals))
+_LAST_ID = select(func.max(ledger.c.id))
+_ENTRIES = select(*_unconverted(ledger), tasks.c.id.label("known_task")).outerjoin_from(ledger, tasks)
+_TASKS = select(
+    tasks.c.id,
+    tasks.c.quote["total_pence"].as_string().label("quoted"),
+    tasks.c.next_action_at.is_(None).label("finished"),
+)
+_HOLDS = select(ledger.c.task_id, ledger.c.kind, ledger.c.held_pence)
+
+
+def head(store: Store) -> tuple[int, dict[Book, Total]]:
+    """The last entry's id and the totals at that moment. Writers take turns, so no lower id comes later."""
+    with _snapshot(store) as conn:
+        kept = {Book(*row[:3]): Total(*row[3:]) for row in conn.execute(_TOTALS)}
+        return conn.scalar(_LAST_ID) or 0, kept
+
+
+def entries(store: Store, last_id: int) -> Iterator[StoredEntry]:
+    rows: list[Row[Any]] = []
+    while True:
+        with _snapshot(store) as conn:
+            rows = _next_page(conn, _ENTRIES.where(ledger.c.id <= last_id), ledger.c.id, rows)
+        if not rows:
+            return
+        for row in rows:
+            book = Book(row.simulated, row.month, row.key)
+            yield StoredEntry(row.id, row.known_task, book, _entry(row), row.hash)
+
+
+def task_holds(store: Store) -> Iterator[StoredTask]:
+    """Each task beside what its entries held at the same moment."""
+    rows: list[Row[Any]] = []
+    while True:
+        with _snapshot(store) as conn:
+            rows = _next_page(conn, _TASKS, tasks.c.id, rows)
+            holds = conn.execute(_HOLDS.where(ledger.c.task_id.in_([row.id for row in rows]))).all()
+        if not rows:
+            return
+        reserved: defaultdict[str, int] = defaultdict(int)
+        held: defaultdict[str, int] = defaultdict(int)
+        for task_id, kind, pence in holds:
+            if isinstance(pence, int):
+                held[task_id] += pence
+                reserved[task_id] += pence if kind == "reserve" else 0
+        for row in rows:
+            yield StoredTask(row.id, int(row.quoted), row.finished, reserved[row.id], held[row.id])
+
+
+def _next_page(
+    conn: Connection, query: Select[Any], by: ColumnElement[Any], previous: list[Row[Any]]
+) -> list[Row[Any]]:
+    if previous:
+        query = query.where(by > previous[-1].id)
+    return list(conn.execute(query.order_by(by).limit(PAGE_ROWS)))
+
+
+@contextmanager
+def _snapshot(store: Store) -> Iterator[Connection]:
+    with store.snapshot() as conn:
+        driver = conn.connection.driver_connection
+        if not isinstance(driver, sqlite3.Connection):
+            yield conn
+            return
+        # SQLite stores text that is not UTF-8, and by default one such row fails the whole query.
+        driver.text_factory = lambda stored: stored.decode(errors="surrogateescape")
+        try:
+            yield conn
+        finally:
+            driver.text_factory = str
+
+
+def _entry(row: Row[Any]) -> Entry | None:
+    values = {name: getattr(row, name) for name in _FIELDS}
+    at = _time(row.at)
+    amounts = (row.held_pence, row.spent_pence, row.fee_pence, row.tax_pence, row.native_amount)
+    if (
+        at is None
+        or row.simulated not in (0, 1)
+        or not all(isinstance(amount, int) for amount in amounts)
+        or any(isinstance(value, bytes) for value in (*values.values(), row.hash))
+    ):
+        return None
+    return Entry(**values | {"at": at, "simulated": bool(row.simulated)})
+
+
+def _time(stored: object) -> datetime | None:
+    if isinstance(stored, datetime):
+        return stored
+    # SQLite compares times as text, so another spelling of the same moment is an edit.
+    if isinstance(stored, str):
+        with suppress(ValueError):
+            at = datetime.fromisoformat(stored)
+            if at.tzinfo is None and at.isoformat(" ", "microseconds") == stored:
+                return at.replace(tzinfo=UTC)
+    return None
