@@ -59,7 +59,7 @@ def unknown(listing_id: str, state: ListingState | None, currency: str) -> Diffe
         message=message,
         remedy="No cap covers it. Find who else uses the account; if nobody should, close the listing there, "
         "change the credential and run `handoff doctor`.",
-        marketplace_amount=state and state.charged.total,
+        marketplace_amount=None if state is None else state.charged.total,
         currency=currency,
     )
 

@@ -93,7 +93,7 @@ def task_holds(store: Store) -> Iterator[StoredTask]:
 
 
 def _next_page(
-    conn: Connection, query: Select[Any], by: ColumnElement[Any], previous: list[Row[Any]]
+    conn: Connection, query: Select[*tuple[Any, ...]], by: ColumnElement[Any], previous: list[Row[Any]]
 ) -> list[Row[Any]]:
     if previous:
         query = query.where(by > previous[-1].id)
@@ -126,7 +126,8 @@ def _entry(row: Row[Any]) -> Entry | None:
         or any(isinstance(value, bytes) for value in (*values.values(), row.hash))
     ):
         return None
-    return Entry(**values | {"at": at, "simulated": bool(row.simulated)})
+    values.update(at=at, simulated=bool(row.simulated))
+    return Entry(**values)
 
 
 def _time(stored: object) -> datetime | None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Row, func, select
 
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.store.database import Store
@@ -74,11 +75,10 @@ def _in(month: str | None) -> list[ColumnElement[bool]]:
 def _page(store: Store, *conditions: ColumnElement[bool]) -> list[Position]:
     with store.read() as conn:
         rows = conn.execute(_POSITIONS.where(*conditions).order_by(_t.id).limit(_PAGE_ROWS)).all()
-    return [
-        Position(
-            **row._asdict()
-            | {"rate": Decimal(row.rate), "held_pence": int(row.held_pence or 0)}
-            | {"charged": int(row.charged or 0)}
-        )
-        for row in rows
-    ]
+    return [_position(row) for row in rows]
+
+
+def _position(row: Row[Any]) -> Position:
+    sums = {"held_pence": int(row.held_pence or 0), "charged": int(row.charged or 0)}
+    values: dict[str, Any] = {**row._asdict(), **sums, "rate": Decimal(row.rate)}
+    return Position(**values)
