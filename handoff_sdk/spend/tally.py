@@ -57,7 +57,7 @@ class Tally:
             if self._scope.had_happened(key, row.disputed_at):
                 disputed = figures["disputed_pence"] + fate.slot_pence
                 figures["disputed_pence"] = min(disputed, figures["held_pence"])
-        elif row.state in ("paid", "overturned") and not fate.verified:
+        elif row.paid_at and self._scope.had_happened(key, row.paid_at) and not fate.verified:
             pence = max(0, min(fate.slot_pence, figures["paid_pence"] - figures["unverified_pence"]))
             figures["unverified_pence"] += pence
             self._unverified.append(
@@ -65,7 +65,7 @@ class Tally:
                     task_id=row.task_id,
                     submission_id=row.id,
                     key=key,
-                    paid_at=row.closed_at,
+                    paid_at=row.paid_at,
                     paid_pence=pence,
                     lost_dispute=row.state == "overturned",
                 )

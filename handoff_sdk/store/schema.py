@@ -228,7 +228,9 @@ submissions = Table(
     Column("decided_at", UtcTime),
     # The marketplace's words, if it would not take the decision. A person may then decide again.
     Column("refusal", Text),
+    # Each of these three is written once, so that a report as of a past time never changes.
     Column("disputed_at", UtcTime),
+    Column("paid_at", UtcTime),
     Column("closed_at", UtcTime),
     partial_index("handoff_submissions_pending", "decide_by", where="state = 'pending'"),
 )
@@ -366,4 +368,30 @@ agents = Table(
     Column("reason", Text),
     # Tells one spell of trouble from the next, so that each raises one alert.
     Column("resumes", Integer, nullable=False),
+)
+
+users = Table(
+    "handoff_users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+sessions = Table(
+    "handoff_sessions",
+    metadata,
+    # A digest of the cookie, so that a copy of the store signs nobody in.
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, ForeignKey(users.c.name), nullable=False),
+    Column("expires_at", UtcTime, nullable=False),
+)
+
+sign_in_attempts = Table(
+    "handoff_sign_in_attempts",
+    metadata,
+    # Of whatever was typed as a name, which is sometimes a password.
+    Column("digest", Text, primary_key=True),
+    Column("since", UtcTime, nullable=False),
+    Column("attempts", Integer, nullable=False),
 )

@@ -57,7 +57,7 @@ _PAID_OR_DISPUTED = (
     .join_from(submissions, tasks)
     .where(_s.task_id.in_(select(_l.task_id).where(*_in_book, _l.kind == "reserve")))
     .where(or_(_s.state.in_(["paid", "overturned"]), _s.disputed_at.is_not(None)))
-    .order_by(_s.task_id, _s.closed_at, _s.id)
+    .order_by(_s.task_id, _s.paid_at, _s.id)
 )
 _refused_in_book = (_r.month == bindparam("month"), _r.simulated == bindparam("simulated"))
 _REFUSED_KEYS = select(_r.key).where(*_refused_in_book).distinct()

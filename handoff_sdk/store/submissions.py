@@ -31,6 +31,7 @@ class SubmissionRow:
     decided_at: datetime | None = None
     refusal: str | None = None
     disputed_at: datetime | None = None
+    paid_at: datetime | None = None
     closed_at: datetime | None = None
 
     @property

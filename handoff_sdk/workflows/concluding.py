@@ -99,10 +99,17 @@ def _record_state(
         row,
         state=state,
         disputed_at=row.disputed_at or (now if state == "disputed" else None),
-        closed_at=None if state in ("pending", "disputed") else now,
+        paid_at=row.paid_at or (now if state in ("paid", "overturned") else None),
+        closed_at=row.closed_at or (now if state in ("paid", "overturned", "rejected") else None),
     )
     submissions.update(
-        conn, row.task_id, row.id, state=state, disputed_at=row.disputed_at, closed_at=row.closed_at
+        conn,
+        row.task_id,
+        row.id,
+        state=state,
+        disputed_at=row.disputed_at,
+        paid_at=row.paid_at,
+        closed_at=row.closed_at,
     )
     timeline.add(conn, row.task_id, now, state, f"The marketplace shows submission {row.id} as {state}.")
     if state in ("paid", "overturned") and not is_verified(row):

@@ -144,6 +144,13 @@ def _create_tables() -> None:
     )
     op.create_index("handoff_refusals_month", "handoff_refusals", ["month"], unique=False)
     op.create_table(
+        "handoff_sign_in_attempts",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("since", TIME, nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "handoff_tasks",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -232,6 +239,13 @@ def _create_tables() -> None:
         sa.Column("last_hash", sa.Text(), nullable=False),
         sa.CheckConstraint("held_pence >= 0", name="handoff_totals_held"),
         sa.PrimaryKeyConstraint("simulated", "month", "key"),
+    )
+    op.create_table(
+        "handoff_users",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "handoff_answers",
@@ -344,6 +358,17 @@ def _create_tables() -> None:
         unique=False,
     )
     op.create_table(
+        "handoff_sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("expires_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["name"],
+            ["handoff_users.name"],
+        ),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
         "handoff_submissions",
         sa.Column("task_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -362,6 +387,7 @@ def _create_tables() -> None:
         sa.Column("decided_at", TIME, nullable=True),
         sa.Column("refusal", sa.Text(), nullable=True),
         sa.Column("disputed_at", TIME, nullable=True),
+        sa.Column("paid_at", TIME, nullable=True),
         sa.Column("closed_at", TIME, nullable=True),
         sa.ForeignKeyConstraint(
             ["task_id"],
