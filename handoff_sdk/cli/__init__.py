@@ -8,6 +8,7 @@ import typer
 from handoff_sdk.cli import (
     caps,
     check,
+    console,
     demo,
     doctor,
     init,
@@ -38,6 +39,7 @@ app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
 app.add_typer(report.app)
 app.add_typer(verify.app)
+app.add_typer(console.app, name="console")
 app.add_typer(resume.app)
 app.add_typer(redact.app)
 app.add_typer(mcp.app)

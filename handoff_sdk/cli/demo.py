@@ -6,11 +6,13 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from handoff_sdk.cli.console import PORT, serve_demo
 from handoff_sdk.cli.failures import logging_all_but
+from handoff_sdk.cli.options import Port
 from handoff_sdk.cli.output import Page, headed_page, show
 from handoff_sdk.cli.posting import add_listing
 from handoff_sdk.cli.tasks import add_outcome
@@ -28,8 +30,20 @@ _PATIENCE_SECONDS = 30
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    console: Annotated[
+        bool, typer.Option("--console", help="Open the console on a simulated month.")
+    ] = False,
+    port: Port = PORT,
+) -> None:
     """See the whole job, on a throwaway sandbox."""
+    if console:
+        serve_demo(port)
+    else:
+        _tell_story()
+
+
+def _tell_story() -> None:
     from handoff_sdk.client.sync import HandoffClient
     from handoff_sdk.core.settings import Settings
     from handoff_sdk.sandbox import SandboxClock, SandboxMarket

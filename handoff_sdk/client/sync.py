@@ -12,6 +12,7 @@ from handoff_sdk.client.finance import Finance
 from handoff_sdk.client.metrics import metrics
 from handoff_sdk.client.reviews import Review
 from handoff_sdk.client.sweeper import Sweeper
+from handoff_sdk.client.users import Users
 from handoff_sdk.client.wiring import build_context, load_app
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.dossier import Dossier
@@ -84,6 +85,9 @@ class HandoffClient:
         self.key = check_key_name(self.settings.key if key is None else key)
         self._ctx = build_context(self.settings, marketplaces=marketplaces or {}, clock=clock, sleep=sleep)
         self.finance = Finance(self._ctx)
+        self.users = Users(self._ctx)
+        #: The time that deadlines are measured against. A sandbox can move it.
+        self.clock = self._ctx.clock
         if self.settings.app is not None:
             self._ctx.app.loader = partial(load_app, self, self._ctx)
 

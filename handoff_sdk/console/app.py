@@ -1,0 +1,61 @@
+"""The console's routes, each with the least role that may use it."""
+
+from collections.abc import Iterable
+from importlib.resources import files as packaged
+from urllib.parse import urlsplit
+
+from starlette.responses import Response
+from starlette.routing import Mount, Route, Router
+from starlette.types import ASGIApp
+
+from handoff_sdk.client.sync import HandoffClient
+from handoff_sdk.client.users import Role
+from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks
+from handoff_sdk.console.guard import View, guarded, shielded
+from handoff_sdk.console.visit import Visit, root_of
+from handoff_sdk.errors import NotFound
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+def _no_such_page(visit: Visit) -> Response:
+    raise NotFound("There is no such page.")
+
+
+ROUTES: list[tuple[str, str, Role | None, View]] = [
+    ("GET", "/sign-in", None, signing_in.sign_in),
+    ("POST", "/sign-in", None, signing_in.sign_in),
+    ("POST", "/sign-out", "viewer", signing_in.sign_out),
+    ("GET", "/", "viewer", spend.overview),
+    ("GET", "/export.csv", "viewer", spend.export),
+    ("GET", "/history", "viewer", limits.history),
+    ("GET", "/limits", "viewer", limits.show),
+    ("POST", "/limits", "finance", limits.save),
+    ("POST", "/freeze", "finance", limits.freeze),
+    ("GET", "/tasks", "viewer", tasks.latest),
+    ("GET", "/tasks/{id}", "viewer", tasks.show),
+    ("GET", "/review", "viewer", reviews.queue),
+    ("POST", "/review", "reviewer", reviews.decide_many),
+    ("GET", "/review/item", "viewer", reviews.show),
+    ("POST", "/review/item", "reviewer", reviews.decide_one),
+    ("GET", "/photos/{sha256}", "viewer", files.photo),
+    ("GET", "/files/{sha256}", "viewer", files.download),
+    ("GET", "/{rest:path}", "viewer", _no_such_page),
+]
+
+
+def console_app(client: HandoffClient, *, hosts: Iterable[str] = ()) -> ASGIApp:
+    """It answers to loopback, the host of `console_url`, and `hosts`. Keep it off the webhook port."""
+    routes = [
+        _asset("console.css", "text/css"),
+        _asset("icon.svg", "image/svg+xml"),
+        *(Route(path, guarded(client, view, role), methods=[method]) for method, path, role, view in ROUTES),
+    ]
+    public = urlsplit(client.settings.console_url or "").hostname
+    allowed = {*_LOOPBACK, *hosts, *([public] if public else [])}
+    return shielded(Router([Mount(root_of(client), routes=routes)]), allowed)
+
+
+def _asset(name: str, media_type: str) -> Route:
+    content = (packaged("handoff_sdk.console") / "templates" / name).read_bytes()
+    return Route(f"/{name}", lambda _request: Response(content, media_type=media_type))

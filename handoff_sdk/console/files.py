@@ -1,0 +1,38 @@
+"""Workers' files. A browser is shown only pixels that we encoded; the file itself can only be saved."""
+
+import re
+import threading
+
+from starlette.responses import Response
+
+from handoff_sdk.console.rendering import TEMPLATES
+from handoff_sdk.console.visit import Visit
+from handoff_sdk.errors import NotFound
+from handoff_sdk.judging.decoding import CannotTell, decode
+
+# A page asks for all its photos at once, and each can take hundreds of megabytes to unpack.
+_decoding = threading.Lock()
+
+
+def photo(visit: Visit) -> Response:
+    try:
+        with _decoding:
+            picture = decode(visit.client.evidence(visit.request.path_params["sha256"]))
+    except NotFound:
+        return _stand_in("This file is no longer kept.")
+    except CannotTell as why:
+        return _stand_in(str(why))
+    if picture is None:
+        return _stand_in("This file is not a picture.")
+    return Response(picture.working_jpeg, media_type="image/jpeg")
+
+
+def download(visit: Visit) -> Response:
+    content = visit.client.evidence(visit.request.path_params["sha256"])
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", visit.asked("name") or "file")[-80:]
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+def _stand_in(words: str) -> Response:
+    return Response(TEMPLATES.get_template("no_picture.svg").render(words=words), media_type="image/svg+xml")

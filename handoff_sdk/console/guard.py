@@ -1,0 +1,97 @@
+"""What every request must pass, and what every response carries."""
+
+import hmac
+from collections.abc import Awaitable, Callable, Collection
+from urllib.parse import quote
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from handoff_sdk.client.sync import HandoffClient
+from handoff_sdk.client.users import Role
+from handoff_sdk.console.visit import Forbidden, Visit, root_of
+from handoff_sdk.errors import HandoffError
+
+View = Callable[[Visit], Response]
+
+MAX_FORM_BYTES = 500_000
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+_WRONG_HOST = (
+    "The console does not answer to this host name. Set console_url to the address that people use.\n"
+)
+
+
+def shielded(app: ASGIApp, hosts: Collection[str]) -> ASGIApp:
+    """Refuses other host names, through which a page elsewhere could reach a console on loopback."""
+    allowed = {f"[{host}]" if ":" in host else host for host in map(str.lower, hosts)}
+
+    async def shield(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        if scope["type"] == "http" and _host_name(scope) not in allowed:
+            return await PlainTextResponse(_WRONG_HOST, 400)(scope, receive, send_with_headers)
+        return await app(scope, receive, send_with_headers)
+
+    return shield
+
+
+def _host_name(scope: Scope) -> str:
+    host = Headers(scope=scope).get("host", "").lower()
+    name, _, port = host.rpartition(":")
+    return name if name and port.isdecimal() else host
+
+
+def guarded(client: HandoffClient, view: View, role: Role | None) -> Callable[[Request], Awaitable[Response]]:
+    """`view` as an endpoint for people with `role`, or for anyone if that is None."""
+
+    def respond(visit: Visit) -> Response:
+        try:
+            visit.user = client.users.signed_in(visit.token)
+            if role and visit.user is None:
+                return visit.redirect("/sign-in", next=None if visit.is_post else _wanted(visit))
+            if visit.is_post:
+                _check_csrf(visit)
+            if role:
+                visit.require(role)
+            return view(visit)
+        except HandoffError as error:
+            return visit.page("problem", error=error)
+
+    async def endpoint(request: Request) -> Response:
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_FORM_BYTES:
+                    return PlainTextResponse("That form is too large. Go back and shorten it.\n", 413)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return await run_in_threadpool(respond, Visit(client, request, QueryParams(bytes(body))))
+
+    return endpoint
+
+
+def _wanted(visit: Visit) -> str:
+    path, query = visit.request.scope["path"], visit.request.url.query
+    return quote(path.removeprefix(root_of(visit.client))) + (f"?{query}" if query else "")
+
+
+def _check_csrf(visit: Visit) -> None:
+    # Cookies are shared between ports and can be set by a sibling domain, so the browser's word counts too.
+    from_here = visit.request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
+    if not (from_here and hmac.compare_digest(visit.typed("csrf").encode(), visit.csrf.encode())):
+        raise Forbidden("That form is out of date, or came from another site. Reload the page and try again.")

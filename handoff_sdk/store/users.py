@@ -1,0 +1,78 @@
+"""Who may sign in to the console, their sessions, and recent attempts."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select, update
+
+from handoff_sdk.store.schema import sessions, sign_in_attempts, users
+from handoff_sdk.store.upsert import Upsert
+
+_a, _s, _u = sign_in_attempts.c, sessions.c, users.c
+
+_ADD = Upsert(users)
+_ALL = select(_u.name, _u.role).order_by(_u.name)
+_GET = select(users).where(_u.name == bindparam("name"))
+_LOCK = _GET.with_for_update()
+_REMOVE = delete(users).where(_u.name == bindparam("name"))
+
+_START_SESSION = insert(sessions)
+_END_SESSION = delete(sessions).where(_s.digest == bindparam("digest"))
+_END_SESSIONS_OF = delete(sessions).where(_s.name == bindparam("name"))
+_END_EXPIRED = delete(sessions).where(_s.expires_at <= bindparam("now"))
+_SIGNED_IN = (
+    select(_u.name, _u.role)
+    .join(sessions)
+    .where(_s.digest == bindparam("digest"), _s.expires_at > bindparam("now"))
+)
+
+_of_name = _a.digest == bindparam("typed")
+_START_COUNTING = Upsert(sign_in_attempts, replace=["digest"])
+_COUNT = update(sign_in_attempts).where(_of_name).values(attempts=_a.attempts + 1).returning(_a.attempts)
+_FORGET = delete(sign_in_attempts).where(_of_name)
+_FORGET_OLD = delete(sign_in_attempts).where(_a.since <= bindparam("cutoff"))
+
+
+def add(conn: Connection, name: str, role: str, password_hash: str) -> bool:
+    """Whether the name was free."""
+    return _ADD(conn, {"name": name, "role": role, "password_hash": password_hash})
+
+
+def everyone(conn: Connection) -> list[RowMapping]:
+    return list(conn.execute(_ALL).mappings())
+
+
+def password_hash(conn: Connection, name: str, *, lock: bool = False) -> str | None:
+    row = conn.execute(_LOCK if lock else _GET, {"name": name}).first()
+    return None if row is None else str(row.password_hash)
+
+
+def remove(conn: Connection, name: str) -> bool:
+    """Whether there was such a user."""
+    existed = password_hash(conn, name, lock=True) is not None
+    conn.execute(_END_SESSIONS_OF, {"name": name})
+    conn.execute(_REMOVE, {"name": name})
+    return existed
+
+
+def start_session(conn: Connection, digest: str, name: str, now: datetime, expires_at: datetime) -> None:
+    conn.execute(_END_EXPIRED, {"now": now})
+    conn.execute(_START_SESSION, {"digest": digest, "name": name, "expires_at": expires_at})
+
+
+def signed_in(conn: Connection, digest: str, now: datetime) -> RowMapping | None:
+    return conn.execute(_SIGNED_IN, {"digest": digest, "now": now}).mappings().first()
+
+
+def end_session(conn: Connection, digest: str) -> None:
+    conn.execute(_END_SESSION, {"digest": digest})
+
+
+def count_attempt(conn: Connection, digest: str, now: datetime, *, cutoff: datetime) -> int:
+    """Which attempt this is. A count that began before `cutoff` starts again."""
+    conn.execute(_FORGET_OLD, {"cutoff": cutoff})
+    _START_COUNTING(conn, {"digest": digest, "since": now, "attempts": 0})
+    return int(conn.execute(_COUNT, {"typed": digest}).scalar_one())
+
+
+def forget_attempts(conn: Connection, digest: str) -> None:
+    conn.execute(_FORGET, {"typed": digest})
