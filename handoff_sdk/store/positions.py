@@ -78,7 +78,7 @@ def _page(store: Store, *conditions: ColumnElement[bool]) -> list[Position]:
     return [_position(row) for row in rows]
 
 
-def _position(row: Row[Any]) -> Position:
+def _position(row: Row[*tuple[Any, ...]]) -> Position:
     sums = {"held_pence": int(row.held_pence or 0), "charged": int(row.charged or 0)}
     values: dict[str, Any] = {**row._asdict(), **sums, "rate": Decimal(row.rate)}
     return Position(**values)
