@@ -76,9 +76,10 @@ def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: 
     for change in made:
         if "monthly_pence" in change.after:
             # A lower cap can reach a level with nothing more being spent.
-            budget = ctx.budget(ctx.settings.key if change.key == OVERALL else change.key)
-            with ctx.store.write() as conn:
-                budget_alerts.announce_levels(conn, books.standing(conn, budget, ctx.clock()))
+            key = ctx.settings.key if change.key == OVERALL else change.key
+            # Both books, since finance's own settings need not be those of the agents.
+            for simulated in (False, True):
+                budget_alerts.announce_book(ctx, key, simulated)
     return made
 
 

@@ -7,14 +7,15 @@ from datetime import timedelta
 
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.errors import HandoffError, MarketplaceUnavailable, ReplyLost, StoreError
-from handoff_sdk.store import tasks, timeline
-from handoff_sdk.workflows import approving, following, in_house, publishing
+from handoff_sdk.store import caps, ledger, tasks, timeline
+from handoff_sdk.workflows import approving, budget_alerts, following, in_house, publishing
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease, LeaseLost
 from handoff_sdk.workflows.notices import alert
 
 FIRST_RETRY = timedelta(seconds=15)
 FAILURES_BEFORE_ALERT = 5
+RECHECK_FREEZE = timedelta(minutes=1)
 
 log = logging.getLogger("handoff_sdk")
 
@@ -43,7 +44,8 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
             if lease.task.approve_by is not None:
                 approving.attend(ctx, lease)
             elif lease.task.listing_id is None:
-                publishing.recover(ctx, lease)
+                if not _wait_if_frozen(ctx, lease):
+                    publishing.recover(ctx, lease)
             else:
                 problems = [
                     ctx.quotable(error)
@@ -63,6 +65,9 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
         log.warning("Task %s: %s", task_id, problem)
     with ctx.store.read() as conn:
         ended = was_running and tasks.get(conn, task_id).ended_at is not None
+        used = sum(entry.held_pence + entry.spent_pence for entry in ledger.of_task(conn, task_id))
+    if used > lease.task.quote["total_pence"]:
+        budget_alerts.announce_book(ctx, lease.task.key, lease.task.simulated, lease.task.month)
     return Visited(
         task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable and was_healthy
     )
@@ -88,6 +93,18 @@ def visit_if_ours(ctx: Context, task_id: str, marketplace: str) -> None:
         in_house.visit(ctx, task_id)
     elif marketplace in ctx.marketplace_names:
         visit(ctx, task_id)
+
+
+def _wait_if_frozen(ctx: Context, lease: Lease) -> bool:
+    """A freeze holds back a task that was never sent. It can still expire or be cancelled."""
+    now = ctx.clock()
+    with lease.write() as conn:
+        task = lease.task
+        unsent = task.first_sent_at is None and task.cancel_requested_at is None and now < task.deadline
+        waits = unsent and any(each.frozen for each in caps.read(conn, task.key))
+        if waits:
+            lease.release(conn, min(now + RECHECK_FREEZE, task.deadline))
+    return waits
 
 
 def _put_off(ctx: Context, lease: Lease, problem: str, *, passing: bool) -> None:

@@ -1,10 +1,13 @@
 """Finance's controls beyond the two caps."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from handoff_sdk import SpendRefused, errors
+from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.store.database import Store
 from tests.support import NOTE, books, packet
 
@@ -154,3 +157,41 @@ def test_each_level_of_the_month_is_announced_once(box, caplog):
     [first, *_] = [message for message in caplog.messages if "reached" in message]
     assert "£21.45 of £35.75" in first
     assert box.client.settings.redactor().redact(first).text == first
+
+
+def test_a_level_reached_by_a_correction_is_not_lost(box, caplog):
+    box.client.finance.set_caps("default", monthly_pence=3000)
+    box.client.finance.adjust(buy(box.client, "a").id, 800, why="Bank charge", native_amount=0)
+    buy(box.client, "b")
+    assert [caplog.text.count(f"reached {level}%") for level in (50, 80)] == [1, 0]
+
+
+def test_a_charge_above_the_hold_announces_the_level_that_it_reaches(box, caplog, monkeypatch):
+    box.client.finance.set_caps("default", monthly_pence=1500)
+    task = buy(box.client, "a")
+    read = SandboxAdapter.read
+    monkeypatch.setattr(SandboxAdapter, "read", lambda *args: replace(read(*args), charged=Cost(1500)))
+    box.client.cancel(task.id)
+    assert [caplog.text.count(f"reached {level}%") for level in (50, 80, 100)] == [1, 1, 1]
+
+
+def test_a_cap_of_nothing_announces_its_first_refusal(box, caplog):
+    box.client.finance.set_caps("default", monthly_pence=0)
+    assert [refused(box.client).code for _ in range(2)] == ["monthly_cap"] * 2
+    assert caplog.text.count("is being refused") == 1
+
+
+@pytest.mark.parametrize("unfrozen", [True, False])
+def test_a_freeze_holds_back_a_task_that_an_outage_left_unsent(box, unfrozen):
+    box.faults.disconnect("create", times=100)
+    task = buy(box.client, "a")
+    box.client.finance.freeze()
+    box.faults.clear()
+    box.client.sweep()
+    assert (box.listings, box.client.spend().reserved_pence) == ([], 715)
+    if unfrozen:
+        box.client.finance.unfreeze()
+    box.advance(timedelta(minutes=1) if unfrozen else timedelta(days=30))
+    box.client.sweep()
+    after = (box.client.get(task.id).status, box.client.spend().reserved_pence)
+    assert after == (("open", 715) if unfrozen else ("expired", 0))
