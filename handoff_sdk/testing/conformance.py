@@ -52,6 +52,7 @@ class Conformance:
     def test_good_work_is_paid_once_with_its_evidence(self, run: "_Run") -> None:
         task = run.post()
         assert run.post().replayed
+        run.reconcile()
         run.submit(task, good=True)
         outcome = run.settle(task).outcome
         assert outcome is not None
@@ -69,6 +70,7 @@ class Conformance:
         assert run.settle(task).status == "rejected"
         run.stage.advance(timedelta(days=60))
         assert run.rig.charged() == 0
+        run.reconcile()
 
     def test_a_task_that_nobody_takes_expires(self, run: "_Run") -> None:
         assert (run.settle(run.post()).status, run.rig.charged()) == ("expired", 0)
@@ -132,6 +134,7 @@ class _Run:
         self.stage = stage
         self.client = stage.client
         self._worker_is_acting = False
+        self._failing = False
         self._sweeps = 0
 
     def packet(self, **changes: Any) -> dict[str, Any]:
@@ -196,7 +199,18 @@ class _Run:
                 pytest.fail(f"The task never settled: {self.client.get(task.id).attention}")
         assert sum(entry.native_amount for entry in entries if entry.kind == "settle") == self.rig.charged()
         assert self.client.finance.verify().problems == []
+        # Not while requests are being failed on purpose.
+        if not self._failing:
+            self.reconcile()
         return self.client.get(task.id)
+
+    def reconcile(self) -> None:
+        """`verify --remote` compares every task, and finds no difference."""
+        name = self.client.tasks()[0].marketplace
+        [check] = [
+            each for each in self.client.finance.verify(remote=True).marketplaces if each.marketplace == name
+        ]
+        assert (check.differences, check.tasks_compared) == ([], len(self.client.tasks())), check.unchecked
 
     @contextmanager
     def failing(self, step: int, fault: str) -> Iterator[list[str]]:
@@ -218,7 +232,7 @@ class _Run:
                 raise httpx.ReadTimeout(fault, request=request)
             return httpx.Response(429 if fault == "rate limit" else 503, headers={"Retry-After": "1"})
 
-        with patch.object(self.rig, "handle", faulty):
+        with patch.object(self.rig, "handle", faulty), patch.object(self, "_failing", True):
             yield struck
 
 
