@@ -11,6 +11,7 @@ from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.store import caps, ledger, tasks, timeline
 from handoff_sdk.store.ledger import Entry
+from handoff_sdk.workflows import budget_alerts
 from handoff_sdk.workflows.context import Context
 
 MAX_WHY_CHARS = 300
@@ -66,4 +67,5 @@ def adjust(
         ledger.append(conn, entry, ledger.total(conn, entry.book))
         words = f"{actor} corrected the books by {format_pence(entry.spent_pence)}: {note}"
         timeline.add(conn, task.id, entry.at, "adjusted", words)
+    budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)
     return LedgerEntry.model_validate(vars(entry))
