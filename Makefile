@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo disasters test lint
 
 demo: .venv/product
 	$(BIN)/handoff demo
 
 test: .venv/tools
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
+
+disasters: .venv/tools
+	$(BIN)/python -m tests.disasters
 
 lint: .venv/tools
 	$(BIN)/ruff check .

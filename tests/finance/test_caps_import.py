@@ -162,11 +162,12 @@ def test_random_sheets_are_read_exactly_and_a_split_one_never_wrongly():
         assert read == caps, typed
 
 
-def test_mangled_files_raise_only_invalid_input():
-    rng = random.Random(7)
+@pytest.mark.parametrize(("seed", "inputs"), [(7, 1500)])
+def test_mangled_files_raise_only_invalid_input(seed, inputs):
+    rng = random.Random(seed)
     pieces = [*",;\t|\"'\r\n\0£$.-() 019p\xa0\ufeff²٣İ", "sep=", "Total", "Currency", "9" * 5000, HEAD]
     outcomes = set()
-    for _ in range(1500):
+    for _ in range(inputs):
         text = rng.choice([CLEAN, POUNDS + ",Notes" + BARE, "sep=,\n" + CLEAN])
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(text))

@@ -1,0 +1,119 @@
+"""Real processes that post, receive and sweep, each keeping a journal of what it was told."""
+
+import itertools
+import json
+import logging
+import multiprocessing
+import random
+import threading
+import time
+import traceback
+from functools import partial
+
+from handoff_sdk.errors import HandoffError, SpendRefused
+from tests.support import packet
+
+PATIENCE_SECONDS = 90
+
+
+def wait_until(condition, seconds=PATIENCE_SECONDS):
+    give_up_at = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < give_up_at:
+        time.sleep(0.005)
+    return bool(met)
+
+
+def post(client, order):
+    task = client.post(
+        packet(
+            ask=f"Write down the opening hours of shop {order}",
+            checks=[{"type": "text", "min_chars": 10}],
+            labels={"order": str(order)},
+        ),
+        idempotency_key=f"order-{order}",
+    )
+    return {"order": order, "task": task.id, "listing": task.listing_id}
+
+
+def receive(client, market, event):
+    receipt = client.receive_webhook("sandbox", event.body, market.sign(event))
+    if receipt.status_code == 200:
+        return {"event": event.id}
+    # "failed" is how a receipt reports an exception that is not a HandoffError.
+    return {"bug" if receipt.code == "failed" else "error": f"{receipt.code}: {receipt.message}"}
+
+
+def sweep(client):
+    report = client.sweep(workers=2)
+    return {"ended": report.ended} | ({"bug": report.problems} if report.problems else {})
+
+
+def posts(client, orders, seed):
+    """Rivals are given the same orders, so they race for idempotency keys as well as for the cap."""
+    for order in itertools.cycle(random.Random(seed).sample(orders, len(orders))):
+        yield "post", partial(post, client, order)
+
+
+def sweeps(client, market=None, events=()):
+    for event in itertools.cycle(events or [None]):
+        if event:
+            yield "webhook", partial(receive, client, market, event)
+        yield "sweep", partial(sweep, client)
+
+
+class Worker:
+    """Forked, so that it starts at once. A note is written only after the call that it reports returned."""
+
+    def __init__(self, client, steps, journal):
+        self._journal = journal
+        self._stop = journal.with_suffix(".stop")
+        journal.write_bytes(b"")
+        self._stop.unlink(missing_ok=True)
+        self.process = multiprocessing.get_context("fork").Process(target=self._run, args=(client, steps))
+        self.process.start()
+
+    def notes(self):
+        return [json.loads(line) for line in self._journal.read_bytes().split(b"\n")[:-1]]
+
+    def errors(self):
+        return [note["error"] for note in self.notes() if "error" in note]
+
+    def successes(self):
+        return sum("done" in note and "error" not in note for note in self.notes())
+
+    def interrupted(self):
+        """The call that was begun and never returned, if any."""
+        calls = [note.get("begun") for note in self.notes() if "begun" in note or "done" in note]
+        return calls[-1] if calls else None
+
+    def stop(self):
+        self._stop.touch()
+        self.process.join(PATIENCE_SECONDS)
+        assert self.process.exitcode == 0, f"A worker hung or died, with status {self.process.exitcode}."
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+    def _note(self, **note):
+        with self._journal.open("ab", buffering=0) as journal:
+            journal.write(json.dumps(note).encode() + b"\n")
+
+    def _run(self, client, steps):
+        logging.disable()
+        threading.excepthook = lambda raised: self._note(bug=repr(raised.exc_value))
+        client.on_outcome(lambda outcome: self._note(outcome=outcome.model_dump(mode="json")))
+        for name, step in steps:
+            if self._stop.exists():
+                break
+            self._note(begun=name)
+            try:
+                result = step()
+            except SpendRefused as refusal:
+                result = {"refused": refusal.code}
+            except HandoffError as error:
+                result = {"error": f"{error.code}: {error.message}"}
+            except Exception:
+                result = {"bug": traceback.format_exc()}
+            self._note(done=name, **result)
+        client.close()

@@ -1,0 +1,37 @@
+"""A few rounds of each disaster on SQLite. `make disasters` runs them in full, on both stores."""
+
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.disasters import strikes
+from tests.disasters.scene import Scene
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="The workers are forked."),
+    pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
+]
+
+
+def test_killed_processes_lose_nothing_and_buy_nothing_twice(tmp_path):
+    counts = strikes.kill(Scene(tmp_path, "sqlite:///store.db", seed=1, dedupes=False), rounds=3)
+    assert counts["kills in a post"] + counts["kills in a sweep"] > 0
+
+
+def test_a_full_disk_gives_errors_and_then_passes(tmp_path):
+    try:
+        with strikes.small_disk(tmp_path / "disk", megabytes=4) as disk:
+            counts = strikes.fill_disk(Scene(tmp_path, "sqlite:///disk/store.db", seed=1), 1, disk)
+    except strikes.CannotMount as reason:
+        pytest.skip(str(reason))
+    assert counts["errors"] > 0
+
+
+def test_a_store_that_forgets_is_caught(tmp_path):
+    scene = Scene(tmp_path, "sqlite:///store.db", seed=1)
+    with closing(sqlite3.connect(tmp_path / "store.db")) as store, store:
+        store.execute("DELETE FROM handoff_deliveries")
+    with pytest.raises(AssertionError, match="never delivered"):
+        scene.finish()
