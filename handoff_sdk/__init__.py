@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from handoff_sdk import checks, errors
+    from handoff_sdk import checks, errors, records
     from handoff_sdk.client.asynchronous import AsyncHandoffClient
     from handoff_sdk.client.reviews import AsyncReview, Review
     from handoff_sdk.client.sync import HandoffClient
@@ -43,6 +43,7 @@ __all__ = [
     "WebhookReceipt",
     "checks",
     "errors",
+    "records",
 ]
 
 # Imported on first use, so that building a packet or redacting text does not load the store.
@@ -67,7 +68,7 @@ _NAMES_BY_MODULE = {
 
 
 def _load(name: str) -> Any:
-    if name in ("checks", "errors"):
+    if name in ("checks", "errors", "records"):
         return import_module(f"{__name__}.{name}")
     for module, names in _NAMES_BY_MODULE.items():
         if name in names:

@@ -24,6 +24,28 @@ HandoffError
 
 from typing import Any
 
+__all__ = [
+    "AgentSuspended",
+    "DoesNotFit",
+    "HandoffError",
+    "IdempotencyConflict",
+    "InvalidInput",
+    "InvalidPacket",
+    "InvalidSettings",
+    "InvalidWebhook",
+    "LeakBlocked",
+    "MarketplaceError",
+    "MarketplaceRefused",
+    "MarketplaceUnavailable",
+    "NotFound",
+    "ReplyLost",
+    "SpendRefused",
+    "StoreError",
+    "UnrecognisedReply",
+    "WaitTimeout",
+    "WrongState",
+]
+
 
 class HandoffError(Exception):
     """A stable `code` for programs, a `message` for people, and the figures behind it in `details`.

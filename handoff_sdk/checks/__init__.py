@@ -1,12 +1,12 @@
 """`accept_if` in a form that code can run.
 
-A check is only data, so that another process can judge by it days later. To add one, subclass `Check`
-with a `type` of its own.
+A check is only data, so that another process can judge by it days later.
+To run code of your own, use `Custom`.
 """
 
 from handoff_sdk.checks._answers import Text
 from handoff_sdk.checks._any_of import AnyOf
-from handoff_sdk.checks._base import Check, Evidence, parse_check
+from handoff_sdk.checks._base import Check
 from handoff_sdk.checks._custom import Custom
 from handoff_sdk.checks._photos import LegibleText, NotReused, Photos, TakenAfterPosting, TakenNear
 from handoff_sdk.checks._questions import Choice, Fields, Question
@@ -16,7 +16,6 @@ __all__ = [
     "Check",
     "Choice",
     "Custom",
-    "Evidence",
     "Fields",
     "LegibleText",
     "NotReused",
@@ -25,5 +24,4 @@ __all__ = [
     "TakenAfterPosting",
     "TakenNear",
     "Text",
-    "parse_check",
 ]

@@ -9,7 +9,7 @@ from pydantic import (
 )
 
 from handoff_sdk._strict import Items, Words
-from handoff_sdk.checks._base import Check, Evidence
+from handoff_sdk.checks._base import Check, EvidenceKind
 
 
 class Text(Check):
@@ -39,5 +39,5 @@ class Text(Check):
             sentence += " that includes " + " and ".join(f'"{phrase}"' for phrase in self.contains)
         return sentence + "."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"text"})

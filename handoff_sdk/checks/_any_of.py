@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SerializeAsAny
 
 from handoff_sdk._strict import Items, nested
-from handoff_sdk.checks._base import Check, Evidence, parse_check
+from handoff_sdk.checks._base import Check, EvidenceKind, parse_check
 
 
 def _check(value: object) -> Check:
@@ -24,7 +24,7 @@ class AnyOf(Check):
         ways = " Or: ".join(check.sentence() for check in self.checks)
         return f"Do at least one of these. Either: {ways}" if len(self.checks) > 1 else ways
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         """Only what every alternative needs, since a marketplace refuses work that lacks any of it."""
         return frozenset.intersection(*(check.evidence() for check in self.checks))
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from handoff_sdk._strict import StrictModel, suggest
 
-Evidence = Literal["text", "photo"]
+EvidenceKind = Literal["text", "photo"]
 
 
 class Check(StrictModel):
@@ -17,7 +17,7 @@ class Check(StrictModel):
         """The condition as the listing states it, since disputes are judged against the listing."""
         raise NotImplementedError
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         """What the worker must send for this check to be run."""
         raise NotImplementedError
 

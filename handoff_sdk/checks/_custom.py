@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from handoff_sdk._strict import Words
-from handoff_sdk.checks._base import Check, Evidence
+from handoff_sdk.checks._base import Check, EvidenceKind
 
 
 def _seconds(value: object) -> object:
@@ -29,5 +29,5 @@ class Custom(Check):
     def sentence(self) -> str:
         return self.text
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset()

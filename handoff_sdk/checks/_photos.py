@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from handoff_sdk._strict import Words
-from handoff_sdk.checks._base import Check, Evidence
+from handoff_sdk.checks._base import Check, EvidenceKind
 
 
 class Photos(Check):
@@ -19,7 +19,7 @@ class Photos(Check):
         count = "1 photo," if self.min == 1 else f"{self.min} different photos, each"
         return f"Attach at least {count} no smaller than {self.min_side_px} pixels on its shorter side."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"photo"})
 
 
@@ -40,7 +40,7 @@ class LegibleText(Check):
             return "The text must be readable in a photo."
         return f'A photo must clearly show the text "{self.contains}", or whatever is written there instead.'
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"photo"})
 
     def needs(self) -> frozenset[str]:
@@ -61,7 +61,7 @@ class TakenNear(Check):
             "with the camera's location setting on, and send the original files."
         )
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"photo"})
 
 
@@ -73,7 +73,7 @@ class TakenAfterPosting(Check):
     def sentence(self) -> str:
         return "Take the photos after this task was posted, and send the original files, which hold the date."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"photo"})
 
 
@@ -85,5 +85,5 @@ class NotReused(Check):
     def sentence(self) -> str:
         return "Do not send a photo that has been sent for another task."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"photo"})

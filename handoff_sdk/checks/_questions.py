@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
 
 from handoff_sdk._strict import Items, StrictModel, Words, nested
-from handoff_sdk.checks._base import Check, Evidence
+from handoff_sdk.checks._base import Check, EvidenceKind
 
 _TYPE_SPELLINGS: dict[object, str] = {
     spelling: name
@@ -127,7 +127,7 @@ class Choice(Check):
     def sentence(self) -> str:
         return f"In your note, write a line with {self.question().instruction()}."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"text"})
 
 
@@ -168,5 +168,5 @@ class Fields(Check):
         lines = "; ".join(field.instruction() for field in self.fields)
         return f"In your note, write one line for each answer: {lines}."
 
-    def evidence(self) -> frozenset[Evidence]:
+    def evidence(self) -> frozenset[EvidenceKind]:
         return frozenset({"text"})

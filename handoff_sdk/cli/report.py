@@ -36,9 +36,9 @@ def report(
             climbs = client.escalations(month=month, key=key)
             show(climbs, add_escalations(page_for(client), climbs))
         elif csv:
-            write_file(client.finance.export_csv(month, key, as_of, simulated))
+            write_file(client.finance.export_csv(month, key=key, as_of=as_of, simulated=simulated))
         else:
-            figures = client.finance.report(month, key, as_of, simulated)
+            figures = client.finance.report(month, key=key, as_of=as_of, simulated=simulated)
             used = ", ".join(line.name for line in figures.by_marketplace)
             named = used or (client.marketplace if simulated is None else "none this month")
             page = headed_page(client.store, named, simulated=figures.simulated)

@@ -57,11 +57,14 @@ class AsyncFinance:
     async def export_csv(
         self,
         month: str | None = None,
+        *,
         key: str | None = None,
         as_of: AsOf | None = None,
         simulated: bool | None = None,
     ) -> AsyncIterator[str]:
-        pieces = await asyncio.to_thread(self._sync.export_csv, month, key, as_of, simulated)
+        pieces = await asyncio.to_thread(
+            self._sync.export_csv, month, key=key, as_of=as_of, simulated=simulated
+        )
         while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
             yield piece
 
@@ -115,7 +118,7 @@ class AsyncHandoffClient:
     evidence = _threaded(HandoffClient.evidence)
     spend = _threaded(HandoffClient.spend)
     escalations = _threaded(HandoffClient.escalations)
-    record_climb = _threaded(HandoffClient.record_climb)
+    _record_climb = _threaded(HandoffClient._record_climb)
     receive_webhook = _threaded(HandoffClient.receive_webhook)
     pause = _threaded(HandoffClient.pause)
     sweep = _threaded(HandoffClient.sweep)
@@ -133,7 +136,9 @@ class AsyncHandoffClient:
 
     async def reviews(self) -> list[AsyncReview]:
         """What a person must decide, least time left first."""
-        return [AsyncReview.of(item, self._sync._ctx) for item in await asyncio.to_thread(self._sync.reviews)]
+        return [
+            AsyncReview._of(item, self._sync._ctx) for item in await asyncio.to_thread(self._sync.reviews)
+        ]
 
     def asgi_app(self) -> "ASGIApp":
         """`receive_webhook` as a mountable app, at POST /webhooks/{marketplace}."""

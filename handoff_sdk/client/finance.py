@@ -79,6 +79,7 @@ class Finance:
     def report(
         self,
         month: str | None = None,
+        *,
         key: str | None = None,
         as_of: AsOf | None = None,
         simulated: bool | None = None,
@@ -89,6 +90,7 @@ class Finance:
     def export_csv(
         self,
         month: str | None = None,
+        *,
         key: str | None = None,
         as_of: AsOf | None = None,
         simulated: bool | None = None,
@@ -96,7 +98,7 @@ class Finance:
         """The report's ledger entries, in pieces. Write them as UTF-8, with `newline=""`."""
         return reporting.export_csv(self._ctx, month, key, as_of, simulated)
 
-    def verify(self, remote: bool = False, *, month: str | None = None) -> Reconciliation:
+    def verify(self, *, remote: bool = False, month: str | None = None) -> Reconciliation:
         """Replay the ledger, and list whatever does not add up. Nothing is changed.
 
         With `remote`, also compare every task, or those of `month`, with its marketplace's own account.

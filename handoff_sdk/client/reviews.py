@@ -15,7 +15,7 @@ class _Answerable(ReviewItem):
     _ctx: Context = PrivateAttr()
 
     @classmethod
-    def of(cls, item: ReviewItem, ctx: Context) -> Self:
+    def _of(cls, item: ReviewItem, ctx: Context) -> Self:
         review = cls.model_construct(**dict(item))
         review._ctx = ctx
         return review

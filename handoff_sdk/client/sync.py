@@ -105,7 +105,7 @@ class HandoffClient:
         """The listing, redactions, quote and warnings. Nothing is held or published."""
         return planning.preview(self._ctx, Handoff.coerce(packet), self.key)
 
-    def check(self, packet: object, text: str = "", files: Iterable[str | Path] = ()) -> Judgement:
+    def check(self, packet: object, *, text: str = "", files: Iterable[str | Path] = ()) -> Judgement:
         """Judge a note and local files as if the packet had just been posted. Nothing is spent."""
         return trying.try_checks(self._ctx, Handoff.coerce(packet), text, files)
 
@@ -180,7 +180,7 @@ class HandoffClient:
 
     def reviews(self) -> list[Review]:
         """What a person must decide, least time left first."""
-        return [Review.of(item, self._ctx) for item in reviewing.queue(self._ctx)]
+        return [Review._of(item, self._ctx) for item in reviewing.queue(self._ctx)]
 
     def evidence(self, sha256: str) -> bytes:
         """The content of a worker's file. It is a stranger's: do not run it or serve it as a page."""
@@ -195,7 +195,7 @@ class HandoffClient:
         """Why agents got stuck and what resolved it, for every key or one, this month or in `month`."""
         return escalations.report(self._ctx, self.key, key, month)
 
-    def record_climb(self, note: ClimbNote) -> None:
+    def _record_climb(self, note: ClimbNote) -> None:
         """Keep a climb for `escalations`. A `Ladder` calls this itself."""
         escalations.record(self._ctx, self.key, note)
 

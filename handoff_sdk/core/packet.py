@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from handoff_sdk._strict import Items, StrictModel, Words, mention, nested
-from handoff_sdk.checks import Check, parse_check
+from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.documents import MAX_BYTES, parser_for, read_document
 from handoff_sdk.core.money import MAX_PENCE
 from handoff_sdk.errors import InvalidPacket

@@ -94,10 +94,6 @@ def scrub(packet: Handoff, redactor: Redactor) -> Handoff:
     return protect(packet, redactor).packet
 
 
-def fingerprint(packet: Handoff, redactor: Redactor) -> Fingerprint:
-    return protect(packet, redactor).fingerprint
-
-
 def without_secrets(data: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     """Free-form JSON without its credentials and cards."""
     fields = {"context": plain_copy(data, "answer")}

@@ -20,14 +20,14 @@ T = TypeVar("T")
 
 class Client(Protocol):
     def post(self, packet: object, *, idempotency_key: str | None, retry_of: str | None) -> Task: ...
-    def record_climb(self, note: ClimbNote) -> None: ...
+    def _record_climb(self, note: ClimbNote) -> None: ...
 
 
 class AsyncClient(Protocol):
     def post(
         self, packet: object, *, idempotency_key: str | None, retry_of: str | None
     ) -> Awaitable[Task]: ...
-    def record_climb(self, note: ClimbNote) -> Awaitable[None]: ...
+    def _record_climb(self, note: ClimbNote) -> Awaitable[None]: ...
 
 
 class _Ladder:
@@ -53,7 +53,7 @@ class _Ladder:
             steps={None: step, "retry": step, "replan": replan, "specialist": specialist},
             bounds=self._bounds,
             post=partial(self._client.post, **ids),
-            record=self._client.record_climb,
+            record=self._client._record_climb,
             sleep=self._sleep,
             clock=self._clock,
         )

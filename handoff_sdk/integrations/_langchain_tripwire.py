@@ -31,7 +31,7 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
     """Stops the tool calls of a stuck run, and tells the model why.
 
     The count lives in the thread's checkpoint. It starts again with new input, and after a person answers.
-    `checkpoint` says whether a tool's result is verified progress, and may name it.
+    `is_checkpoint(tool, result)` says whether a call made verified progress.
     """
 
     state_schema = _State
@@ -40,11 +40,11 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
         self,
         budget: Budget,
         *,
-        checkpoint: Callable[[ToolMessage], bool | str] | None = None,
+        is_checkpoint: Callable[[str, ToolMessage], bool] = lambda tool, result: False,
         secret: str | bytes | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._checkpoint = checkpoint
+        self._is_checkpoint = is_checkpoint
         self._clock = clock
         # Its own clock stands still: only time spent in the model and in tools is added, never a pause.
         self._fresh = partial(Tripwire, budget, lambda: 0.0, secret=secret)
@@ -63,8 +63,8 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
             if result.name == TOOL_NAME:
                 if json.loads(result.text)["status"] != "refused":
                     tripwire.reset()
-            elif self._checkpoint and (progress := self._checkpoint(result)):
-                tripwire.checkpoint(progress if isinstance(progress, str) else f"{result.name} succeeded.")
+            elif self._is_checkpoint(result.name or "", result):
+                tripwire.checkpoint(f"{result.name} succeeded.")
         return {"handoff_tripwire": {"saved": tripwire.state(), "since": self._clock()}}
 
     def after_model(self, state: _State, runtime: object) -> dict[str, Any]:

@@ -18,6 +18,8 @@ from handoff_sdk.sandbox.courier import Courier
 from handoff_sdk.sandbox.market import SandboxMarket
 from handoff_sdk.sandbox.terms import NOTICE
 
+__all__ = ["create_app"]
+
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 MAX_LISTINGS_SHOWN = 200
 

@@ -18,6 +18,8 @@ from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_bounds, month_of
 from handoff_sdk.testing import _shops
 
+__all__ = ["simulate_month"]
+
 _MONTHLY_CAPS_PENCE = {"research": 30_000, "onboarding": 15_000, "support": 12_000}
 _APPROVAL_ABOVE_PENCE = 2000
 #: What is left waiting for people all began this recently, so that none of it is about to lapse.

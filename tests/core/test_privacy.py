@@ -4,7 +4,7 @@ import json
 import pytest
 
 from handoff_sdk import checks
-from handoff_sdk.core.privacy import fingerprint, redact_message, scrub
+from handoff_sdk.core.privacy import protect, redact_message, scrub
 from handoff_sdk.redaction import Redactor
 from tests.core.packets import CARD, FIELDS, PASSWORD, packet
 
@@ -16,7 +16,7 @@ def stored(**changes):
 
 
 def digest(**changes):
-    return fingerprint(packet(**changes), REDACTOR).digest
+    return protect(packet(**changes), REDACTOR).fingerprint.digest
 
 
 @pytest.mark.parametrize("secret", [PASSWORD, CARD, "Bluebell"])
@@ -81,7 +81,9 @@ def test_a_digest_cannot_confirm_a_guess_at_a_secret():
 
 
 def test_personal_data_and_checks_make_a_different_task():
-    first, second = (fingerprint(packet(ask=f"Email {who}@example.org"), REDACTOR) for who in ("al", "jo"))
+    first, second = (
+        protect(packet(ask=f"Email {who}@example.org"), REDACTOR).fingerprint for who in ("al", "jo")
+    )
     assert first.digest != second.digest
     assert [name for name in first.fields if first.fields[name] != second.fields[name]] == ["ask"]
     assert digest(checks=[checks.Photos()]) != digest(checks=[checks.Text()])
@@ -89,7 +91,7 @@ def test_personal_data_and_checks_make_a_different_task():
 
 def test_a_repeat_is_found_after_history_reveals_a_secret():
     before = digest(ask="Type marmalade77")
-    after = fingerprint(packet(ask="Type marmalade77", context={"password": "marmalade77"}), REDACTOR)
+    after = protect(packet(ask="Type marmalade77", context={"password": "marmalade77"}), REDACTOR).fingerprint
     assert after.digest != before
     assert after.aliases == (after.digest, before)
 

@@ -144,7 +144,7 @@ def test_a_bug_is_raised_and_buys_nothing(box):
 
 
 def test_recording_never_raises(box, monkeypatch, caplog):
-    monkeypatch.setattr(box.client, "record_climb", script(StoreError("down")))
+    monkeypatch.setattr(box.client, "_record_climb", script(StoreError("down")))
     assert climb(box, script(TimeoutError(), "hours")).value == "hours"
     assert "not recorded" in caplog.text
 

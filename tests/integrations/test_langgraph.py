@@ -265,6 +265,20 @@ def test_the_tripwire_stops_a_loop_until_a_person_helps(box, handoffs, seconds, 
     assert told == ["nothing"] * 3
 
 
+@pytest.mark.parametrize(("progress", "stopped"), [(("look", "found"), False), (("look", "other"), True)])
+def test_verified_progress_holds_off_a_stall(progress, stopped):
+    def look():
+        """Look it up."""
+        return "found"
+
+    tripwire = TripwireMiddleware(
+        Budget(max_steps=9, max_seconds=60, max_repeats=9, stall_steps=2),
+        is_checkpoint=lambda tool, result: (tool, result.text) == progress,
+    )
+    state = agent_calling(["look"] * 4, [look], middleware=[tripwire]).invoke({"messages": ["go"]}, THREAD)
+    assert any("checkpoint_stall" in each.text for each in state["messages"]) == stopped
+
+
 def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, handoffs):
     now = [0]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from handoff_sdk import Handoff, checks
-from handoff_sdk.core.privacy import fingerprint, scrub
+from handoff_sdk.core.privacy import protect, scrub
 from handoff_sdk.errors import InvalidPacket
 from handoff_sdk.judging.evidence import Evidence
 from handoff_sdk.judging.verdicts import judge
@@ -155,7 +155,8 @@ def test_nested_checks_survive_storage_and_count_for_sameness():
 
     stored = scrub(nesting(checks.Text()), Redactor())
     assert Handoff.coerce(stored.model_dump(mode="json")).checks == nesting(checks.Text()).checks
-    assert fingerprint(stored, Redactor()).digest != fingerprint(nesting(checks.Photos()), Redactor()).digest
+    other = protect(nesting(checks.Photos()), Redactor())
+    assert protect(stored, Redactor()).fingerprint.digest != other.fingerprint.digest
 
 
 def test_values_reach_the_outcome_and_sentences_reach_the_listing_whole(box):
