@@ -80,9 +80,13 @@ def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
     with ctx.store.write() as conn:
         _require_unresolved(tasks.get(conn, task_id, lock=True))
         tasks.wake(conn, task_id, ctx.clock())
-    lease = ctx.leases.take(task_id)
-    if lease is None:
-        raise WrongState(f"Task {task_id} is being worked on. Try again in half a minute.", code="busy")
+    if (lease := ctx.leases.take(task_id)) is not None:
+        with suppress(LeaseLost):
+            return _resolve(ctx, lease, listing_id)
+    raise WrongState(f"Task {task_id} is being worked on. Try again in half a minute.", code="busy")
+
+
+def _resolve(ctx: Context, lease: Lease, listing_id: str | None) -> None:
     with ctx.leases.renewing(lease.renew):
         try:
             _require_unresolved(lease.task)

@@ -157,3 +157,20 @@ def test_a_hold_is_not_freed_while_the_create_may_still_land(forgetful):
     task = forgetful.client.post(packet())
     with pytest.raises(errors.WrongState, match="may still land"):
         forgetful.client.resolve(task.id, not_posted=True)
+
+
+def test_a_resolve_that_stalls_and_loses_its_lease_says_so_and_changes_nothing(forgetful, monkeypatch):
+    box = forgetful
+    box.faults.fail("create", status=500)
+    task = box.client.post(packet())
+
+    def stall_while_a_sweeper_takes_over(*_):
+        monkeypatch.setattr(SandboxAdapter, "find", real)
+        box.advance(timedelta(minutes=10))
+        box.client.sweep()
+
+    real = SandboxAdapter.find
+    monkeypatch.setattr(SandboxAdapter, "find", stall_while_a_sweeper_takes_over)
+    with pytest.raises(errors.WrongState, match="being worked on"):
+        box.client.resolve(task.id, not_posted=True)
+    assert (box.client.get(task.id).status, books(box)) == ("needs_attention", (715, 0))
