@@ -1,0 +1,142 @@
+"""The clock, and what goes wrong in the middle of a call: crashes, rivals, pauses and a bad network."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+
+import httpx
+
+#: Together, and with retries, these stay under the five minutes for which a create is taken to be in flight.
+PAUSE = timedelta(seconds=45)
+LATEST_ARRIVAL = timedelta(minutes=2)
+
+NETWORK_FAULTS = ("lost reply", "lost reply", "late request", "429", "5xx", "refused connection", "403")
+
+
+class Crash(BaseException):
+    """The process dies. No `except Exception` sees it, and it commits and sends nothing more."""
+
+
+@dataclass
+class Call:
+    """One call that a process has under way."""
+
+    #: Chances, at each gap, are multiplied by this.
+    rivalry: float = 1
+    on_commit: list = field(default_factory=list)
+    crashed: bool = False
+    paused: bool = False
+
+
+class Chaos:
+    def __init__(self, rng, start, faults, *, note, overhear, rival):
+        self._rng, self._now, self._faults = rng, start, faults
+        self._note, self._overhear, self._rival = note, overhear, rival
+        # Each seed has its own weather, since a mix of everything at once hides what needs a quiet spell.
+        self._crash = rng.choice([0, 0.01, 0.04])
+        self._rivalry = rng.choice([0, 0.01, 0.02])
+        self._network = rng.choice([0, 0.1, 0.3])
+        self._calls = []
+        self._in_flight = []
+        self._streak = []
+        self.calm = False
+        self.outage = False
+
+    def now(self):
+        return self._now
+
+    def sleep(self, seconds):
+        self.move_to(self._now + timedelta(seconds=seconds))
+
+    def move_to(self, moment):
+        while self._in_flight and self._in_flight[0][0] <= moment:
+            arrives_at, arrive = self._in_flight.pop(0)
+            self._now = max(self._now, arrives_at)
+            arrive()
+        self._now = moment
+
+    @contextmanager
+    def call(self, **details):
+        self._calls.append(Call(**details))
+        try:
+            yield
+        finally:
+            self._calls.pop()
+
+    def between_statements(self):
+        self._maybe_rival(1)
+
+    def before_commit(self):
+        self._maybe_crash("before a commit")
+
+    def after_commit(self):
+        waiting = self._calls[-1].on_commit
+        while waiting:
+            waiting.pop()()
+        self._gap("after a commit")
+
+    def carry(self, request, answer):
+        self._overhear(f"{request.url} {request.headers.raw} {request.read().decode()}")
+        self._gap("before a request")
+        try:
+            return self._send(request, answer)
+        finally:
+            self._gap("after a request")
+
+    def _send(self, request, answer):
+        fault = self._next_fault(request)
+        if fault is not None:
+            self._note(f"network: {fault}", f"{request.method} {request.url.path}")
+        match fault:
+            case "late request":
+                self._in_flight.append((self._now + LATEST_ARRIVAL, partial(answer, request)))
+                raise httpx.ReadTimeout("The request is still on its way.")
+            case "lost reply":
+                self._faults.lose_reply()
+            case "429":
+                self._faults.rate_limit(retry_after=self._rng.choice([1, 60]))
+            case "5xx":
+                self._faults.fail(status=self._rng.choice([500, 502, 503]))
+            case "403":
+                self._faults.fail(status=403)
+            case "refused connection" | "outage":
+                self._faults.disconnect()
+        return answer(request)
+
+    def _next_fault(self, request):
+        if self.calm:
+            return None
+        if self.outage:
+            return "outage"
+        # Writes are where money moves, and a run of faults is what outlasts the retries.
+        if not self._streak and self._rng.random() < self._network * (
+            1.5 if request.method == "POST" else 0.3
+        ):
+            self._streak = [self._rng.choice(NETWORK_FAULTS)] * self._rng.choice([1, 1, 2, 5])
+        return self._streak.pop() if self._streak else None
+
+    def _gap(self, where):
+        self._maybe_crash(where)
+        self._maybe_rival(2)
+
+    def _maybe_crash(self, where):
+        call = self._calls[-1]
+        if not call.crashed and not self.calm and self._rng.random() < self._crash:
+            call.crashed = True
+            self._note(f"crash: {where}")
+        if call.crashed:
+            raise Crash
+
+    def _maybe_rival(self, weight):
+        if self.calm or len(self._calls) != 1:
+            return
+        call = self._calls[0]
+        if self._rng.random() < self._rivalry * call.rivalry * weight:
+            if not call.paused and self._rng.random() < 0.4:
+                call.paused = True
+                self._note("rival: after a pause that outlasts a lease")
+                self.move_to(self._now + PAUSE)
+            else:
+                self._note("rival: in the middle of a call")
+            self._rival()

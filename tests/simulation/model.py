@@ -1,0 +1,243 @@
+"""What must always be true. It uses none of the product's arithmetic or queries.
+
+It knows what the people in the story asked for, and reads the listings and the store's raw rows.
+"""
+
+import json
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+ENDINGS = {"accepted", "rejected", "expired", "cancelled", "declined"}
+MARGIN = timedelta(hours=24)
+REPLAY_WINDOW = timedelta(hours=24)
+
+TOKEN = "ghp_" + "q7Zr2LmX9vBc4TkW" * 2 + "h3Ns"
+CARD = " ".join(["4242"] * 4)
+#: Personal data may be stored, but never published.
+EMAIL = "maud.pemberton@example.org"
+_SECRETS = (TOKEN[4:], CARD, CARD.replace(" ", ""))
+
+
+@dataclass(frozen=True)
+class Order:
+    """Something that an agent wants done. Its number is in its listing."""
+
+    number: int
+    key: str
+    idempotency_key: str | None
+    packet: dict
+
+    @property
+    def slot_pence(self):
+        payout = self.packet["payout_pence"]
+        return payout + (payout + 9) // 10
+
+    @property
+    def total_pence(self):
+        return self.slot_pence * self.packet["slots"]
+
+
+@dataclass
+class Account:
+    """One task's place in the ledger."""
+
+    order: Order
+    reserved_at: datetime
+    month: str
+    needs_approval: bool
+    held: int = 0
+    spent: int = 0
+
+
+class Model:
+    def __init__(self, sql, market, orders, zone):
+        self._rows = lambda query, *values: sql.execute(query, values).fetchall()
+        self._market, self._orders, self._zone = market, orders, ZoneInfo(zone)
+        #: As (invariant, what was seen). They are collected, since the product might catch an exception.
+        self.violations = []
+        #: Tasks and submissions that a person said yes to, and submissions that their checks must fail.
+        self.approved, self.bad_work = set(), set()
+        self._caps = defaultdict(dict)
+        self._accounts = {}
+        self._last_entry = 0
+        self._events_sent, self._events_acknowledged = set(), set()
+        self._outcomes = {}
+
+    def require(self, holds, invariant, seen):
+        if not holds:
+            self.violations.append((invariant, seen))
+
+    # What it is told.
+
+    def caps_changed(self, key, **limits):
+        """Called at the commit, so the entries so far were made under the old limits. None is all keys."""
+        self._replay_ledger()
+        self._caps[key] |= limits
+
+    def event_sent(self, event_id):
+        self._events_sent.add(event_id)
+
+    def event_answered(self, event_id, receipt):
+        self.require(receipt.status_code == 200, "events", f"{event_id} was answered {receipt}")
+        again = event_id in self._events_acknowledged
+        self.require(receipt.duplicate or not again, "events", f"{event_id} was taken as new twice")
+        self._events_acknowledged.add(event_id)
+
+    def outcome_delivered(self, outcome):
+        told = outcome.model_dump(mode="json")
+        self.require(self._outcomes.setdefault(outcome.id, told) == told, "endings", f"{outcome.id} changed")
+
+    def sent(self, request):
+        self._keep_out((*_SECRETS, EMAIL), request, "the wire")
+
+    def said(self, words):
+        self._keep_out(_SECRETS, words, "a log or an error")
+
+    # What it checks.
+
+    def check_step(self, listings):
+        self._replay_ledger()
+        for task_id, count in Counter(listing.task_id for listing in listings).items():
+            self.require(count == 1, "one listing", f"{task_id} has {count} listings")
+        for listing in listings:
+            account = self._accounts.get(listing.task_id)
+            if account is None:
+                self.require(False, "books", f"{listing.id} was listed with no reservation")
+                continue
+            at_stake = _count(listing, "pending", "disputed", "paid", "overturned")
+            at_stake += listing.slots - len(listing.submissions) if listing.status == "open" else 0
+            covered = account.held + account.spent >= at_stake * account.order.slot_pence
+            self.require(covered, "books", f"{listing.task_id} can cost more than is held for it")
+            allowed = not account.needs_approval or listing.task_id in self.approved
+            self.require(allowed, "caps", f"{listing.task_id} was listed without approval")
+
+    def overdue(self, listings, now):
+        """Work that a sweeper which can reach the marketplace must not leave to pay itself."""
+        return [
+            work.id
+            for listing in listings
+            for work in listing.submissions
+            if work.state == "pending" and now >= work.auto_accept_at - MARGIN
+        ]
+
+    def check_quiet(self, listings):
+        """Returns how each task ended."""
+        self.check_step(listings)
+        tasks = self._rows("SELECT id, status, attention, outcome FROM handoff_tasks")
+        alerts = {cause for (cause,) in self._rows("SELECT cause FROM handoff_alerts")}
+        listed = {listing.task_id: listing for listing in listings}
+        for task_id, status, attention, outcome in tasks:
+            account, listing = self._accounts[task_id], listed.get(task_id)
+            if status in ENDINGS:
+                self._check_ending(task_id, json.loads(outcome), listing)
+                paid = _count(listing, "paid", "overturned") * account.order.slot_pence if listing else 0
+                books = (account.held, account.spent)
+                self.require(
+                    books == (0, paid), "books", f"{task_id} cost {paid}, but the ledger has {books}"
+                )
+            else:
+                asks = attention and f"needs_attention:{task_id}:unknown_listing" in alerts
+                self.require(status == "needs_attention" and asks, "endings", f"{task_id} is stuck {status}")
+                kept = account.held == account.order.total_pence
+                self.require(kept, "books", f"{task_id} is in doubt, but its hold is gone")
+        spent, charged = sum(each.spent for each in self._accounts.values()), self._market.charged_pence()
+        self.require(spent == charged, "books", f"The ledger has {spent}, and the marketplace {charged}")
+        self._check_payments(listings, alerts)
+        self._check_orders()
+        self._check_events()
+        for (table,) in self._rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            self._keep_out(_SECRETS, repr(self._rows(f"SELECT * FROM {table}")), table)
+        return [status for _, status, _, _ in tasks]
+
+    def _replay_ledger(self):
+        entries = self._rows(
+            """SELECT l.id, task_id, kind, at, l.month, held_pence, spent_pence, packet
+            FROM handoff_ledger l JOIN handoff_tasks t ON t.id = task_id WHERE l.id > ? ORDER BY l.id""",
+            self._last_entry,
+        )
+        for self._last_entry, task_id, kind, at, month, held, spent, packet in entries:
+            if kind == "reserve":
+                self.require(task_id not in self._accounts, "books", f"{task_id} was reserved twice")
+                self._accounts[task_id] = self._admit(self._order_of(packet), _time(at), held)
+            account = self._accounts[task_id]
+            self.require(month == account.month, "books", f"{task_id} is in {month}, not {account.month}")
+            account.held += held
+            account.spent += spent
+
+    def _admit(self, order, at, pence):
+        caps, overall, local = self._caps[order.key], self._caps[None], at.astimezone(self._zone)
+        month = f"{local:%Y-%m}"
+        everyone = [each for each in self._accounts.values() if each.month == month]
+        ours = [each for each in self._accounts.values() if each.order.key == order.key]
+        today = [each for each in ours if each.reserved_at.astimezone(self._zone).date() == local.date()]
+        last_hour = [each for each in ours if each.reserved_at > at - timedelta(hours=1)]
+        for name, cap, used in [
+            ("packet's", order.packet["spend_cap_pence"], pence),
+            ("per-task", caps["per_task_pence"], pence),
+            ("monthly", caps["monthly_pence"], pence + _used(each for each in ours if each.month == month)),
+            ("overall", overall.get("monthly_pence"), pence + _used(everyone)),
+            ("daily", caps.get("daily_pence"), pence + _used(today)),
+            ("hourly", caps.get("tasks_per_hour"), 1 + len(last_hour)),
+        ]:
+            seen = f"Order {order.number} made {used} against the {name} cap of {cap}"
+            self.require(cap is None or used <= cap, "caps", seen)
+        frozen = caps.get("frozen") or overall.get("frozen")
+        self.require(not frozen, "caps", f"Order {order.number} was reserved during a freeze")
+        self.require(pence == order.total_pence, "books", f"Order {order.number} held {pence}")
+        return Account(order, at, month, needs_approval=pence > caps.get("approval_above_pence", pence))
+
+    def _check_ending(self, task_id, outcome, listing):
+        # A post that is refused tells its caller instead of the handlers.
+        told = self._outcomes.get(task_id, outcome if outcome["status"] == "declined" else None)
+        self.require(told == outcome, "endings", f"The handler did not get the outcome of {task_id}")
+        paid = {work.id for work in listing.submissions if work.state == "paid"} if listing else set()
+        agrees = (outcome["status"] == "accepted") == bool(paid)
+        self.require(agrees, "endings", f"{task_id} ended {outcome['status']}, with {len(paid)} paid")
+        honest = not (outcome["verified"] and paid & self.bad_work - self.approved)
+        self.require(honest, "judging", f"{task_id} is verified, but paid for failed work")
+
+    def _check_payments(self, listings, alerts):
+        for listing in listings:
+            for work in listing.submissions:
+                if work.state in ("paid", "overturned") and work.id in self.bad_work - self.approved:
+                    noticed = f"paid_unverified:{listing.task_id}:{work.id}" in alerts
+                    self.require(noticed, "judging", f"{work.id} failed, and was paid with no alert")
+
+    def _check_orders(self):
+        """However often an agent asks, it buys once, or once more a day after an ending if it gave no key."""
+        free_from = {}
+        query = "SELECT id, ended_at FROM handoff_tasks WHERE listing_id IS NOT NULL ORDER BY created_at"
+        for task_id, ended_at in self._rows(query):
+            order, at = self._accounts[task_id].order, self._accounts[task_id].reserved_at
+            if order.number in free_from:
+                again = order.idempotency_key is None and at >= free_from[order.number]
+                self.require(again, "one listing", f"Order {order.number} was bought twice")
+            free_from[order.number] = _time(ended_at or "9000-01-01") + REPLAY_WINDOW
+
+    def _check_events(self):
+        stored = [event_id for (event_id,) in self._rows("SELECT id FROM handoff_events")]
+        once = (
+            len(stored) == len(set(stored)) and self._events_acknowledged <= set(stored) <= self._events_sent
+        )
+        self.require(once, "events", f"Stored {sorted(stored)} of {sorted(self._events_acknowledged)}")
+
+    def _order_of(self, packet):
+        return self._orders[int(re.search(r"shop (\d+)", packet)[1])]
+
+    def _keep_out(self, secrets, text, place):
+        self.require(not any(secret in text for secret in secrets), "secrets", f"One reached {place}: {text}")
+
+
+def _count(listing, *states):
+    return sum(work.state in states for work in listing.submissions)
+
+
+def _used(accounts):
+    return sum(account.held + account.spent for account in accounts)
+
+
+def _time(stored):
+    return datetime.fromisoformat(stored).replace(tzinfo=UTC)

@@ -1,0 +1,378 @@
+"""One seed's story: agents, workers, reviewers, finance and sweepers act in random order, then fall quiet."""
+
+import random
+import traceback
+from collections import Counter
+from datetime import datetime, timedelta
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from handoff_sdk.errors import MarketplaceError, SpendRefused, WrongState
+from tests.simulation.chaos import Chaos, Crash
+from tests.simulation.model import CARD, EMAIL, ENDINGS, MARGIN, TOKEN, Model, Order
+
+STEPS = 14
+KEYS = ("research", "sales")
+GOOD_WORK, BAD_WORK = "It is open from 9 to 5.", "No idea."
+#: In local time: the eves of month ends, of a new year and of both changes of the clocks, and a plain day.
+STARTS = ("2026-03-28T23:00", "2026-03-31T23:30", "2026-10-24T23:30", "2026-10-31T23:50", "2026-12-31T23:59")
+STARTS += ("2028-02-29T22:00", "2026-06-10T09:00")
+#: Longer than any lease, backoff, `Retry-After` or request in flight.
+SETTLING = timedelta(minutes=15)
+
+
+class Failure(AssertionError):
+    def __init__(self, seed, violations, trace):
+        self.invariants = {invariant for invariant, _ in violations}
+        broken = [f"Seed {seed} broke '{invariant}': {seen}" for invariant, seen in violations]
+        super().__init__("\n".join([*broken, *trace, f"Replay it: python -m tests.simulation {seed} 1"]))
+
+
+class Story:
+    def __init__(self, rig, seed):
+        self.tally, self.trace = Counter(), []
+        self._rig, self._seed, self._market = rig, seed, rig.market
+        self._rng = rng = random.Random(seed)
+        self._zone = rng.choice(["Europe/London", "Europe/London", "America/New_York", "Pacific/Auckland"])
+        start = datetime.fromisoformat(rng.choice(STARTS)).replace(tzinfo=ZoneInfo(self._zone))
+        self._orders = [self._new_order(number) for number in range(rng.randint(2, 4))]
+        self._unasked = list(self._orders)
+        self._model = Model(rig.sql, rig.market, self._orders, self._zone)
+        self._chaos = Chaos(
+            rng,
+            start.astimezone(ZoneInfo("UTC")),
+            rig.market.faults,
+            note=self._note,
+            overhear=self._model.sent,
+            rival=self._rival,
+        )
+        self._dedupes = rng.random() < 0.5
+        self._start_process = partial(
+            rig.start_process,
+            undecided=rng.choice(["pay", "reject"]),
+            poll_every=rng.choice([timedelta(0), timedelta(minutes=15), timedelta(hours=6)]),
+        )
+        self._processes, self._doing = {}, []
+        self._events, self._frozen = [], []
+        self._steps_left = STEPS
+
+    def run(self):
+        with self._rig.emptied(self._seed, self._chaos, self._model.said):
+            self._market.dedupes_create = self._dedupes
+            self._note(f"marketplace: {'with' if self._dedupes else 'without'} idempotent create")
+            self._calmly(self._set_first_caps)
+            listings = []
+            while self._steps_left > 0:
+                self._step(self._choose(listings))
+                self._model.check_step(listings := self._market.listings())
+                self._stop_if_broken()
+            self._go_quiet()
+            listings = self._market.listings()
+            for status in self._model.check_quiet(listings):
+                self._note(f"task: {status}")
+            for work in (work for listing in listings for work in listing.submissions):
+                self._note(f"work: {'bad' if work.id in self._model.bad_work else 'not bad'}, {work.state}")
+            self._stop_if_broken()
+        return self
+
+    # Running the story.
+
+    def _choose(self, listings, *, racing=None):
+        statuses = [status for _, status in self._tasks()]
+        states = [work.state for listing in listings for work in listing.submissions]
+        self._events += self._market.take_events()
+        weights = {
+            self._post: (40 if racing == self._post else 6) if self._unasked else 0.4,
+            self._sweep: 12 if racing else 3 * any(status not in ENDINGS for status in statuses),
+            self._submit: (90 if racing == self._cancel else 6)
+            * any(each.status == "open" for each in listings),
+            self._cancel: 0.7 * any(status not in ENDINGS for status in statuses),
+            self._review: 3 * ("in_review" in statuses or "awaiting_approval" in statuses),
+            self._resolve: 1 * ("needs_attention" in statuses or "posting" in statuses),
+            self._deliver_events: 1.5 * bool(self._events),
+            self._contest: 2 * ("disputed" in states),
+            self._change_caps: 0.3,
+            self._freeze_or_thaw: 3 if self._frozen else 0.2,
+        }
+        if racing is None:
+            weights |= {
+                self._pass_time: 1.5,
+                self._near_the_margin: 1.5 * ("pending" in states),
+                self._break_or_mend_marketplace: 4 if self._chaos.outage else 0.3,
+            }
+        return self._rng.choices(list(weights), list(weights.values()))[0]
+
+    def _step(self, action):
+        self._steps_left -= 1
+        self._doing.append(action)
+        action()
+        self._doing.pop()
+
+    def _rival(self):
+        if self._doing:
+            self._step(self._choose(self._market.listings(), racing=self._doing[0]))
+
+    def _call(self, what, use, *, expect=(), **details):
+        """Have a process make one call. A rival is a second process, and one that crashes is replaced."""
+        who = len(self._doing) > 1
+        if who not in self._processes:
+            self._processes[who] = self._start_process()
+            self._processes[who].on_outcome(self._model.outcome_delivered)
+        self._trace(what)
+        try:
+            with self._chaos.call(**details):
+                return use(self._processes[who])
+        except Crash:
+            del self._processes[who]
+        except expect as refusal:
+            self._model.said(f"{refusal} {refusal.details}")
+            self._note(f"refused: {refusal.code}")
+        except Exception:
+            self._model.require(False, "no surprises", traceback.format_exc())
+        return None
+
+    def _calmly(self, action):
+        self._chaos.calm = True
+        action()
+        self._chaos.calm = False
+
+    def _go_quiet(self):
+        """The disasters end. The marketplace's deadlines pass, and a person may or may not answer."""
+        self._chaos.calm = True
+        self._deliver_events()
+        if self._rng.random() < 0.5:
+            self._sound_sweep()
+            self._near_the_margin()
+        for _ in range(4):
+            self._move(timedelta(days=10))
+            self._sound_sweep()
+            if self._rng.random() < 0.5:
+                self._resolve()
+            due = (
+                "SELECT 1 FROM handoff_tasks WHERE next_action_at IS NOT NULL AND status != 'needs_attention'"
+            )
+            undelivered = "SELECT 1 FROM handoff_deliveries WHERE due_at IS NOT NULL"
+            if not self._rig.sql.execute(f"{due} UNION {undelivered}").fetchall():
+                return
+
+    def _stop_if_broken(self):
+        if self._model.violations:
+            raise Failure(self._seed, self._model.violations, self.trace)
+
+    def _note(self, kind, detail=""):
+        self.tally[kind] += 1
+        self._trace(f"  {kind} {detail}")
+
+    def _trace(self, words):
+        self.trace.append(
+            f"{self._chaos.now().isoformat()[:19]} {'  rival: ' * (len(self._doing) > 1)}{words}"
+        )
+
+    def _tasks(self):
+        return self._rig.sql.execute("SELECT id, status FROM handoff_tasks ORDER BY id").fetchall()
+
+    # Agents.
+
+    def _new_order(self, number):
+        rng = self._rng
+        packet = {
+            "goal": f"Confirm that shop {number} trades",
+            "reason": "checkpoint_stall",
+            "last_verified": "entry parsed",
+            "tried": ["its site"],
+            "ask": "Write down its hours",
+            "accept_if": "The note has the hours",
+            "context": "It is a supplier",
+            "deadline_hours": rng.choice([1, 24, 72]),
+            "spend_cap_pence": rng.choice([1000, *[5000] * 9]),
+            "payout_pence": rng.choice([500, 505, 650]),
+            "slots": rng.choice([1, 1, 2]),
+            "checks": rng.choice([[], *[[{"type": "text", "contains": ["open"]}]] * 4]),
+            "on_fail": rng.choice(["reject", "review"]),
+        }
+        planted_in = rng.choice(["goal", "ask", "accept_if", "last_verified", "context"])
+        packet[planted_in] += f", using {rng.choice([TOKEN, CARD, EMAIL])}"
+        return Order(number, KEYS[rng.random() < 0.2], rng.choice([None, f"order-{number}"]), packet)
+
+    def _post(self):
+        repeats = not self._unasked or self._rng.random() < 0.15
+        order = self._rng.choice(self._orders) if repeats else self._unasked.pop()
+
+        def post(client):
+            client.key = order.key
+            return client.post(order.packet, idempotency_key=order.idempotency_key)
+
+        task = self._call(f"post {order.number}", post, expect=(SpendRefused, MarketplaceError), rivalry=3)
+        if task is not None:
+            self._note(f"post: {'replayed' if task.replayed else task.status}", task.id)
+
+    def _cancel(self):
+        task_id = self._rng.choice([task_id for task_id, status in self._tasks() if status not in ENDINGS])
+        self._note("person: cancels")
+        self._call(f"cancel {task_id}", lambda client: client.cancel(task_id), rivalry=8)
+
+    # The marketplace and its workers.
+
+    def _submit(self):
+        listing = self._rng.choice([each for each in self._market.listings() if each.status == "open"])
+        text = self._rng.choice([GOOD_WORK, BAD_WORK])
+        work_id = self._market.submit(listing.task_id, text=text)
+        is_checked = "open" in listing.description.partition("The note has the hours")[2]
+        if text == BAD_WORK and is_checked:
+            self._model.bad_work.add(work_id)
+        racing = " during a cancel" * (self._doing[0] == self._cancel)
+        self._note(f"worker: submits{racing}", f"{work_id} to {listing.task_id}: {text}")
+
+    def _contest(self):
+        work = [work for listing in self._market.listings() for work in listing.submissions]
+        work_id = self._rng.choice([each.id for each in work if each.state == "disputed"])
+        worker_wins = self._rng.random() < 0.6
+        self._market.contest(work_id, worker_wins=worker_wins)
+        self._note(f"dispute: {'lost' if worker_wins else 'won'}", work_id)
+
+    def _break_or_mend_marketplace(self):
+        self._chaos.outage = not self._chaos.outage
+        self._trace(f"the marketplace is {'down' if self._chaos.outage else 'up'}")
+
+    def _deliver_events(self):
+        for _ in range(min(len(self._events), 3)):
+            if not self._events:
+                return
+            position = self._rng.randrange(len(self._events))
+            event = self._events.pop(position)
+            fate = self._rng.choice(["dropped", "repeated", "repeated", "delivered"])
+            self._note(f"webhook: {fate}", event.id)
+            if position:
+                self._note("webhook: out of order")
+            if fate != "dropped" and (not self._deliver(event) or fate == "repeated"):
+                self._events.append(event)
+
+    def _deliver(self, event):
+        def receive(client):
+            return client.receive_webhook("sandbox", event.body, self._market.sign(event))
+
+        self._model.event_sent(event.id)
+        if receipt := self._call(f"receive {event.id}", receive):
+            self._model.event_answered(event.id, receipt)
+        return receipt
+
+    # Sweepers and time.
+
+    def _sweep(self):
+        return self._call("sweep", lambda client: client.sweep(workers=1))
+
+    def _sound_sweep(self):
+        """A sweeper runs undisturbed. One pass may only find a listing, and the next read it."""
+        self._move(SETTLING)
+        for _ in range(2):
+            report = self._sweep()
+            self._model.require(report and not report.problems, "no surprises", f"A sweep reported {report}")
+            if not (overdue := self._model.overdue(self._market.listings(), self._chaos.now())):
+                return
+        self._model.require(False, "margin", f"{overdue} will be paid by default, though a sweeper ran")
+
+    def _near_the_margin(self):
+        work = [work for listing in self._market.listings() for work in listing.submissions]
+        if not (due := [each.auto_accept_at for each in work if each.state == "pending"]):
+            return
+        left = self._rng.choice([MARGIN + SETTLING, MARGIN / 2, SETTLING * 2, timedelta(seconds=30)])
+        self._move(max(min(due) - left - self._chaos.now(), timedelta(0)))
+        self._note("time: close to an auto-accept")
+        if self._chaos.calm:
+            self._sound_sweep()
+        elif left < SETTLING or self._chaos.outage:
+            self._sweep()
+        else:
+            self._calmly(self._sound_sweep)
+
+    def _pass_time(self):
+        minutes = self._rng.choice([-1, 0.5, 0.5, 2, 6, 6, 61, 61, 25 * 60, 9 * 24 * 60])
+        if minutes < 0:
+            self._note("time: the clock is set back")
+        elif minutes > 24 * 60:
+            self._note("time: no sweeper for a day or more")
+        self._move(timedelta(minutes=minutes))
+
+    def _move(self, by):
+        before = self._chaos.now()
+        self._chaos.move_to(before + by)
+        was, now = (moment.astimezone(ZoneInfo(self._zone)) for moment in (before, before + by))
+        if self._steps_left > 0 and was.month != now.month:
+            self._note("time: a month ends")
+        if self._steps_left > 0 and was.utcoffset() != now.utcoffset():
+            self._note("time: the clocks change")
+
+    # Reviewers and finance.
+
+    def _review(self):
+        says_yes = self._rng.random() < 0.6
+
+        def review(client):
+            for item in client.reviews()[:1]:
+                self._note(f"person: {'accepts' if says_yes else 'rejects'} {item.kind}", item.id)
+                if says_yes:
+                    self._model.approved.add(item.submission_id or item.task_id)
+                    item.accept(by="Ada")
+                else:
+                    item.reject(f"It does not match {self._rng.choice([TOKEN, CARD])}", by="Ada")
+
+        self._call("review", review, expect=(WrongState, SpendRefused), rivalry=2)
+
+    def _resolve(self):
+        """A person looks at the marketplace, and says truthfully what is there."""
+        for task_id, status in self._tasks():
+            if status in ("needs_attention", "posting"):
+                found = [listing.id for listing in self._market.find(task_id)]
+                answer = {"listing_id": found[0]} if found else {"not_posted": True}
+                self._note(f"person: resolves as {'listed' if found else 'not posted'}")
+                resolve = partial(lambda client, **known: client.resolve(**known), task_id=task_id, **answer)
+                self._call(f"resolve {task_id}", resolve, expect=(WrongState, MarketplaceError), rivalry=2)
+
+    def _set_first_caps(self):
+        limits = {key: self._some_caps() | {"time_zone": self._zone} for key in KEYS}
+        self._call(f"set {limits}", lambda client: client.finance.set_many_caps(limits, by="Fin"))
+        for key in KEYS:
+            self._model.caps_changed(key, **limits[key])
+
+    def _some_caps(self):
+        rng = self._rng
+        optional = [
+            {"daily_pence": 1500},
+            {"tasks_per_hour": 2},
+            *[{"approval_above_pence": 700}] * 2,
+            *[{}] * 4,
+        ]
+        # Some caps are exactly what the first orders cost, or a penny short of it.
+        exact = sum(order.total_pence for order in self._orders[-2:])
+        monthly = rng.choice([exact - 1, exact, 2500, 9000, 9000])
+        return {"per_task_pence": rng.choice([1100, *[2000] * 7]), "monthly_pence": monthly} | rng.choice(
+            optional
+        )
+
+    def _change_caps(self):
+        key = self._rng.choice([*KEYS, None])
+        limits = self._some_caps() if key else {"monthly_pence": self._rng.choice([1100, 2500])}
+
+        def change(client):
+            if key is None:
+                client.finance.set_overall_cap(**limits, by="Fin")
+            else:
+                client.finance.set_caps(key, **limits, by="Fin")
+
+        self._note("finance: changes a cap")
+        self._call(
+            f"set {key} {limits}", change, on_commit=[partial(self._model.caps_changed, key, **limits)]
+        )
+
+    def _freeze_or_thaw(self):
+        frozen = not self._frozen
+        key = self._rng.choice([KEYS[0], None]) if frozen else self._frozen.pop()
+        self._frozen += [key] * frozen
+
+        def change(client):
+            (client.finance.freeze if frozen else client.finance.unfreeze)(
+                key, by="Fin", why=f"Leak of {TOKEN}"
+            )
+
+        self._note(f"finance: {'freezes' if frozen else 'unfreezes'}", key)
+        self._call("finance", change, on_commit=[partial(self._model.caps_changed, key, frozen=frozen)])

@@ -1,0 +1,100 @@
+"""Seeded disasters break no promise, and the simulation notices when a safeguard is taken out."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.judging import policy
+from handoff_sdk.store import events
+from handoff_sdk.store.database import Store
+from handoff_sdk.workflows import publishing
+from tests.simulation.rig import Rig
+from tests.simulation.story import Failure, Story
+
+SEEDS, BATCH = 200, 25
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with Rig() as rig:
+        yield rig
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+def test_every_promise_holds(rig, first):
+    for seed in range(first, first + BATCH):
+        Story(rig, seed).run()
+
+
+def test_a_seed_tells_the_same_story_whatever_ran_before_it(rig):
+    forwards = [Story(rig, seed).run().trace for seed in range(4)]
+    backwards = [Story(rig, seed).run().trace for seed in reversed(range(4))]
+    assert forwards == backwards[::-1]
+    assert forwards[0] != forwards[1]
+
+
+def remove_the_lock(monkeypatch):
+    """A transaction is still all or nothing, but locks only when it first writes, after reading the caps."""
+
+    @contextmanager
+    def write(store):
+        with store.read() as conn:
+            driver = conn.connection.driver_connection
+            driver.isolation_level = "DEFERRED"
+            try:
+                yield conn
+                conn.commit()
+            finally:
+                conn.rollback()
+                driver.isolation_level = None
+
+    monkeypatch.setattr(Store, "write", write)
+
+
+def remove_the_webhook_dedupe(monkeypatch):
+    add, copies = events.add, count()
+
+    def add_every_copy(conn, marketplace, event, now):
+        copy = replace(event, id=f"{event.id}/{next(copies)}")
+        return add(conn, marketplace, event, now) or add(conn, marketplace, copy, now)
+
+    monkeypatch.setattr(events, "add", add_every_copy)
+
+
+def remove_the_lookup_after_a_lost_reply(monkeypatch):
+    monkeypatch.setattr(SandboxAdapter, "find", lambda *_: None)
+    monkeypatch.setattr(publishing, "_proved_unposted", lambda *_: True)
+
+
+def remove_the_deadline_margin(monkeypatch):
+    monkeypatch.setattr(policy, "decide_by", lambda submission, margin: submission.auto_accept_at)
+
+
+@pytest.mark.parametrize(
+    ("remove", "invariant"),
+    [
+        (remove_the_lock, "caps"),
+        (remove_the_webhook_dedupe, "events"),
+        (remove_the_lookup_after_a_lost_reply, "one listing"),
+        (remove_the_deadline_margin, "margin"),
+    ],
+)
+def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):
+    with monkeypatch.context() as mutation:
+        remove(mutation)
+        seed = next((seed for seed in range(SEEDS) if invariant in broken_by(rig, seed)), None)
+        assert seed is not None, "No seed noticed."
+        with pytest.raises(Failure, match=f"Seed {seed} broke '{invariant}'"):
+            Story(rig, seed).run()
+    assert broken_by(rig, seed) == set()
+
+
+def broken_by(rig, seed):
+    try:
+        Story(rig, seed).run()
+    except Failure as failure:
+        return failure.invariants
+    return set()
