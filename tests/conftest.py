@@ -1,18 +1,57 @@
 import os
+from contextlib import closing
 
 import pytest
 
+from handoff_sdk.store.database import Store
 from handoff_sdk.testing import Sandbox
 from tests.support import START, save_photo
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Make each test's store a PostgreSQL database.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite: is about SQLite's file, so it keeps one under --postgres")
+
+
+@pytest.fixture(scope="session")
+def cluster(request):
+    """A test that needs this runs only under --postgres."""
+    if not request.config.getoption("--postgres"):
+        pytest.skip("`make test-postgres` runs this")
+    from tests.postgres import server
+
+    # Far from UTC, so that a time which leans on the server's zone shows.
+    with server(fast=True, timezone="Pacific/Auckland") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def migrated(cluster):
+    """Copying this is much quicker than migrating for each test."""
+    url = cluster.url()
+    with closing(Store(url)) as store, store.read():
+        pass
+    return url
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(request, tmp_path, monkeypatch):
     """No test sees the settings or the store of the person who runs it."""
     for name in [name for name in os.environ if name.startswith("HANDOFF_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HANDOFF_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    if request.config.getoption("--postgres") and not request.node.get_closest_marker("sqlite"):
+        cluster = request.getfixturevalue("cluster")
+        url = cluster.url(like=request.getfixturevalue("migrated"))
+        monkeypatch.setenv("HANDOFF_DATABASE_URL", url)
+        yield
+        cluster.drop(url)
+    else:
+        yield
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from handoff_sdk.cli import (
     resume,
     review,
     sandbox,
+    store,
     sweeping,
     tasks,
     verify,
@@ -39,6 +40,7 @@ app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
 app.add_typer(report.app)
 app.add_typer(verify.app)
+app.add_typer(store.app, name="store")
 app.add_typer(console.app, name="console")
 app.add_typer(resume.app)
 app.add_typer(redact.app)

@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings, StoreError
-from handoff_sdk.store import migrate
+from handoff_sdk.store import migrate, moved, postgres
 
 BUSY_SECONDS = 60
 _CLOCK_RESYNC_SECONDS = 60
@@ -23,19 +23,23 @@ _CLOCK_RESYNC_SECONDS = 60
 class Store:
     """Opens lazily, so that a receiver can start, and answer 5xx, while the database is down."""
 
-    def __init__(self, url: str, *, durable: bool = True) -> None:
+    def __init__(self, url: str, *, durable: bool = True, even_if_moved: bool = False) -> None:
         try:
             self._url = make_url(url)
         except (ArgumentError, ValueError):
-            raise InvalidSettings("The store's URL cannot be read. Write sqlite:///PATH.") from None
-        if self._url.drivername in ("postgres", "postgresql"):
-            self._url = self._url.set(drivername="postgresql+psycopg")
-        if self._url.drivername not in ("sqlite", "postgresql+psycopg"):
+            raise InvalidSettings(
+                "The store's URL cannot be read. Write sqlite:///PATH, or "
+                "postgresql://USER:PASSWORD@HOST:PORT/DATABASE with the password percent-encoded."
+            ) from None
+        if self._url.drivername in ("postgres", "postgresql", postgres.DRIVER):
+            self._url = postgres.checked(self._url, url)
+        elif self._url.drivername != "sqlite":
             raise InvalidSettings("The store's URL must start with sqlite:/// or postgresql://.")
         self.is_sqlite = self._url.drivername == "sqlite"
         if self.is_sqlite and self._url.database in (None, "", ":memory:"):
             raise InvalidSettings("A store in memory would forget what was spent. Name a file.")
         self._durable = durable
+        self._even_if_moved = even_if_moved
         self._engine: Engine | None = None
         self._pid = os.getpid()
         self._opening = threading.Lock()
@@ -48,11 +52,12 @@ class Store:
         """Where the store is, with nothing secret in it."""
         if self.is_sqlite:
             return str(self._url.database)
-        return f"postgresql://{self._url.host or ''}/{self._url.database or ''}"
+        port = f":{self._url.port}" if self._url.port else ""
+        return f"postgresql://{self._url.host or ''}{port}/{self._url.database or ''}"
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._translated(), self._open().connect() as conn:
+        with self.translated(), self._open().connect() as conn:
             yield conn
 
     @contextmanager
@@ -96,8 +101,13 @@ class Store:
     def _open(self) -> Engine:
         with self._opening:
             if self._engine is None:
-                engine = self._sqlite_engine() if self.is_sqlite else self._postgres_engine()
+                engine = (
+                    self._sqlite_engine()
+                    if self.is_sqlite
+                    else postgres.engine(self._url, busy_seconds=BUSY_SECONDS)
+                )
                 try:
+                    self._refuse_if_moved(engine)
                     migrate.upgrade(engine)
                 except BaseException:
                     engine.dispose()
@@ -109,6 +119,12 @@ class Store:
                 self._writing = threading.Lock() if self.is_sqlite else nullcontext()
             self._pid = os.getpid()
             return self._engine
+
+    def _refuse_if_moved(self, engine: Engine) -> None:
+        if self.is_sqlite and not self._even_if_moved:
+            with engine.connect() as conn:
+                if destination := moved.destination(conn):
+                    raise moved.refusal(self.name, destination)
 
     def _sqlite_engine(self) -> Engine:
         path = Path(str(self._url.database))
@@ -132,23 +148,8 @@ class Store:
 
         return engine
 
-    def _postgres_engine(self) -> Engine:
-        try:
-            return create_engine(
-                self._url,
-                hide_parameters=True,
-                pool_pre_ping=True,
-                # The caps rely on each statement seeing what was committed while it waited for its lock.
-                isolation_level="READ COMMITTED",
-                connect_args={"connect_timeout": 10},
-            )
-        except ImportError:
-            raise InvalidSettings(
-                "PostgreSQL needs its driver: pip install 'handoff-sdk[postgres]'.", code="missing_extra"
-            ) from None
-
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def translated(self) -> Iterator[None]:
         try:
             yield
         except (SQLAlchemyError, OSError) as error:
