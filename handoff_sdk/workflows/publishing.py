@@ -50,7 +50,7 @@ def publish_new(ctx: Context, lease: Lease) -> None:
             if listing_id is None:
                 _leave_for_sweep(ctx, lease, error, unsent=unsent)
         if listing_id is not None:
-            _record_listing(ctx, lease, listing_id)
+            _record_created(ctx, lease, market, listing_id)
 
 
 def recover(ctx: Context, lease: Lease) -> None:
@@ -165,7 +165,27 @@ def _create(ctx: Context, lease: Lease, market: Marketplace) -> None:
                 conn, before.id, first_sent_at=before.first_sent_at, last_sent_at=before.last_sent_at
             )
         raise
-    _record_listing(ctx, lease, listing_id)
+    _record_created(ctx, lease, market, listing_id)
+
+
+def _record_created(ctx: Context, lease: Lease, market: Marketplace, listing_id: str) -> None:
+    """A process suspended for longer than `IN_FLIGHT` can make a listing that nobody will follow."""
+    try:
+        _record_listing(ctx, lease, listing_id)
+    except LeaseLost:
+        with ctx.store.write() as conn:
+            task = tasks.get(conn, lease.task.id, lock=True)
+            is_stray = task.listing_id != listing_id if task.listing_id else task.ended_at is not None
+            if is_stray:
+                message = (
+                    f"A stalled process made listing {listing_id} too late, so no money is held for it. "
+                    f"Check on {task.marketplace} that it is closed and has no work waiting."
+                )
+                alert(conn, task.id, ctx.clock(), "needs_attention", message, about=listing_id)
+        if is_stray:
+            with suppress(MarketplaceError):
+                market.stop(listing_id)
+        raise
 
 
 def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:

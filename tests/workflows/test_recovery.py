@@ -174,3 +174,19 @@ def test_a_resolve_that_stalls_and_loses_its_lease_says_so_and_changes_nothing(f
     with pytest.raises(errors.WrongState, match="being worked on"):
         box.client.resolve(task.id, not_posted=True)
     assert (box.client.get(task.id).status, books(box)) == ("needs_attention", (715, 0))
+
+
+def test_a_create_that_lands_after_its_task_has_ended_is_stopped_and_reported(box, monkeypatch):
+    def suspended_before_sending(adapter, listing):
+        monkeypatch.setattr(SandboxAdapter, "create", real)
+        box.advance(timedelta(minutes=10))
+        assert box.client.cancel(listing.reference).status == "cancelled"
+        return real(adapter, listing)
+
+    real = SandboxAdapter.create
+    monkeypatch.setattr(SandboxAdapter, "create", suspended_before_sending)
+    task = box.client.post(packet())
+    [listing] = box.listings
+    assert (task.status, listing.status, books(box)) == ("cancelled", "stopped", (0, 0))
+    told = box.client.dossier(task.id).timeline[-1]
+    assert (told.kind, listing.id in told.detail) == ("needs_attention", True)
