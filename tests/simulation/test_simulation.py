@@ -8,7 +8,9 @@ import pytest
 
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.judging import policy
-from handoff_sdk.store import events
+from handoff_sdk.redaction import Redactor
+from handoff_sdk.spend import books
+from handoff_sdk.store import deliveries, events
 from handoff_sdk.store.database import Store
 from handoff_sdk.workflows import publishing
 from tests.simulation.rig import Rig
@@ -73,6 +75,19 @@ def remove_the_deadline_margin(monkeypatch):
     monkeypatch.setattr(policy, "decide_by", lambda submission, margin: submission.auto_accept_at)
 
 
+def remove_redaction(monkeypatch):
+    monkeypatch.setattr(Redactor, "_scan", lambda *_: [])
+
+
+def remove_the_release_of_holds(monkeypatch):
+    settle = books.settle
+    monkeypatch.setattr(books, "settle", lambda *args, final, now: settle(*args, final=False, now=now))
+
+
+def remove_the_delivery_of_outcomes(monkeypatch):
+    monkeypatch.setattr(deliveries, "add", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("remove", "invariant"),
     [
@@ -80,6 +95,9 @@ def remove_the_deadline_margin(monkeypatch):
         (remove_the_webhook_dedupe, "events"),
         (remove_the_lookup_after_a_lost_reply, "one listing"),
         (remove_the_deadline_margin, "margin"),
+        (remove_redaction, "secrets"),
+        (remove_the_release_of_holds, "books"),
+        (remove_the_delivery_of_outcomes, "endings"),
     ],
 )
 def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):
