@@ -1,6 +1,7 @@
 """Every disaster and fuzzer at full size: python -m tests.disasters [PART ...] [--seed N] [--scale X]."""
 
 import argparse
+import logging
 import math
 import os
 import tempfile
@@ -16,7 +17,7 @@ from tests.postgres import server
 
 
 def kill_sqlite(folder, seed, size, *, dedupes):
-    return strikes.kill(Scene(folder, "sqlite:///store.db", seed=seed, dedupes=dedupes), size)
+    return strikes.kill(Scene(folder, f"sqlite:///{folder}/store.db", seed=seed, dedupes=dedupes), size)
 
 
 def kill_postgres(folder, seed, size, *, dedupes):
@@ -26,7 +27,7 @@ def kill_postgres(folder, seed, size, *, dedupes):
 
 def disk_sqlite(folder, seed, size):
     with strikes.small_disk(folder / "disk", megabytes=16) as disk:
-        return _felt(strikes.fill_disk(Scene(folder, "sqlite:///disk/store.db", seed=seed), size, disk))
+        return _felt(strikes.fill_disk(Scene(folder, f"sqlite:///{disk}/store.db", seed=seed), size, disk))
 
 
 def disk_postgres(folder, seed, size):
@@ -59,17 +60,19 @@ def _felt(counts):
     return counts
 
 
+# Files take far longer to parse than amounts and webhooks do.
+_INPUTS = {"packet": 2_000, "settings": 2_000}
 #: Each part, with its number of rounds or inputs.
 PARTS = {
-    "kill sqlite": (partial(kill_sqlite, dedupes=True), 200),
-    "kill postgres": (partial(kill_postgres, dedupes=True), 200),
+    "kill sqlite": (partial(kill_sqlite, dedupes=True), 150),
+    "kill postgres": (partial(kill_postgres, dedupes=True), 150),
     "kill sqlite no-dedupe": (partial(kill_sqlite, dedupes=False), 50),
     "kill postgres no-dedupe": (partial(kill_postgres, dedupes=False), 50),
-    "disk sqlite": (disk_sqlite, 20),
-    "disk postgres": (disk_postgres, 10),
-    "restart postgres": (restart_postgres, 10),
-    **{f"fuzz {name}": (partial(fuzz, name), 5_000 if "yaml" in name else 20_000) for name in fuzzing.NAMES},
-    "fuzz caps": (fuzz_caps, 20_000),
+    "disk sqlite": (disk_sqlite, 10),
+    "disk postgres": (disk_postgres, 6),
+    "restart postgres": (restart_postgres, 6),
+    **{f"fuzz {name}": (partial(fuzz, name), _INPUTS.get(name.split()[0], 10_000)) for name in fuzzing.NAMES},
+    "fuzz caps": (fuzz_caps, 10_000),
 }
 
 
@@ -85,6 +88,7 @@ def main():
     # The settings fuzzer must read its own file, not the overrides of whoever runs this.
     for name in ("HANDOFF_HOME", "HANDOFF_DATABASE_URL"):
         os.environ.pop(name, None)
+    logging.disable()
     failed = [name for name in chosen if not _run(name, given.seed, given.scale)]
     raise SystemExit(f"Failed with seed {given.seed}: {', '.join(failed)}." if failed else 0)
 

@@ -14,6 +14,8 @@ from handoff_sdk.errors import HandoffError, SpendRefused
 from tests.support import packet
 
 PATIENCE_SECONDS = 90
+#: Between the calls of a paced worker, so that it leaves the database a processor to recover with.
+PAUSE_SECONDS = 0.05
 
 
 def wait_until(condition, seconds=PATIENCE_SECONDS):
@@ -64,8 +66,10 @@ def sweeps(client, market=None, events=()):
 class Worker:
     """Forked, so that it starts at once. A note is written only after the call that it reports returned."""
 
-    def __init__(self, client, steps, journal):
+    def __init__(self, client, steps, journal, *, paced):
+        self._paced = paced
         self._journal = journal
+        self._connected_at = None
         self._stop = journal.with_suffix(".stop")
         journal.write_bytes(b"")
         self._stop.unlink(missing_ok=True)
@@ -74,6 +78,15 @@ class Worker:
 
     def notes(self):
         return [json.loads(line) for line in self._journal.read_bytes().split(b"\n")[:-1]]
+
+    def worked_seconds(self):
+        """Processor time since it connected, which means the same on a busy machine as on an idle one."""
+        assert self.process.is_alive(), "A worker died by itself."
+        if self._connected_at is None:
+            self._connected_at = next((note["connected_at"] for note in self.notes()[:1]), None)
+            return 0
+        # Linux's id for another process's processor clock, as clock_getcpuclockid(3) returns it.
+        return time.clock_gettime(~self.process.pid << 3 | 2) - self._connected_at
 
     def errors(self):
         return [note["error"] for note in self.notes() if "error" in note]
@@ -103,6 +116,8 @@ class Worker:
         logging.disable()
         threading.excepthook = lambda raised: self._note(bug=repr(raised.exc_value))
         client.on_outcome(lambda outcome: self._note(outcome=outcome.model_dump(mode="json")))
+        client.tasks(limit=1)
+        self._note(connected_at=time.process_time())
         for name, step in steps:
             if self._stop.exists():
                 break
@@ -116,4 +131,6 @@ class Worker:
             except Exception:
                 result = {"bug": traceback.format_exc()}
             self._note(done=name, **result)
+            if self._paced:
+                time.sleep(PAUSE_SECONDS)
         client.close()

@@ -1,10 +1,12 @@
 """One store and one sandbox, what the workers were promised, and the checks that no disaster may break."""
 
 import itertools
+import os
 import random
 from collections import Counter
 from contextlib import closing, contextmanager
 from datetime import timedelta
+from unittest.mock import patch
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.core.settings import Settings
@@ -30,10 +32,10 @@ class Scene:
         self._clock = SandboxClock(folder)
         self._clock.freeze(START)
         self._market = SandboxMarket(folder, self._clock, durable=False)
-        table = {"sandbox": {"dedupes_create": dedupes}}
-        self._settings = Settings.from_mapping(
-            {"home": str(folder), "database_url": database_url, "marketplaces": table}, folder
-        )
+        config = folder / "handoff.toml"
+        config.write_text(f"marketplaces.sandbox.dedupes_create = {str(dedupes).lower()}")
+        with patch.dict(os.environ, HANDOFF_HOME=str(folder), HANDOFF_DATABASE_URL=database_url):
+            self._settings = Settings.load(config)
         self._client = HandoffClient(config=self._settings)
         self._numbers = itertools.count(1)
         self._orders = []
@@ -43,21 +45,22 @@ class Scene:
         self._warm_up()
 
     @contextmanager
-    def round(self, *, orders):
-        """Two posters, a sweeper, and a sweeper that also receives. All have begun work on entry."""
+    def round(self, *, orders, rivalry=1, paced=False):
+        """A poster and a sweeper that also receives. Each has a rival with the chance `rivalry`."""
         client = self._client
         self._prepare(orders)
         self._disconnect()
         unanswered = self._events.keys() - self._told("event")
         jobs = [
             crew.posts(client, self._orders, self.rng.random()),
-            crew.posts(client, self._orders, self.rng.random()),
-            crew.sweeps(client),
             crew.sweeps(client, self._market, [self._events[each] for each in sorted(unanswered)]),
         ]
-        workers = [crew.Worker(client, job, self._folder / f"{n}.journal") for n, job in enumerate(jobs)]
+        rivals = [crew.posts(client, self._orders, self.rng.random()), crew.sweeps(client)]
+        jobs += [rival for rival in rivals if self.rng.random() < rivalry]
+        workers = [
+            crew.Worker(client, job, self._folder / f"{n}.journal", paced=paced) for n, job in enumerate(jobs)
+        ]
         try:
-            assert crew.wait_until(lambda: all(worker.notes() for worker in workers))
             yield workers
         finally:
             for worker in workers:
@@ -69,6 +72,9 @@ class Scene:
 
     def finish(self):
         """A new client only sweeps, as time passes. Then every promise is checked. Returns the counts."""
+        self.counts["tasks ended during the rounds"] = sum(
+            task.outcome is not None for task in self._client.tasks(limit=ALL)
+        )
         self._disconnect()
         with HandoffClient(config=self._settings) as client, closing(self._market):
             client.on_outcome(

@@ -5,10 +5,13 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import partial
 
 from tests.disasters.crew import wait_until
 
-#: A disaster strikes this long, at most, after the last worker has begun.
+#: Of processor time: enough for a few posts, or a sweep.
+LONGEST_LIFE_SECONDS = 0.08
+#: An outage begins this long, at most, after the last worker has begun.
 WINDOW_SECONDS = 0.15
 PAGE_BYTES = 4096
 
@@ -20,10 +23,10 @@ class CannotMount(Exception):
 def kill(scene, rounds):
     """SIGKILL each worker at a moment of its own."""
     for _ in range(rounds):
-        with scene.round(orders=4) as workers:
-            for worker in scene.rng.sample(workers, len(workers)):
-                time.sleep(scene.rng.uniform(0, 2 * WINDOW_SECONDS / len(workers)))
-                worker.kill()
+        with scene.round(orders=4, rivalry=0.25) as workers:
+            lives = {worker: scene.rng.uniform(0, LONGEST_LIFE_SECONDS) for worker in workers}
+            assert wait_until(partial(_kill_those_due, lives)), "A worker is stuck."
+            for worker in workers:
                 scene.counts[f"kills in a {worker.interrupted() or 'pause'}"] += 1
                 assert worker.errors() == []
     return scene.finish()
@@ -67,7 +70,8 @@ def small_disk(folder, megabytes):
 @contextmanager
 def _outage(scene):
     """The workers live through it, and each must then succeed again without being restarted."""
-    with scene.round(orders=10) as workers:
+    with scene.round(orders=10, paced=True) as workers:
+        assert wait_until(lambda: all(worker.notes() for worker in workers))
         time.sleep(scene.rng.uniform(0, WINDOW_SECONDS))
         yield workers
         before = {worker: worker.successes() for worker in workers}
@@ -76,6 +80,14 @@ def _outage(scene):
         for worker in workers:
             worker.stop()
         scene.counts["rounds with errors"] += any(worker.errors() for worker in workers)
+
+
+def _kill_those_due(lives):
+    """Returns whether all are dead."""
+    for worker in [worker for worker, life in lives.items() if worker.worked_seconds() > life]:
+        worker.kill()
+        del lives[worker]
+    return not lives
 
 
 def _fill(ballast, spare_bytes):

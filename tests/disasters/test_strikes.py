@@ -16,21 +16,21 @@ pytestmark = [
 
 
 def test_killed_processes_lose_nothing_and_buy_nothing_twice(tmp_path):
-    counts = strikes.kill(Scene(tmp_path, "sqlite:///store.db", seed=1, dedupes=False), rounds=3)
+    counts = strikes.kill(Scene(tmp_path, f"sqlite:///{tmp_path}/store.db", seed=1, dedupes=False), rounds=3)
     assert counts["kills in a post"] + counts["kills in a sweep"] > 0
 
 
 def test_a_full_disk_gives_errors_and_then_passes(tmp_path):
     try:
         with strikes.small_disk(tmp_path / "disk", megabytes=4) as disk:
-            counts = strikes.fill_disk(Scene(tmp_path, "sqlite:///disk/store.db", seed=1), 1, disk)
+            counts = strikes.fill_disk(Scene(tmp_path, f"sqlite:///{disk}/store.db", seed=1), 1, disk)
     except strikes.CannotMount as reason:
         pytest.skip(str(reason))
     assert counts["errors"] > 0
 
 
 def test_a_store_that_forgets_is_caught(tmp_path):
-    scene = Scene(tmp_path, "sqlite:///store.db", seed=1)
+    scene = Scene(tmp_path, f"sqlite:///{tmp_path}/store.db", seed=1)
     with closing(sqlite3.connect(tmp_path / "store.db")) as store, store:
         store.execute("DELETE FROM handoff_deliveries")
     with pytest.raises(AssertionError, match="never delivered"):
