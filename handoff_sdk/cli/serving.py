@@ -74,4 +74,6 @@ def _listen(host: str, port: int) -> tuple[socket.socket, str]:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise HandoffError(f"Cannot listen on {url_host}:{port}: {error}", code="cannot_listen") from None
+    # asyncio sets this only on sockets that it made. Without it, a kept-alive sender waits 40 ms a reply.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, f"http://{url_host}:{listener.getsockname()[1]}"

@@ -25,6 +25,7 @@ class Caps:
 
 _READ = select(caps).where(caps.c.key.in_([OVERALL, bindparam("key")])).order_by(caps.c.key != OVERALL)
 _LOCK = _READ.with_for_update()
+_LOCK_OVERALL = select(caps.c.key).where(caps.c.key == OVERALL).with_for_update()
 _SAVE = Upsert(caps, replace=[column.name for column in caps.c if not column.primary_key])
 _CHANGES_UNTIL = (
     select(cap_changes.c.after)
@@ -38,7 +39,7 @@ def read(conn: Connection, key: str, *, lock: bool = False) -> tuple[Caps, Caps]
     """The overall caps and the key's. With `lock`, no one else spends or changes caps until commit."""
     if lock and conn.dialect.name != "sqlite":
         # A statement of its own, so that the next sees a key's row that was added while this one waited.
-        conn.execute(_LOCK, {"key": OVERALL})
+        conn.execute(_LOCK_OVERALL)
     found = {row.key: Caps(**row._asdict()) for row in conn.execute(_LOCK if lock else _READ, {"key": key})}
     if OVERALL not in found:
         raise StoreError("The store has lost its overall caps row. Restore a backup.", code="store_damaged")

@@ -1,6 +1,8 @@
 """Verified webhooks, each stored once, until a sweep acts on them."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -16,6 +18,20 @@ _NEW = select(_e.marketplace, _e.id, _e.listing_id).where(_e.handled_at.is_(None
 _ANY_NEW = _NEW.limit(1)
 _TAKE = _NEW.limit(BATCH).with_for_update(skip_locked=True)
 _MARK = update(events).where(_e.marketplace == bindparam("source"), _e.id == bindparam("event"))
+
+
+class Arrival(NamedTuple):
+    marketplace: str
+    event: Event
+    at: datetime
+
+
+def add_all(conn: Connection, arrivals: Sequence[Arrival]) -> list[bool]:
+    """Whether each event is new."""
+    # In one order, so that two receivers with the same events cannot deadlock.
+    places = sorted(range(len(arrivals)), key=lambda at: (arrivals[at].marketplace, arrivals[at].event.id))
+    new = {place for place in places if add(conn, *arrivals[place])}
+    return [place in new for place in range(len(arrivals))]
 
 
 def add(conn: Connection, marketplace: str, event: Event, now: datetime) -> bool:

@@ -68,7 +68,7 @@ class Total(NamedTuple):
 
 
 _ENTRY_FIELDS = [field.name for field in fields(Entry)]
-_APPEND = insert(ledger)
+_APPEND = insert(ledger).inline()
 _TOTAL = select(*(totals.c[name] for name in Total._fields)).where(
     *(totals.c[name] == bindparam(name) for name in Book._fields)
 )

@@ -163,7 +163,7 @@ tasks = Table(
         "handoff_tasks_listing", "marketplace", "listing_id", where="listing_id IS NOT NULL", unique=True
     ),
     partial_index("handoff_tasks_due", "next_action_at", where="next_action_at IS NOT NULL"),
-    partial_index("handoff_tasks_outlined", "key", where="outline IS NOT NULL"),
+    partial_index("handoff_tasks_outlined", "key", "ended_at", where="outline IS NOT NULL"),
     Index("handoff_tasks_fingerprint", "fingerprint", "created_at"),
     Index("handoff_tasks_created", "created_at"),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from sqlalchemy import Connection, Row, bindparam, insert, or_, select
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select, union_all
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.packet import IN_HOUSE
@@ -58,7 +58,9 @@ class TaskRow:
 
 _t = tasks.c
 _this = _t.id == bindparam("task_id")
-_same_budget = (_t.key == bindparam("key")) & (_t.simulated == bindparam("simulated"))
+_replayable = (_t.key == bindparam("key")) & (_t.simulated == bindparam("simulated")) & _t.replayable
+_lately = (_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after"))
+_latest_first = (_t.ended_at.desc().nulls_first(), _t.created_at.desc())
 _unleased = or_(_t.lease_until.is_(None), _t.lease_until <= bindparam("lease_now"))
 _unfinished = _t.next_action_at.is_not(None)
 
@@ -72,14 +74,15 @@ _BY_IDEMPOTENCY = select(tasks).where(
     # An in-house handoff is real whichever marketplace its key buys on.
     or_(_t.simulated == bindparam("simulated"), _t.marketplace == IN_HOUSE),
 )
-_REPLAYABLE = (
-    select(tasks)
-    .where(_same_budget, _t.replayable)
-    .where(or_(_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after")))
-    .order_by(_t.ended_at.desc().nulls_first(), _t.created_at.desc())
+# These two seldom find anything, and it is a task's many columns that make a query slow.
+_BY_FINGERPRINT = (
+    select(_t.id)
+    .where(_replayable, or_(*_lately), _t.fingerprint.in_([bindparam("digest"), bindparam("alias")]))
+    .order_by(*_latest_first)
 )
-_BY_FINGERPRINT = _REPLAYABLE.where(_t.fingerprint.in_([bindparam("digest"), bindparam("alias")]))
-_OUTLINED = _REPLAYABLE.where(_t.outline.is_not(None))
+_outlined = select(_t.id, _t.outline, _t.ended_at, _t.created_at).where(_replayable, _t.outline.is_not(None))
+# A union, since SQLite would answer an OR by reading every outline that the key has ever had.
+_OUTLINES = union_all(*(_outlined.where(when) for when in _lately)).order_by(*_latest_first)
 _BY_LISTING = select(_t.id).where(
     _t.marketplace == bindparam("marketplace"), _t.listing_id == bindparam("listing_id")
 )
@@ -142,13 +145,14 @@ def by_fingerprint(
 ) -> TaskRow | None:
     """The latest task for this packet, an unfinished one first."""
     names = {"digest": digests[0], "alias": digests[-1], "ended_after": ended_after}
-    row = conn.execute(_BY_FINGERPRINT, {"key": key, "simulated": simulated, **names}).first()
-    return None if row is None else _row(row)
+    task_id = conn.scalar(_BY_FINGERPRINT, {"key": key, "simulated": simulated, **names})
+    return None if task_id is None else get(conn, task_id)
 
 
-def outlined(conn: Connection, key: str, simulated: bool, ended_after: datetime) -> list[TaskRow]:
-    rows = conn.execute(_OUTLINED, {"key": key, "simulated": simulated, "ended_after": ended_after})
-    return [_row(row) for row in rows]
+def outlines(conn: Connection, key: str, simulated: bool, ended_after: datetime) -> dict[str, str]:
+    """By task id, in the order of `by_fingerprint`."""
+    rows = conn.execute(_OUTLINES, {"key": key, "simulated": simulated, "ended_after": ended_after})
+    return {row.id: row.outline for row in rows}
 
 
 def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:

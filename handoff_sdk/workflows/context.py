@@ -12,7 +12,9 @@ from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.spend.limits import Budget
+from handoff_sdk.store import events
 from handoff_sdk.store.database import Store
+from handoff_sdk.store.group_commit import GroupCommit
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.workflows.app import App
 from handoff_sdk.workflows.leases import Leases
@@ -34,6 +36,7 @@ class Context:
         self.sleep = sleep
         self.app = App()
         self.leases = Leases(store, clock)
+        self.arrivals = GroupCommit(store, events.add_all)
         self.marketplace_names = tuple(dict.fromkeys([*settings.marketplace_names(), *marketplaces]))
         self._given = marketplaces
         self._opened: dict[str, Marketplace] = {}

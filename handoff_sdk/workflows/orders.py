@@ -77,8 +77,8 @@ def already_bought(
         simulated = simulated and order.packet.to == "marketplace"
         same = tasks.by_fingerprint(conn, key, simulated, ours.aliases, now - REPLAY_WINDOW)
         if same is None and by_outline:
-            outlined = tasks.outlined(conn, key, simulated, now - REPLAY_WINDOW)
-            same = next((task for task in outlined if ours.fills(task.outline or "")), None)
+            outlines = tasks.outlines(conn, key, simulated, now - REPLAY_WINDOW).items()
+            same = next((tasks.get(conn, found) for found, outline in outlines if ours.fills(outline)), None)
         # Naming the latest, ended task in retry_of asks for one more attempt; repeating that asks for none.
         if not same or (same.id == order.retry_of and same.ended_at is not None):
             return None

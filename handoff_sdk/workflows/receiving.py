@@ -24,8 +24,7 @@ def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, s
         )
     try:
         event = ctx.marketplace(marketplace).verify_webhook(body, headers)
-        with ctx.store.write() as conn:
-            is_new = events.add(conn, marketplace, _storable(event), ctx.clock())
+        is_new = ctx.arrivals.write(events.Arrival(marketplace, _storable(event), ctx.clock()))
     except InvalidWebhook as error:
         log.info("A webhook for %s was refused. %s", marketplace, error)
         status = _STATUS_OF_CODE.get(error.code, 400)
@@ -55,8 +54,7 @@ def read_inbox(ctx: Context, marketplace: str) -> None:
     finally:
         # With its events, so that the cursor never passes one that was lost. A failure waits its turn too.
         with ctx.store.write() as conn:
-            for event in news:
-                events.add(conn, marketplace, _storable(event), now)
+            events.add_all(conn, [events.Arrival(marketplace, _storable(event), now) for event in news])
             heartbeats.save_inbox(conn, marketplace, cursor, now)
 
 

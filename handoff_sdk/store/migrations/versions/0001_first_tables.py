@@ -224,7 +224,7 @@ def _create_tables() -> None:
     op.create_index(
         "handoff_tasks_outlined",
         "handoff_tasks",
-        ["key"],
+        ["key", "ended_at"],
         unique=False,
         sqlite_where=sa.text("outline IS NOT NULL"),
         postgresql_where=sa.text("outline IS NOT NULL"),
