@@ -16,6 +16,7 @@ from handoff_sdk.workflows import concluding
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.leases import Lease
 from handoff_sdk.workflows.notices import alert
+from handoff_sdk.workflows.views import story_of
 
 
 def approve_by(now: datetime, deadline: datetime) -> datetime:
@@ -56,7 +57,7 @@ def queue(conn: Connection) -> list[ReviewItem]:
             acceptance=task.listing["acceptance"],
             reason=f"It costs more than the approval threshold of key {task.key!r}.",
             decide_by=task.approve_by,
-            story={name: task.packet[name] for name in ("goal", "ask", "last_verified", "tried", "context")},
+            story=story_of(task),
             amount_pence=task.quote["total_pence"],
         )
         for task in tasks.awaiting_approval(conn)

@@ -21,6 +21,7 @@ from handoff_sdk.workflows import concluding
 from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.notices import alert
 from handoff_sdk.workflows.orders import Order, already_bought
+from handoff_sdk.workflows.views import story_of
 
 _FREE = Quote(
     payout_pence=0, fee_pence=0, tax_pence=0, slots=1, total_pence=0, currency="GBP", native_total=0
@@ -178,6 +179,6 @@ def _item(task: TaskRow) -> ReviewItem:
         decide_by=task.deadline,
         to=packet["to"],
         assignee=task.listing["assignee"],
-        story={name: packet[name] for name in ("goal", "ask", "last_verified", "tried", "context")},
+        story=story_of(task),
         suggested_action=suggested_action(packet["context"]),
     )

@@ -1,6 +1,7 @@
 """Stored rows, as the records that users and adapters see."""
 
 from functools import cache
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -16,6 +17,11 @@ def listing_codec() -> TypeAdapter[Listing]:
 
 def listing_of(task: TaskRow) -> Listing:
     return listing_codec().validate_python({**task.listing, "quoted_total": task.quote["native_total"]})
+
+
+def story_of(task: TaskRow) -> dict[str, Any]:
+    """What one of the user's own people reads before deciding."""
+    return {name: task.packet[name] for name in ("goal", "ask", "last_verified", "tried", "context")}
 
 
 def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
