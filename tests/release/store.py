@@ -1,0 +1,87 @@
+"""The store that the release wrote, as SQL, beside the sandbox's books and the records that it gave."""
+
+import hashlib
+import json
+import secrets
+import sqlite3
+from base64 import b64encode
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+from pydantic_core import to_jsonable_python
+
+from handoff_sdk.testing import Sandbox
+from tests.release import story
+from tests.support import START
+
+RELEASED = Path(__file__).with_name("released_store")
+#: The dumps hold no secret. These put one in its place, or take it out.
+_SET_SECRET = {
+    "handoff": "UPDATE handoff_users SET password_hash = ?",
+    "sandbox": "UPDATE secret SET webhook_secret = ?",
+}
+
+
+def records(client, ids):
+    return to_jsonable_python(
+        {
+            **{f"dossier {name}": client.dossier(task_id) for name, task_id in ids.items()},
+            "reviews": client.reviews(),
+            "spend": client.spend(),
+            "overall": client.finance.overall(),
+            "history": client.finance.history(),
+            "report": client.finance.report(),
+            "escalations": client.escalations(),
+            "users": client.users.all(),
+        }
+    )
+
+
+def dump(folder):
+    home = folder / "home"
+    with Sandbox(home, now=START) as box:
+        ids = story.play(box, folder)
+        notes = {
+            "now": box.clock().isoformat(),
+            "ids": ids,
+            "packets": story.REPEATED,
+            **records(box.client, ids),
+        }
+    RELEASED.mkdir(exist_ok=True)
+    for name, set_secret in _SET_SECRET.items():
+        with closing(sqlite3.connect(home / f"{name}.db")) as db:
+            db.execute(set_secret, [""])
+            [version] = db.execute("PRAGMA user_version").fetchone()
+            _write(f"{name}.sql", "\n".join([*db.iterdump(), f"PRAGMA user_version = {version};"]))
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in notes.items())
+    _write("records.json", "{\n" + ",\n".join(lines) + "\n}")
+
+
+def _write(name, text):
+    (RELEASED / name).write_text(text + "\n", encoding="utf-8")
+
+
+def notes():
+    return json.loads((RELEASED / "records.json").read_text(encoding="utf-8"))
+
+
+def restore(home, password):
+    """A `Sandbox` on the released store, at the time of the dump, whose user has `password`."""
+    fresh = {
+        "handoff": _released_hash(password),
+        "sandbox": "whsec_" + b64encode(secrets.token_bytes(32)).decode(),
+    }
+    home.mkdir()
+    for name, set_secret in _SET_SECRET.items():
+        with closing(sqlite3.connect(home / f"{name}.db")) as db, db:
+            db.executescript((RELEASED / f"{name}.sql").read_text(encoding="utf-8"))
+            db.execute(set_secret, [fresh[name]])
+    return Sandbox(home, now=datetime.fromisoformat(notes()["now"]))
+
+
+def _released_hash(password):
+    """In the form that the release stored, at a cost that suits a test."""
+    salt = secrets.token_bytes(16)
+    key = hashlib.scrypt(password.encode(), salt=salt, n=16, r=8, p=1, dklen=32)
+    return f"scrypt$16$8$1${salt.hex()}${key.hex()}"

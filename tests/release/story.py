@@ -1,0 +1,101 @@
+"""Ten days of use that leave something in every table, and a task in each state that lasts."""
+
+import asyncio
+import secrets
+from contextlib import closing, suppress
+from datetime import timedelta
+
+import httpx
+
+from handoff_sdk import HandoffClient, SpendRefused
+from handoff_sdk.errors import InvalidInput
+from handoff_sdk.escalation import ErrorRateMonitor, Ladder, NeedsPerson
+from tests.answers.conftest import AnswerlessMarket, link
+from tests.support import NOTE, packet, save_photo
+
+AGENT = "price-sync"
+BY = {"by": "finance", "why": "The year's budget"}
+
+
+def errand(name, **changes):
+    return packet(ask=f"Photograph the bakery's front and note its hours. Errand: {name}", **changes)
+
+
+#: The packets that are posted again to the released store.
+REPEATED = {
+    "accepted": errand(
+        "accepted", checks=[{"type": "photos"}, {"type": "not_reused"}], labels={"team": "maps"}
+    ),
+    "open": errand("open", private=["Quay Street"], title="The bakery in Quay Street"),
+}
+
+
+def play(box, folder):
+    """Returns the tasks' ids, by what became of them."""
+    client, ids = box.client, {}
+    photo = save_photo(folder / "front.jpg", size=(64, 48))
+
+    def post(name, **changes):
+        ids[name] = client.post(errand(name, **changes)).id
+        return ids[name]
+
+    client.finance.set_caps("default", per_task_pence=5000, monthly_pence=20000, **BY)
+    client.finance.set_caps("default", approval_above_pence=1000, **BY)
+    client.finance.set_overall_cap(50000, **BY)
+    post("expired")
+    box.submit(post("unverified", checks=[]), text=NOTE)
+    box.advance(timedelta(days=10))
+    client.sweep()
+
+    accepted = ids["accepted"] = client.post(REPEATED["accepted"], idempotency_key="order-1").id
+    box.submit(accepted, text=NOTE, files=[photo])
+    box.submit(post("disputed"), text="No.")
+    box.submit(post("in_review", checks=[]), text="Shut on Sundays; café next door.", files=[photo])
+    client.cancel(post("cancelled"))
+    ids["open"] = client.post(REPEATED["open"]).id
+    client.pause("my-agent", "run-1", {"call-1": ids["open"]})
+    post("awaiting_approval", payout_pence=1200)
+    for body, headers in box.webhooks():
+        client.receive_webhook("sandbox", body, headers)
+    client.sweep()
+    client.finance.adjust(accepted, 20, native_amount=0, by="finance", why="A bank charge")
+    with suppress(SpendRefused):
+        post("refused", spend_cap_pence=100)
+
+    question = errand("in_house", checks=[], context={"requested_action": "Refund order 7"})
+    ids["in_house"] = Ladder(client).run(_stuck, question, need="authority").task.id
+    _answer_on_the_page(box, post("answered", checks=[]))
+    _suspend_an_agent(box)
+    _sign_in(client)
+    return ids
+
+
+def _stuck(attempt):
+    raise NeedsPerson("Only a person may refund.", need="authority")
+
+
+def _answer_on_the_page(box, task_id):
+    async def send(app):
+        async with httpx.AsyncClient(
+            transport=httpx.ASGITransport(app), base_url="http://testserver"
+        ) as http:
+            (await http.post(link(box.client.get(task_id)), files={"text": (None, NOTE)})).raise_for_status()
+
+    with (
+        closing(AnswerlessMarket(box)) as market,
+        HandoffClient(marketplaces={"sandbox": market}, clock=box.clock) as client,
+    ):
+        asyncio.run(send(client.asgi_app()))
+
+
+def _suspend_an_agent(box):
+    with ErrorRateMonitor(window=1, action="escalate", agent=AGENT) as monitor:
+        monitor.record_error()
+
+
+def _sign_in(client):
+    password = secrets.token_hex(12)
+    client.users.add("finance", "finance", password)
+    client.users.sign_in("finance", password)
+    with suppress(InvalidInput):
+        client.users.sign_in("nobody", password)

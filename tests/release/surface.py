@@ -1,0 +1,91 @@
+"""Everything that users can depend on, read from the code as it stands."""
+
+import ast
+import hashlib
+import re
+from pathlib import Path
+
+import handoff_sdk
+from handoff_sdk import HandoffClient, checks
+from handoff_sdk.adapters import _BUILT_IN, find_adapter, kit
+from handoff_sdk.console.app import ROUTES
+from handoff_sdk.core import settings
+from tests.release import commands, python_api
+
+PACKAGE = Path(handoff_sdk.__file__).parent
+
+
+def read(folder):
+    return {
+        **python_api.read(),
+        **commands.flags(),
+        **commands.json_keys(folder),
+        **_routes(folder),
+        **_settings(),
+        **_words(),
+        **_migrations(),
+    }
+
+
+def _routes(folder):
+    with HandoffClient(config=settings.Settings.from_mapping({"home": "routes"}, folder)) as client:
+        receiver = {f"route receiver {route.path}": route.methods for route in client.asgi_app().routes}
+    pages = {path for _, path, *_ in ROUTES if "{rest" not in path}
+    return receiver | {
+        f"route console {page}": {how for how, path, *_ in ROUTES if path == page} for page in pages
+    }
+
+
+def _settings():
+    for name in _BUILT_IN:
+        find_adapter(name).load()
+    tables = {
+        "exchange": settings.ExchangeSettings,
+        "keys.*": settings.KeySettings,
+        "marketplaces.*": settings.MarketplaceSettings,
+        "redaction": settings.RedactionSettings,
+    }
+    for options in kit.Options.__subclasses__():
+        if options.__module__.startswith("handoff_sdk.adapters."):
+            tables[f"marketplaces.{options.__module__.split('.')[2]}"] = options
+    return {
+        f"settings [{name}]": (table.model_fields.keys() - {"options", "rates"})
+        | {f"!{key}" for key, field in table.model_fields.items() if field.is_required()}
+        for name, table in tables.items()
+    }
+
+
+def _words():
+    folders = [PACKAGE, PACKAGE / "adapters"]
+    sources = {path: path.read_text(encoding="utf-8") for folder in folders for path in folder.rglob("*.py")}
+    codes = {code for path, text in sources.items() for code in _codes(path, ast.parse(text))}
+    return {
+        **{f"error {code}": set() for code in codes},
+        "adapters": set(_BUILT_IN),
+        "check types": {
+            kind.model_fields["type"].default
+            for kind in checks.Check.__subclasses__()
+            if kind.__name__ in checks.__all__
+        },
+        "environment": set(re.findall(r'"(HANDOFF_(?!NO_)[A-Z_]+)"', "".join(sources.values()))),
+    }
+
+
+def _codes(path, tree):
+    for node in ast.walk(tree):
+        match node:
+            case ast.keyword(arg="code", value=value) | ast.Assign(targets=[ast.Name("code")], value=value):
+                choices = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
+                yield from (each.value for each in choices if isinstance(each, ast.Constant) and each.value)
+            # The spending controls pass their codes by position.
+            case ast.Call(ast.Name("_refuse"), [ast.Constant(code), *_]) | ast.Yield(
+                ast.Tuple([ast.Constant(code), *_])
+            ) if path == PACKAGE / "spend/limits.py":
+                yield code
+
+
+def _migrations():
+    return {
+        f"migration {path.name}": {hashlib.sha256(path.read_text(encoding="utf-8").encode()).hexdigest()}
+        for path in (PACKAGE / "store/migrations/versions").glob("[0-9]*.py")
+    }
