@@ -2,7 +2,7 @@
 
 import binascii
 import re
-from base64 import urlsafe_b64decode
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby
@@ -75,6 +75,6 @@ def _longest_of(words: Collection[str]) -> str:
 
 def _decode(body: str) -> str:
     try:
-        return urlsafe_b64decode(body + "==").decode()
+        return b64decode(body.replace("-", "+").replace("_", "/") + "==").decode()
     except (binascii.Error, UnicodeDecodeError):
         return ""

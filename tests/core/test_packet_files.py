@@ -72,7 +72,7 @@ def test_toml_dates_become_text(read):
         ("p.yaml", YAML + "---\n" + YAML, "one document"),
         ("p.yaml", YAML + BOMB, "1 MB"),
         ("p.yaml", "- " * 50_000, "nested too deeply"),
-        ("p.json", "[" * 50_000, "nested too deeply"),
+        pytest.param("p.json", "[" * 1_000_000, "nested too deeply", id="deep JSON"),
         ("p.toml", "a = " + "[" * 50_000, "nested too deeply"),
         ("p.json", JSON[:-1] + ', "ask": "x"}', "`ask` twice"),
         ("p.json", f'{{"ask": {PASSWORD}}}', "line 1, column 9"),
