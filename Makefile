@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo disasters test lint
+.PHONY: bench demo disasters test test-postgres lint
 
 demo: .venv/product
 	$(BIN)/handoff demo
@@ -9,8 +9,15 @@ demo: .venv/product
 test: .venv/tools
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
+test-postgres: .venv/tools
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal --postgres \
+		$(addprefix tests/,store workflows finance answers alerts client console escalation judging)
+
 disasters: .venv/tools
 	$(BIN)/python -m tests.disasters
+
+bench: .venv/tools
+	$(BIN)/python -m tests.benchmarks
 
 lint: .venv/tools
 	$(BIN)/ruff check .

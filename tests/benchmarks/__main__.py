@@ -1,0 +1,61 @@
+"""`python -m tests.benchmarks [PART]...` prints each figure beside its target, and exits 1 on a miss."""
+
+import logging
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from tests import postgres
+from tests.benchmarks import crowding, flooding, importing, reserving, verifying
+
+PARTS = ("verify", "import", "reserve", "history", "crowd", "flood")
+
+
+def figures(parts, scratch, stack):
+    def folder():
+        return Path(tempfile.mkdtemp(dir=scratch))
+
+    @cache
+    def cluster():
+        return stack.enter_context(postgres.server())
+
+    databases = {"SQLite": lambda: f"sqlite:///{folder() / 'store.db'}"}
+    try:
+        postgres.program("initdb")
+        databases["PostgreSQL"] = lambda: cluster().url()
+    except RuntimeError as absent:
+        print(f"The PostgreSQL rows are not measured. {absent}")
+
+    if "verify" in parts:
+        yield from verifying.figures()
+    if "import" in parts:
+        yield from importing.figures(folder())
+    for name, new_url in databases.items():
+        if "reserve" in parts:
+            limit = 2.5 if name == "SQLite" else 3
+            yield from reserving.against_one_commit(name, folder(), new_url(), at_most=limit)
+        if "crowd" in parts and name == "PostgreSQL":
+            yield from crowding.figures(folder(), new_url())
+        if "flood" in parts:
+            yield from flooding.figures(name, folder(), new_url())
+    # Last, because the disk is still busy for a while after it.
+    for name, new_url in databases.items() if "history" in parts else ():
+        yield from reserving.against_a_short_history(name, folder(), new_url(), new_url())
+
+
+def main(parts):
+    if not set(parts) <= set(PARTS):
+        sys.exit(f"Choose parts from: {', '.join(PARTS)}.")
+    logging.disable(logging.WARNING)
+    missed = False
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        for figure in figures(parts, scratch, stack):
+            print(figure, flush=True)
+            missed |= not figure.met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or PARTS))

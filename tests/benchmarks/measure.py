@@ -1,0 +1,38 @@
+"""Timing contenders in turn, and saying how each figure stands against its target."""
+
+import statistics
+import time
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    work: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self):
+        return f"{'met' if self.met else 'MISSED':7}{self.work}: {self.result}; target {self.target}"
+
+
+def interleaved(rounds, *actions):
+    """Each action's median seconds. They take turns, and turns at going first, so all meet the same load."""
+    timed = [(action, []) for action in actions]
+    for action in actions:
+        action()
+    for turn in range(rounds):
+        first = turn % len(timed)
+        for action, taken in timed[first:] + timed[:first]:
+            began = time.perf_counter()
+            action()
+            taken.append(time.perf_counter() - began)
+    return [statistics.median(taken) for _, taken in timed]
+
+
+def ratio(work, ours, theirs, *, at_most):
+    result = f"{ours / theirs:.2f}x ({_duration(ours)} against {_duration(theirs)})"
+    return Figure(work, result, f"at most {at_most}x", ours / theirs <= at_most)
+
+
+def _duration(seconds):
+    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} µs"
