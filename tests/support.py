@@ -4,6 +4,9 @@ import random
 from datetime import UTC, datetime
 
 from PIL import Image
+from sqlalchemy import select
+
+from handoff_sdk.store.schema import metadata
 
 START = datetime(2026, 3, 10, 9, tzinfo=UTC)
 NOTE = "Open 9 to 5, Monday to Saturday."
@@ -37,3 +40,14 @@ def books(box):
     assert box.client.finance.verify().problems == []
     spend = box.client.spend()
     return spend.reserved_pence, spend.settled_pence
+
+
+def at_rest(box):
+    """All that is kept, as bytes: the files of the home, and the rows of a store that is elsewhere."""
+    files = sorted(path for path in box.client.settings.home.rglob("*") if path.is_file())
+    kept, store = b"".join(path.read_bytes() for path in files), box.client._ctx.store
+    if store.is_sqlite:
+        return kept
+    with store.read() as conn:
+        rows = [repr(tuple(row)) for table in metadata.sorted_tables for row in conn.execute(select(table))]
+    return kept + "".join(sorted(rows)).encode()

@@ -88,6 +88,7 @@ def test_metrics_follow_a_task(box):
     assert (done["reviews_waiting"], done['settled_pence{key="default",simulated="true"}']) == (0, 715)
 
 
+@pytest.mark.sqlite
 def test_no_figure_reads_finished_work(box):
     queries = []
     with box.client._ctx.store.read() as conn:

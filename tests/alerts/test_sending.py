@@ -2,7 +2,6 @@
 
 import logging
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +10,7 @@ from handoff_sdk.store import tasks
 from handoff_sdk.testing import Sandbox
 from handoff_sdk.workflows.alerting import send_due
 from handoff_sdk.workflows.notices import alert
-from tests.support import NOTE, START, packet
+from tests.support import NOTE, START, at_rest, packet
 
 
 def raise_alert(box, message="Look at this.", task_id=None):
@@ -58,7 +57,7 @@ def test_a_retry_goes_only_to_the_channel_that_failed_and_no_url_leaks(box, hook
     assert send(box) == send(box) == []
     assert (len(good.heard), len(bad.heard)) == (1, 1)
     assert {level for level, _ in findings(box)} == {"ok"}
-    stored = b"".join(file.read_bytes() for file in Path(box.client.settings.home).glob("handoff.db*"))
+    stored = at_rest(box)
     for hook in good, bad:
         assert hook.token not in problem + caplog.text + stored.decode("latin-1")
         assert hook.token not in box.client.settings.redactor().redact(hook.url, secrets_only=True).text

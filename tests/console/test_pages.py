@@ -8,7 +8,7 @@ from handoff_sdk.cli import main
 from handoff_sdk.console.chart import chart_of
 from handoff_sdk.errors import SpendRefused
 from tests.console.conftest import held, submission
-from tests.support import packet
+from tests.support import at_rest, packet
 
 
 def test_a_browser_is_shown_only_our_own_pixels(box, person, tmp_path, photo):
@@ -71,7 +71,7 @@ def test_managing_users(box, capsys):
     assert "console user add" in user("list")[1]
     password = re.search(r"Password +(\S+)", user("add", "Zoë", "--role", "reviewer", "--generate")[1])[1]
     assert box.client.users.signed_in(box.client.users.sign_in("zoë", password)).role == "reviewer"
-    assert password.encode() not in (box.client.settings.home / "handoff.db").read_bytes()
+    assert password.encode() not in at_rest(box)
     for args, cause in [
         (["zoë", "--role", "viewer", "--generate"], "exists"),
         (["other", "--role", "boss", "--generate"], "not a role"),

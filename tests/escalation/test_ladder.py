@@ -16,7 +16,7 @@ from handoff_sdk import escalation as e
 from handoff_sdk.errors import InvalidInput, InvalidPacket, StoreError
 from handoff_sdk.escalation.failures import as_tool_error
 from handoff_sdk.escalation.routing import packet_for
-from tests.support import books, packet
+from tests.support import at_rest, books, packet
 
 IN_HOUSE = {"authority": "on_call", "judgement": "reviewer", "question": "requester"}
 NEEDS = [*IN_HOUSE, "presence", "independent_check"]
@@ -149,11 +149,11 @@ def test_recording_never_raises(box, monkeypatch, caplog):
     assert "not recorded" in caplog.text
 
 
-def test_a_secret_in_an_error_is_never_stored(box, tmp_path):
+def test_a_secret_in_an_error_is_never_stored(box):
     secret = "ghp_" + "a1B2c3" * 6
     for padding in ("", "x " * 1980):
         assert climb(box, script(PermissionError(f"{padding}token {secret} refused"))).task
-    stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
+    stored = at_rest(box)
     assert b"PermissionError" in stored
     assert secret[:12].encode() not in stored
 

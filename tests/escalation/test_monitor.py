@@ -63,6 +63,7 @@ def test_monitors_that_race_lose_no_result_and_page_once(hooks):  # noqa: F811
     assert len(hook.heard) == 1
 
 
+@pytest.mark.sqlite
 def test_a_broken_store_fails_the_guard_but_not_the_recording(tmp_path):
     (tmp_path / "home").write_text("not a folder")
     with ErrorRateMonitor(window=1, agent="sync", action="escalate") as monitor:

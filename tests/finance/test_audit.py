@@ -9,6 +9,8 @@ from handoff_sdk.store import auditing
 from handoff_sdk.store.schema import ledger, totals
 from tests.support import NOTE, packet
 
+pytestmark = pytest.mark.sqlite
+
 ODD = ["2", "-7", "1.5", "'x'", "x'00ff'", "CAST(x'ff' AS TEXT)", "NULL", "'2026-03-10T09:00:00'"]
 
 

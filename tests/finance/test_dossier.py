@@ -25,6 +25,7 @@ def test_a_dossier_shows_work_before_and_after_its_decision(box, photo):
         box.client.dossier("ho_absent")
 
 
+@pytest.mark.sqlite
 def test_unfinished_tasks_are_listed_without_reading_history(box, photo):
     done, running = (box.client.post(packet(), idempotency_key=name) for name in "ab")
     box.submit(done.id, text=NOTE, files=[photo])

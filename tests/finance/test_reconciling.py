@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -16,7 +15,7 @@ from handoff_sdk.errors import InvalidInput
 from handoff_sdk.sandbox.records import Offer
 from handoff_sdk.spend.differences import of_task
 from handoff_sdk.store.positions import Position
-from tests.support import NOTE, books, packet
+from tests.support import NOTE, at_rest, books, packet
 
 
 @pytest.fixture
@@ -55,11 +54,11 @@ def test_a_late_change_is_found_and_its_remedy_reconciles(box, paid, payout, cha
     box.advance(timedelta(days=90))
     assert differences(box) == []
     at_the_marketplace(box, f"UPDATE listings SET payout_pence = {payout}")
-    before = Path(box.client.store).read_bytes()
+    before = at_rest(box)
     [found] = differences(box, month="2026-03")
     assert (found.kind, found.ledger_amount, found.marketplace_amount) == ("charge", 715, charged)
     assert differences(box, month="2026-04") == []
-    assert Path(box.client.store).read_bytes() == before
+    assert at_rest(box) == before
 
     assert follow(found) == 0
     assert differences(box) == []
@@ -169,4 +168,4 @@ def test_a_bad_correction_changes_nothing(box, paid, wrong):
 def test_a_reason_keeps_no_card_number(box, paid):
     entry = box.client.finance.adjust(paid.id, 100, why=f"Refund to {' '.join(['4242'] * 4)}", credit=True)
     assert entry.note.startswith("Refund to")
-    assert b"4242 4242" not in Path(box.client.store).read_bytes()
+    assert b"4242 4242" not in at_rest(box)

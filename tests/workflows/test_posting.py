@@ -7,7 +7,7 @@ import pytest
 
 from handoff_sdk import errors
 from handoff_sdk.testing import Sandbox
-from tests.support import NOTE, books, packet
+from tests.support import NOTE, at_rest, books, packet
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_a_payout_below_the_floor_is_bad_input(box):
         box.client.post(packet(payout_pence=499))
 
 
-def test_secrets_reach_neither_listing_nor_disk_nor_log(box, tmp_path, caplog, photo):
+def test_secrets_reach_neither_listing_nor_disk_nor_log(box, caplog, photo):
     password, card = "-".join(["Gr4nite", "Heron", "17"]), "4111" + "1" * 12
     caplog.set_level(logging.DEBUG)
     task = box.client.post(
@@ -48,7 +48,7 @@ def test_secrets_reach_neither_listing_nor_disk_nor_log(box, tmp_path, caplog, p
     box.client.sweep()
     # The worker could not know what the check wanted, so a person decides.
     box.client.reviews()[0].reject("Imogen says that this is the wrong shop.")
-    on_disk = b"".join(path.read_bytes() for path in (tmp_path / "home").iterdir()).decode("latin-1")
+    on_disk = at_rest(box).decode("latin-1")
     for secret in (password, card):
         assert secret not in on_disk + caplog.text + box.client.get(task.id).model_dump_json()
     assert "Imogen" not in repr(box.listings)
@@ -103,10 +103,10 @@ def test_a_repeat_is_one_task_whether_or_not_it_labels_the_secret(box, step, ide
     assert not box.client.post(packet(ask="Say hello at the door")).replayed
 
 
-def test_a_private_phrase_is_not_stored_yet_is_kept_out_of_a_rejection(box, tmp_path):
+def test_a_private_phrase_is_not_stored_yet_is_kept_out_of_a_rejection(box):
     task = box.client.post(packet(checks=[], private=["Project Nightjar"]))
     box.submit(task.id, text=NOTE)
     box.client.sweep()
     box.client.reviews()[0].reject("No use for (project nightjar): wrong shop.")
     assert box.client.get(task.id).outcome.submissions[0].reason == "No use for ([PRIVATE_1]): wrong shop."
-    assert not any(b"ightjar" in path.read_bytes() for path in (tmp_path / "home").iterdir())
+    assert b"ightjar" not in at_rest(box)
