@@ -18,7 +18,11 @@ def test_no_data_is_null(capsys):
 
 
 def test_bad_input_exits_2():
-    assert main(["report", "--escalations", "--csv"]) == main(["report", "--escalations", "--month", "March"]) == 2
+    assert (
+        main(["report", "--escalations", "--csv"])
+        == main(["report", "--escalations", "--month", "March"])
+        == 2
+    )
 
 
 def test_climbs_and_plain_posts_are_each_counted_once(box, photo, capsys):

@@ -69,10 +69,10 @@ def test_a_failure_names_its_cause_and_no_password(owner, url, cause):
     assert TAIL not in words
 
 
-@pytest.mark.parametrize("rest", [f"@{TAIL}@127.0.0.1/db", f"@{TAIL}/x@127.0.0.1/db", f"{TAIL}/db"])
+@pytest.mark.parametrize("rest", ["@{}@127.0.0.1/db", "@{}/x@127.0.0.1/db", "{}/db"])
 def test_a_password_that_would_be_taken_for_the_address_is_refused_unquoted(rest):
     with pytest.raises(InvalidSettings, match="password") as caught:
-        Store(f"postgresql://app:{HEAD}{rest}")
+        Store(f"postgresql://app:{HEAD}{rest.format(TAIL)}")
     assert TAIL not in "".join(traceback.format_exception(caught.value))
 
 
