@@ -1,25 +1,234 @@
-"""The docs' examples run, and their links lead somewhere."""
+"""The docs' examples run, and their links lead somewhere.
 
+A block that quotes a file in docs/examples is left to the test that runs that file. Any other is run here, on
+the sandbox, after the blocks above it on its page.
+"""
+
+import ast
+import asyncio
+import inspect
+import io
+import json
 import re
+import runpy
+import shlex
 import subprocess
 import sys
+import textwrap
+import tomllib
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import typer
+
+from handoff_sdk import Handoff, Settings, checks
+from handoff_sdk.adapters import open_marketplace
+from handoff_sdk.cli import app, main
+from handoff_sdk.cli.options import add_shared_options, fresh_options
+from handoff_sdk.escalation import ToolTimeout
+from tests.support import NOTE, packet
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    path for path in (ROOT / "docs/examples").rglob("*") if path.suffix in {".py", ".toml", ".service"}
+]
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+
+#: These serve until they are stopped, or need a marketplace or a database server, so they are only parsed.
+ONLY_PARSED = re.compile(r"serve|mcp|console($| -)|demo --console|sandbox serve|webhook register|store copy")
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+def blocks(page, *languages):
+    found = [textwrap.dedent(text) for language, text in FENCE.findall(read(page)) if language in languages]
+    return [text for text in found if not any(_flush(text) in _flush(read(path)) for path in EXAMPLES)]
+
+
+def _flush(text):
+    return re.sub(r"(?m)^ +", "", text)
+
+
+def each_page(having=lambda page: True):
+    return pytest.mark.parametrize("page", list(filter(having, PAGES)), ids=lambda page: page.name)
 
 
 def test_the_readme_example_prints_what_it_says():
-    [code] = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    [code] = [text for language, text in FENCE.findall(read(PAGES[0])) if language == "python"]
     example = ROOT / "docs/examples/first_task.py"
-    assert code in example.read_text(encoding="utf-8")
+    assert code in read(example)
     printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
     assert printed == code.rpartition("# ")[2] == "accepted True 715\n"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_example_file_is_named_by_a_test():
+    # The adapter's tests find its module through its pyproject.toml.
+    users = [*(ROOT / "tests").rglob("*.py"), ROOT / "docs/examples/adapter/pyproject.toml"]
+    text = "".join(read(path) for path in users)
+    assert [path for path in EXAMPLES if path.stem not in text] == []
+
+
+@each_page()
+def test_no_block_is_in_a_language_that_goes_unchecked(page):
+    languages = {language for language, _ in FENCE.findall(read(page))}
+    assert languages <= {"python", "toml", "json", "sh", "console", "csv", "text", ""}
+
+
+def times_out(attempt):
+    raise ToolTimeout("The site did not answer.")
+
+
+def from_example(name):
+    return runpy.run_path(str(ROOT / "docs/examples/agents" / name))
+
+
+#: What a page's examples leave to the reader, besides `client`, `packet`, `Handoff` and `checks`.
+GIVEN = {
+    "agent-framework.md": lambda: {
+        "chat_client": from_example("agent_framework_agent.py")["ScriptedModel"](),
+    },
+    "escalation.md": lambda: {"read_site": times_out, "search_directory": times_out},
+    "openai-agents.md": lambda: {"model": from_example("openai_agent.py")["agent"].model},
+    "pydantic-ai.md": lambda: {"model": from_example("pydantic_ai_agent.py")["agent"].model},
+    "tripwires.md": lambda: {"calls": [("search", {"q": "Harbour Bakery"})] * 3},
+}
+
+
+@pytest.mark.filterwarnings("ignore:The opentelemetry._logs module is deprecated")
+@each_page(lambda page: blocks(page, "python"))
+def test_python_runs(page, box):
+    names = {"client": box.client, "packet": Handoff.coerce(packet()), "Handoff": Handoff, "checks": checks}
+    names |= GIVEN.get(page.name, dict)()
+    for block in blocks(page, "python"):
+        result = eval(compile(block, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
+        if inspect.iscoroutine(result):
+            asyncio.run(result)
+        if shown := re.search(r"^(.+)\n# ('.*')\n\Z", block, re.MULTILINE):
+            assert repr(eval(shown[1], names)) == shown[2]
+    for hook in {"app", "register"} & names.keys():
+        names[hook](box.client)
+    if "run" in names:
+        assert set(names["run"].waiting_for) == {listing.task_id for listing in box.listings} != set()
+
+
+@each_page(lambda page: blocks(page, "toml"))
+def test_toml_loads(page, box, tmp_path):
+    file = tmp_path / "example.toml"
+    for block in blocks(page, "toml"):
+        file.write_text(block, encoding="utf-8")
+        if "goal" in tomllib.loads(block):
+            Handoff.from_file(file)
+            continue
+        settings = Settings.load(file)
+        for name in settings.marketplace_names():
+            # Building an adapter checks its options, and sends nothing.
+            account = settings.account(name, clock=box.clock, sleep=pytest.fail)
+            with closing(open_marketplace(settings.marketplace_settings(name).adapter, account)) as market:
+                assert market.terms.currency == "GBP" or "[exchange]" in block
+
+
+def command_tree():
+    """Every group and command by its words, with nothing left to run."""
+    root = typer.main.get_command(app)
+    add_shared_options(root)
+    tree, queue = {}, [((), root)]
+    for words, command in queue:
+        command.callback = None
+        tree[words] = command
+        queue += [((*words, name), child) for name, child in getattr(command, "commands", {}).items()]
+    return tree
+
+
+def flags(command):
+    return {
+        flag for param in command.params for flag in param.opts + param.secondary_opts if flag[:2] == "--"
+    }
+
+
+def command_lines(page):
+    for block in blocks(page, "sh", "console"):
+        for line in re.findall(r"(?m)^(?:\$ )?(?:\w+=\S+ )*handoff (.*)", block.replace("\\\n", "")):
+            yield shlex.split(re.sub(r" [>|] .*", "", line), comments=True)
+    for block in blocks(page, "json"):
+        for server in json.loads(block).get("mcpServers", {}).values():
+            yield server["args"]
+
+
+@each_page(lambda page: any(command_lines(page)))
+def test_commands_run(page, box, photo, monkeypatch, capsys):
+    task = box.client.post(packet())
+    box.submit(task.id, text=NOTE, files=[photo])
+    box.client.wait(task.id)
+    box.advance(timedelta(days=40))
+    box.client.sweep()
+    assert main(["init"]) == main(["caps", "set", "research", "--per-task", "£9", "--monthly", "£90"]) == 0
+    Path("caps.csv").write_text("".join(blocks(page, "csv")), encoding="utf-8")
+    monkeypatch.setenv("HANDOFF_COPY_TO", "postgresql:///only_parsed")
+
+    parser = command_tree()[()]
+    for args in command_lines(page):
+        if ONLY_PARSED.match(" ".join(args)):
+            with fresh_options():
+                parser.main(args, "handoff", standalone_mode=False)
+        else:
+            monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
+            [latest] = box.client.tasks(limit=1)
+            status = main([latest.id if arg.startswith("ho_") else arg for arg in args])
+            assert status == 0, f"{shlex.join(args)}: {capsys.readouterr().err}"
+
+
+def test_commands_named_in_prose_exist():
+    tree = command_tree()
+    for page in PAGES:
+        for span in re.findall(r"`handoff ([^`]+)`", FENCE.sub("", read(page))):
+            words = tuple(re.match(r"[a-z ]*", span)[0].split())
+            path = max((path for path in tree if words[: len(path)] == path), key=len)
+            assert path == words or not hasattr(tree[path], "commands"), f"{page.name}: {span}"
+            assert set(re.findall(r"--[a-z-]+", span)) <= flags(tree[path]), f"{page.name}: {span}"
+
+
+def test_the_reference_has_every_command_and_flag():
+    lines = read(ROOT / "docs/cli.md").splitlines()
+    tree = command_tree()
+    missing = []
+    for words, command in tree.items():
+        if words and not command.hidden:
+            rows = " ".join(line for line in lines if re.search(rf"`{' '.join(words)}\b", line))
+            own = flags(command) - flags(tree[()])
+            missing += [(*words, flag) for flag in own - set(re.findall(r"--[a-z-]+", rows))]
+            missing += [] if rows else [words]
+    assert missing == []
+
+
+def test_every_extra_is_listed():
+    extras = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]["optional-dependencies"]
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", read(ROOT / "docs/installing.md"))) == extras.keys()
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", FENCE.sub("", read(page)))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCE.sub("", read(page))):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@each_page()
 def test_links_resolve(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = [
+        (target, anchor)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    assert {page.resolve() for page in PAGES[1:]} - {target for target, _ in links(PAGES[0])} == set()
