@@ -61,6 +61,8 @@ def fill(client, url, entries):
         if store.is_sqlite:
             conn.exec_driver_sql("PRAGMA cache_size = -400000")
         task, entry = (conn.execute(select(table)).one()._asdict() for table in (schema.tasks, schema.ledger))
+        # The one open task is not due, so that a sweep is idle.
+        conn.execute(update(schema.tasks).values(next_action_at=NOW + timedelta(hours=1)))
         copies = _copies(task, entry)
         for first in range(0, entries // 2, _TASKS_AT_ONCE):
             at = NOW - timedelta(days=2, seconds=4 * first)
