@@ -30,7 +30,7 @@ def require_slots(listing: Listing, marketplace: str, most: int) -> None:
         )
 
 
-def require_length(text: str, what: str, marketplace: str, least: int, most: int) -> None:
+def require_length(text: str, what: str, marketplace: str, *, least: int, most: int) -> None:
     """Text is never cut to fit, because a dispute is judged against every word of it."""
     # Counted as JavaScript counts, which is never less than Python does.
     length = len(text.encode("utf-16-le")) // 2

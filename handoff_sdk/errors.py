@@ -14,7 +14,7 @@ HandoffError
 ├── WaitTimeout
 ├── InvalidWebhook
 ├── StoreError
-├── ToolError               raised by your tools, to tell the ladder where to start: see `escalation`
+├── ToolError               in `handoff_sdk.escalation`: your tools raise it, to start the ladder
 └── MarketplaceError
     ├── MarketplaceRefused      it answered no, and did nothing
     ├── MarketplaceUnavailable  it did nothing; try later

@@ -1,8 +1,7 @@
 """Every record that the client returns or hands to your code, under one import path."""
 
-from handoff_sdk.client.users import Role, User
 from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TimelineEvent
-from handoff_sdk.core.marketplace import Diagnosis
+from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
 from handoff_sdk.core.records import (
     CapChange,
@@ -18,24 +17,35 @@ from handoff_sdk.core.records import (
     Quote,
     Redaction,
     ReviewItem,
+    Role,
     Spend,
     StoredFile,
     SubmissionResult,
+    SuspendedAgent,
     SweepReport,
     Task,
     TaskStatus,
+    User,
     Verdict,
     WebhookReceipt,
 )
 from handoff_sdk.escalation.records import AnswerCost, Durations, EscalationReport, ReasonFigures
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
-from handoff_sdk.spend.statement import Day, Figures, KeyLine, LabelLines, Line, Refused, Report, Unverified
+from handoff_sdk.spend.statement import (
+    RefusalCount,
+    Report,
+    ReportDay,
+    ReportFigures,
+    ReportKeyLine,
+    ReportLabel,
+    ReportLine,
+    UnverifiedPayment,
+)
 
 __all__ = [
     "AnswerCost",
     "CapChange",
     "CheckResult",
-    "Day",
     "Decider",
     "Decision",
     "Diagnosis",
@@ -45,12 +55,8 @@ __all__ = [
     "EscalationReport",
     "Evidence",
     "EvidenceFile",
-    "Figures",
     "Judgement",
-    "KeyLine",
-    "LabelLines",
     "LedgerEntry",
-    "Line",
     "ListingText",
     "MarketplaceCheck",
     "Outcome",
@@ -61,19 +67,26 @@ __all__ = [
     "ReasonFigures",
     "Reconciliation",
     "Redaction",
-    "Refused",
+    "RefusalCount",
     "Report",
+    "ReportDay",
+    "ReportFigures",
+    "ReportKeyLine",
+    "ReportLabel",
+    "ReportLine",
     "ReviewItem",
     "Role",
     "Spend",
     "StoredFile",
     "SubmissionRecord",
     "SubmissionResult",
+    "SubmissionState",
+    "SuspendedAgent",
     "SweepReport",
     "Task",
     "TaskStatus",
     "TimelineEvent",
-    "Unverified",
+    "UnverifiedPayment",
     "User",
     "Verdict",
     "WebhookReceipt",

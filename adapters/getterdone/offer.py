@@ -76,8 +76,8 @@ def quote(listing: Listing) -> Cost:
             f"A payout of {offered} is above {NAME}'s ceiling of {most}. Lower `payout_pence`.",
             code="above_ceiling",
         )
-    require_length(listing.title, "title", NAME, 5, 150)
-    require_length(listing.description, "description", NAME, 20, 5000)
+    require_length(listing.title, "title", NAME, least=5, most=150)
+    require_length(listing.description, "description", NAME, least=20, most=5000)
     hours = (listing.deadline - listing.posted_at) / _HOUR
     if not _SHORTEST_HOURS <= hours <= _LONGEST_HOURS:
         raise DoesNotFit(
@@ -127,5 +127,5 @@ def _location(listing: Listing) -> dict[str, Any]:
             f"{NAME} places work by its coordinates. Add `lat` and `lon` to `location`.",
             code="no_coordinates",
         )
-    require_length(place.address, "address", NAME, 1, 200)
+    require_length(place.address, "address", NAME, least=1, most=200)
     return {"lat": place.lat, "lng": place.lon, "label": place.address}

@@ -54,9 +54,9 @@ def bounty_for(listing: Listing, options: RentAHumanOptions) -> dict[str, Any]:
     minutes = listing.estimated_minutes or options.default_minutes
     require_floor(listing, NAME, FLOOR_CENTS)
     require_slots(listing, NAME, MAX_SLOTS)
-    require_length(listing.title, "title", NAME, 5, 200)
-    require_length(description, "description", NAME, 20, 5000)
-    require_length(listing.acceptance, "acceptance terms", NAME, 10, 2000)
+    require_length(listing.title, "title", NAME, least=5, most=200)
+    require_length(description, "description", NAME, least=20, most=5000)
+    require_length(listing.acceptance, "acceptance terms", NAME, least=10, most=2000)
     if listing.payout * listing.slots > MAX_POOL_CENTS:
         most = format_minor(MAX_POOL_CENTS, "USD")
         raise DoesNotFit(f"{NAME} takes at most {most} a task. Lower `payout_pence` or `slots`.")

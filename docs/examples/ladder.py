@@ -30,4 +30,4 @@ def search_directory(attempt: Attempt) -> str:
 with TemporaryDirectory() as home, Sandbox(home) as box:
     ladder = Ladder(box.client, Bounds(retry=2, backoff_seconds=0.01))
     climb = ladder.run(read_site, packet, need="presence", replan=search_directory)
-    print(climb.status, climb.reason, climb.attempts, len(box.listings))  # handed_off not_found 4 1
+    print(climb.status, climb.reason, climb.attempts, len(box.listings))  # handed_off target_not_found 4 1

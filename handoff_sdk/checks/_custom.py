@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from handoff_sdk._strict import Words
 from handoff_sdk.checks._base import Check, EvidenceKind
@@ -18,13 +18,8 @@ class Custom(Check):
 
     type: Literal["custom"] = "custom"
     name: Words
-    text: Words = Field(
-        default="The work will be checked against this listing.",
-        validation_alias=AliasChoices("text", "sentence"),
-    )
-    timeout: Annotated[float, BeforeValidator(_seconds)] = Field(
-        default=30.0, gt=0, le=300, validation_alias=AliasChoices("timeout", "timeout_seconds")
-    )
+    text: Words = "The work will be checked against this listing."
+    timeout: Annotated[float, BeforeValidator(_seconds)] = Field(default=30.0, gt=0, le=300)
 
     def sentence(self) -> str:
         return self.text

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from handoff_sdk._strict import Items, StrictModel, Words, nested
 from handoff_sdk.checks._base import Check, EvidenceKind
@@ -53,8 +53,8 @@ class Question(StrictModel):
     type: Annotated[
         Literal["text", "integer", "number", "money", "yes_no", "choice"], BeforeValidator(_type_name)
     ] = "text"
-    min: int | float | None = Field(default=None, validation_alias=AliasChoices("min", "min_pence"))
-    max: int | float | None = Field(default=None, validation_alias=AliasChoices("max", "max_pence"))
+    min: int | float | None = None
+    max: int | float | None = None
     options: Options = ()
     required: bool = True
 

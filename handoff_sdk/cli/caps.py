@@ -38,9 +38,9 @@ def set_caps(
 ) -> None:
     """Change the limits that are given."""
     typed = {
-        "per_task_pence": per_task,
-        "monthly_pence": monthly,
-        "daily_pence": daily,
+        "per_task_cap_pence": per_task,
+        "monthly_cap_pence": monthly,
+        "daily_cap_pence": daily,
         "approval_above_pence": approval_above,
         "tasks_per_hour": tasks_per_hour,
     }
@@ -56,7 +56,7 @@ def overall(monthly: Removable = None, why: Why = "") -> None:
     """Show, or set, the one monthly cap across all keys."""
     with open_client() as client:
         if monthly is not None:
-            client.finance.set_overall_cap(_limit("monthly_pence", monthly), why=why)
+            client.finance.set_overall_cap(_limit("monthly_cap_pence", monthly), why=why)
         spend = client.finance.overall()
         show(spend, _add_overall(page_for(client), spend))
 
@@ -130,10 +130,10 @@ def _limit(name: str, text: str) -> int | None:
     return int(text)
 
 
-def _one_or_all(key: str | None, every: bool) -> str | None:
+def _one_or_all(key: str | None, every: bool) -> str:
     if (key is None) != every:
         raise InvalidInput("Name one key, or give --all.")
-    return key
+    return "*" if key is None else key
 
 
 def _add_overall(page: Page, spend: "Spend") -> Page:

@@ -51,7 +51,7 @@ def import_caps(
 
 
 def _caps_of(spend: "Spend") -> dict[str, int | None]:
-    return {"per_task_pence": spend.per_task_cap_pence, "monthly_pence": spend.monthly_cap_pence}
+    return {"per_task_cap_pence": spend.per_task_cap_pence, "monthly_cap_pence": spend.monthly_cap_pence}
 
 
 def _row(change: _Change) -> list[str]:

@@ -46,11 +46,11 @@ def add(
     generate: Annotated[bool, typer.Option("--generate", help="Make a password, and print it once.")] = False,
 ) -> None:
     """Add a person, asking for their password."""
-    from handoff_sdk.client.users import generate_password
+    from handoff_sdk.core.passwords import generate_password
 
     with open_client() as client:
         password = generate_password() if generate else _ask_for_password()
-        added, page = client.users.add(name, role, password), page_for(client)
+        added, page = client.users.add(name, role=role, password=password), page_for(client)
     shown = password if generate else None
     page.heading(f"Added {added.name}, with the {added.role} role.").facts([("Password", shown)])
     show({**added.model_dump(), "password": shown}, page)
@@ -75,7 +75,8 @@ def remove(name: Name) -> None:
 
 def serve_demo(port: int) -> None:
     from handoff_sdk.client.sync import HandoffClient
-    from handoff_sdk.client.users import ROLES, generate_password
+    from handoff_sdk.core.passwords import generate_password
+    from handoff_sdk.core.records import ROLES
     from handoff_sdk.core.settings import Settings
     from handoff_sdk.testing.activity import simulate_month
 
@@ -85,7 +86,7 @@ def serve_demo(port: int) -> None:
         with HandoffClient(config=settings) as client:
             passwords: dict[str, str] = {role: generate_password() for role in ROLES}
             for role, password in passwords.items():
-                client.users.add(role, role, password)
+                client.users.add(role, role=role, password=password)
             with client.sweeping():
                 _serve(client, LOOPBACK, port, passwords)
 

@@ -57,7 +57,7 @@ def _tell_story() -> None:
             logging_all_but() as shown,
         ):
             page = headed_page("a temporary folder", client.marketplace, simulated=True)
-            client.finance.set_caps(client.key, per_task_pence=1500, monthly_pence=2000)
+            client.finance.set_caps(client.key, per_task_cap_pence=1500, monthly_cap_pence=2000)
             client.sweep()
             task = _post_leaky_packet(client, page)
             shown += task.warnings

@@ -38,9 +38,9 @@ def _times(times: "Durations") -> str:
 
 
 def _cost(cost: "AnswerCost") -> str:
-    if cost.spent_pence is None:
+    if cost.paid_pence is None:
         return _NO_DATA
     each = (
         _NO_DATA if cost.per_verified_answer_pence is None else format_pence(cost.per_verified_answer_pence)
     )
-    return f"{each} ({format_pence(cost.spent_pence)} paid, {cost.verified_answers} verified)"
+    return f"{each} ({format_pence(cost.paid_pence)} paid, {cost.verified_answers} verified)"

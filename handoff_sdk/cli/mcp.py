@@ -3,7 +3,7 @@
 import typer
 
 from handoff_sdk.cli.options import Key, open_client
-from handoff_sdk.errors import HandoffError
+from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.judging import memory
 
 app = typer.Typer()
@@ -17,7 +17,7 @@ def mcp(key: Key = None) -> None:
     try:
         from handoff_sdk.integrations.mcp import serve_stdio
     except ImportError as error:
-        raise HandoffError(str(error), code="missing_extra") from error
+        raise InvalidSettings(str(error), code="missing_extra") from error
 
     memory.return_large_blocks()
     with open_client(key) as client:

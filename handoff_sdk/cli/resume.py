@@ -15,19 +15,17 @@ def resume(
     agent: Annotated[str | None, typer.Argument(metavar="[AGENT]", help="The agent's name.")] = None,
 ) -> None:
     """Let a suspended agent work again, or list those that are suspended."""
-    from handoff_sdk.workflows import agents
-
     with open_client() as client:
         page = page_for(client)
         if agent is None:
-            rows = agents.suspended(client._ctx)
-            if rows:
-                page.table(["Agent", "Since", "Why"], [(name, when(at), why) for name, at, why in rows])
+            agents = client.suspended_agents()
+            if rows := [(each.agent, when(each.suspended_at), each.reason) for each in agents]:
+                page.table(["Agent", "Since", "Why"], rows)
             else:
                 page.line("No agent is suspended.")
-            show([{"agent": name, "suspended_at": at, "reason": why} for name, at, why in rows], page)
+            show(agents, page)
             return
-        was_suspended = agents.resume(client._ctx, agent)
+        was_suspended = client.resume_agent(agent)
     state = "may work again" if was_suspended else "was not suspended"
     page.line(f"Agent {agent} {state}. Its recent results are cleared.")
     show({"agent": agent, "was_suspended": was_suspended}, page)

@@ -123,7 +123,7 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
             task = client.get(item.task_id)
             results.append({"id": item.id, "decision": decision, "task": task})
             page.heading(f"You {decision} {item.id}.").line(f"Task {task.id} is {task.status}.")
-    show(results if len(review_ids) > 1 else results[0], page)
+    show(results, page)
     raise typer.Exit(int(any("error" in result for result in results)))
 
 

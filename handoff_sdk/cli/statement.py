@@ -7,7 +7,7 @@ from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
 
 if TYPE_CHECKING:
-    from handoff_sdk.spend.statement import Figures, Report
+    from handoff_sdk.spend.statement import Report, ReportFigures
 
 _MOST_ROWS = 25
 _LONGEST_NAME = 60
@@ -72,7 +72,7 @@ def _add_totals(page: Page, report: "Report") -> None:
     )
 
 
-def _add_lines(page: Page, by: str, held: str, lines: "list[tuple[str, Figures]]") -> None:
+def _add_lines(page: Page, by: str, held: str, lines: "list[tuple[str, ReportFigures]]") -> None:
     page.heading(f"By {by}").table(
         ["Name", "Tasks", "Paid", "Fees", "Tax", held, "Disputed"],
         ([one_line(name, _LONGEST_NAME), line.tasks, *_amounts(line)] for name, line in lines[:_MOST_ROWS]),
@@ -81,7 +81,7 @@ def _add_lines(page: Page, by: str, held: str, lines: "list[tuple[str, Figures]]
         page.line(f"And {len(lines) - _MOST_ROWS} more, which --json and --csv include.")
 
 
-def _amounts(line: "Figures") -> list[str]:
+def _amounts(line: "ReportFigures") -> list[str]:
     return _money(line.paid_pence, line.fee_pence, line.tax_pence, line.held_pence, line.disputed_pence)
 
 

@@ -60,10 +60,10 @@ def adjust(
         page = page_for(client, dossier.task.marketplace, dossier.task.simulated)
     page.heading(f"Corrected task {task_id}, in the books of {entry.month}.").facts(
         [
-            ("Correction", format_pence(entry.spent_pence)),
+            ("Correction", format_pence(entry.paid_pence)),
             ("On the marketplace", format_minor(entry.native_amount, entry.currency)),
-            ("Now spent", format_pence(dossier.spent_pence)),
-            ("By", entry.actor),
+            ("Now spent", format_pence(dossier.paid_pence)),
+            ("By", entry.by),
             ("Why", entry.note),
         ]
     )

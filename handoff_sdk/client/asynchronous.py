@@ -76,9 +76,6 @@ class AsyncUsers:
     add = _threaded(Users.add)
     all = _threaded(Users.all)
     remove = _threaded(Users.remove)
-    sign_in = _threaded(Users.sign_in)
-    signed_in = _threaded(Users.signed_in)
-    sign_out = _threaded(Users.sign_out)
 
 
 class AsyncHandoffClient:
@@ -118,6 +115,8 @@ class AsyncHandoffClient:
     evidence = _threaded(HandoffClient.evidence)
     spend = _threaded(HandoffClient.spend)
     escalations = _threaded(HandoffClient.escalations)
+    suspended_agents = _threaded(HandoffClient.suspended_agents)
+    resume_agent = _threaded(HandoffClient.resume_agent)
     _record_climb = _threaded(HandoffClient._record_climb)
     receive_webhook = _threaded(HandoffClient.receive_webhook)
     pause = _threaded(HandoffClient.pause)
@@ -141,7 +140,7 @@ class AsyncHandoffClient:
         ]
 
     def asgi_app(self) -> "ASGIApp":
-        """`receive_webhook` as a mountable app, at POST /webhooks/{marketplace}."""
+        """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, /answer and /healthz."""
         return self._sync.asgi_app()
 
     @asynccontextmanager
@@ -159,3 +158,8 @@ class AsyncHandoffClient:
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
+
+
+def sync_of(client: HandoffClient | AsyncHandoffClient) -> HandoffClient:
+    """For integrations, which take either kind and do their own threading."""
+    return client._sync if isinstance(client, AsyncHandoffClient) else client

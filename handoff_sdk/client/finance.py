@@ -21,9 +21,9 @@ class Finance:
         self,
         key: str,
         *,
-        per_task_pence: int | None = None,
-        monthly_pence: int | None = None,
-        daily_pence: int | None = None,
+        per_task_cap_pence: int | None = None,
+        monthly_cap_pence: int | None = None,
+        daily_cap_pence: int | None = None,
         tasks_per_hour: int | None = None,
         approval_above_pence: int | None = None,
         time_zone: str | None = None,
@@ -33,9 +33,9 @@ class Finance:
     ) -> Spend:
         """Change the limits that are given, and remove those in `unset`, from the next post anywhere."""
         given = {
-            "per_task_pence": per_task_pence,
-            "monthly_pence": monthly_pence,
-            "daily_pence": daily_pence,
+            "per_task_cap_pence": per_task_cap_pence,
+            "monthly_cap_pence": monthly_cap_pence,
+            "daily_cap_pence": daily_cap_pence,
             "tasks_per_hour": tasks_per_hour,
             "approval_above_pence": approval_above_pence,
             "time_zone": time_zone,
@@ -49,19 +49,21 @@ class Finance:
     def set_many_caps(
         self, limits: Mapping[str, Mapping[str, object]], *, by: str | None = None, why: str = ""
     ) -> list[CapChange]:
-        """`set_caps` for several keys, as `{key: {"monthly_pence": ...}}`. All apply, or none."""
+        """`set_caps` for several keys, as `{key: {"monthly_cap_pence": ...}}`. All apply, or none."""
         return budgeting.set_caps(self._ctx, limits, by=by or current_user(), why=why)
 
-    def set_overall_cap(self, monthly_pence: int | None, *, by: str | None = None, why: str = "") -> Spend:
+    def set_overall_cap(
+        self, monthly_cap_pence: int | None, *, by: str | None = None, why: str = ""
+    ) -> Spend:
         """One monthly cap across all keys. None removes it."""
-        budgeting.set_overall_cap(self._ctx, monthly_pence, by=by or current_user(), why=why)
+        budgeting.set_overall_cap(self._ctx, monthly_cap_pence, by=by or current_user(), why=why)
         return self.overall()
 
-    def freeze(self, key: str | None = None, *, by: str | None = None, why: str = "") -> None:
-        """Refuse new tasks for one key, or for all. Work already posted is still judged and paid."""
+    def freeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
+        """Refuse new tasks for one key, or with `"*"` for all. Posted work is still judged and paid."""
         budgeting.set_frozen(self._ctx, key, True, by=by or current_user(), why=why)
 
-    def unfreeze(self, key: str | None = None, *, by: str | None = None, why: str = "") -> None:
+    def unfreeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
         """Undo the `freeze` of the same `key`: a key's own freeze outlasts that of all keys."""
         budgeting.set_frozen(self._ctx, key, False, by=by or current_user(), why=why)
 

@@ -24,6 +24,7 @@ from handoff_sdk.core.records import (
     PausedRun,
     Preview,
     Spend,
+    SuspendedAgent,
     SweepReport,
     Task,
     TaskStatus,
@@ -34,6 +35,7 @@ from handoff_sdk.errors import InvalidInput, WaitTimeout
 from handoff_sdk.escalation.records import ClimbNote, EscalationReport
 from handoff_sdk.store import evidence, tasks
 from handoff_sdk.workflows import (
+    agents,
     alerting,
     budgeting,
     custom_checks,
@@ -194,6 +196,14 @@ class HandoffClient:
     def escalations(self, *, month: str | None = None, key: str | None = None) -> EscalationReport:
         """Why agents got stuck and what resolved it, for every key or one, this month or in `month`."""
         return escalations.report(self._ctx, self.key, key, month)
+
+    def suspended_agents(self) -> list[SuspendedAgent]:
+        """Those that an `ErrorRateMonitor` has stopped."""
+        return agents.suspended(self._ctx)
+
+    def resume_agent(self, name: str) -> bool:
+        """Let an agent work again, and clear its recent results. Returns whether it was suspended."""
+        return agents.resume(self._ctx, name)
 
     def _record_climb(self, note: ClimbNote) -> None:
         """Keep a climb for `escalations`. A `Ladder` calls this itself."""

@@ -9,10 +9,10 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.client.users import Role
 from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks
 from handoff_sdk.console.guard import View, guarded, shielded
 from handoff_sdk.console.visit import Visit, root_of
+from handoff_sdk.core.records import Role
 from handoff_sdk.errors import NotFound
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")

@@ -11,8 +11,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.client.users import Role
 from handoff_sdk.console.visit import Forbidden, Visit, root_of
+from handoff_sdk.core.records import Role
 from handoff_sdk.errors import HandoffError
 
 View = Callable[[Visit], Response]

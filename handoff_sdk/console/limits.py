@@ -19,10 +19,8 @@ def _parse_count(typed: str) -> int:
 
 @dataclass(frozen=True)
 class Limit:
-    #: As `set_caps` and the history call it.
+    #: As `set_caps`, `Spend` and the history call it.
     name: str
-    #: As `Spend` calls it.
-    attribute: str
     label: str
     hint: str
     optional: bool = True
@@ -30,7 +28,7 @@ class Limit:
     write: Callable[[int], str] = format_pence
 
     def shown(self, spend: Spend) -> str:
-        value = getattr(spend, self.attribute)
+        value = getattr(spend, self.name)
         return "" if value is None else self.write(value)
 
     def read(self, typed: str) -> int | None:
@@ -41,13 +39,13 @@ class Limit:
 
 _NO_LIMIT = "Leave empty for no limit."
 _OF_A_KEY = (
-    Limit("per_task_pence", "per_task_cap_pence", "Per-task cap", "Fees and tax included.", optional=False),
-    Limit("monthly_pence", "monthly_cap_pence", "Monthly cap", "Held money counts too.", optional=False),
-    Limit("daily_pence", "daily_cap_pence", "Daily cap", _NO_LIMIT),
-    Limit("approval_above_pence", "approval_above_pence", "Approval above", "Dearer tasks wait for finance."),
-    Limit("tasks_per_hour", "tasks_per_hour", "Tasks per hour", _NO_LIMIT, parse=_parse_count, write=str),
+    Limit("per_task_cap_pence", "Per-task cap", "Fees and tax included.", optional=False),
+    Limit("monthly_cap_pence", "Monthly cap", "Held money counts too.", optional=False),
+    Limit("daily_cap_pence", "Daily cap", _NO_LIMIT),
+    Limit("approval_above_pence", "Approval above", "Dearer tasks wait for finance."),
+    Limit("tasks_per_hour", "Tasks per hour", _NO_LIMIT, parse=_parse_count, write=str),
 )
-_OF_ALL_KEYS = (Limit("monthly_pence", "monthly_cap_pence", "Overall monthly cap", _NO_LIMIT),)
+_OF_ALL_KEYS = (Limit("monthly_cap_pence", "Overall monthly cap", _NO_LIMIT),)
 _BY_NAME = {limit.name: limit for limit in _OF_A_KEY}
 
 
@@ -87,7 +85,7 @@ def save(visit: Visit) -> Response:
         if key:
             finance.set_many_caps({key: changes}, by=visit.by, why=why)
         else:
-            finance.set_overall_cap(changes["monthly_pence"], by=visit.by, why=why)
+            finance.set_overall_cap(changes["monthly_cap_pence"], by=visit.by, why=why)
     except HandoffError as error:
         return show(visit, error, faults)
     return visit.redirect("/limits", key=key, done="caps")
@@ -98,7 +96,7 @@ def freeze(visit: Visit) -> Response:
     change = {"frozen": finance.freeze, "unfrozen": finance.unfreeze}.get(state)
     if change is None:
         raise InvalidInput("Choose to freeze or to unfreeze.")
-    change(key, by=visit.by, why=visit.typed("freeze_why"))
+    change(key or "*", by=visit.by, why=visit.typed("freeze_why"))
     return visit.redirect("/limits", key=key, done=state)
 
 

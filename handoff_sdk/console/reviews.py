@@ -5,8 +5,8 @@ import json
 from starlette.responses import Response
 
 from handoff_sdk.client.reviews import Review
-from handoff_sdk.client.users import Role
 from handoff_sdk.console.visit import Visit
+from handoff_sdk.core.records import Role
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
 
 _GONE = "no longer waiting: somebody decided, or the time ran out"

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.client.users import Role, User
 from handoff_sdk.console.rendering import CONFIRMATIONS, TEMPLATES
+from handoff_sdk.core.records import ROLES, Role, User
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
 
 COOKIE = "handoff_console"
@@ -64,7 +64,7 @@ class Visit:
         return self.request.method == "POST"
 
     def may(self, role: Role) -> bool:
-        return self.user is not None and self.user.may_act_as(role)
+        return self.user is not None and ROLES.index(self.user.role) >= ROLES.index(role)
 
     def require(self, role: Role) -> None:
         if not self.may(role):

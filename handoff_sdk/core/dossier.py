@@ -41,13 +41,13 @@ class SubmissionRecord(Record):
 
 
 class LedgerEntry(Record):
-    """Amounts are signed changes. Fee and tax are parts of `spent_pence`."""
+    """Amounts are signed changes. Fee and tax are parts of `paid_pence`."""
 
     at: datetime
     kind: Literal["reserve", "settle", "release", "adjust"]
     month: str
     held_pence: int
-    spent_pence: int
+    paid_pence: int
     fee_pence: int
     tax_pence: int
     currency: str
@@ -55,7 +55,7 @@ class LedgerEntry(Record):
     native_amount: int
     rate: Decimal
     note: str | None
-    actor: str | None
+    by: str | None
 
 
 class Dossier(Record):
@@ -69,4 +69,4 @@ class Dossier(Record):
     ledger: list[LedgerEntry]
     #: What the ledger's entries come to, corrections included.
     held_pence: int
-    spent_pence: int
+    paid_pence: int

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 Verdict = Literal["pass", "fail", "unsure"]
 Decision = Literal["accepted", "rejected"]
 Decider = Literal["checks", "person", "policy", "marketplace"]
 OutcomeStatus = Literal["accepted", "rejected", "expired", "cancelled", "declined"]
 TaskStatus = Literal["awaiting_approval", "posting", "open", "in_review", "needs_attention", OutcomeStatus]
+Role = Literal["viewer", "reviewer", "finance"]
+#: Each may do all that those before it may.
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class Record(BaseModel):
@@ -73,6 +76,7 @@ class Judgement(Record):
     reason: str
     checks: list[CheckResult] = []
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def values(self) -> dict[str, Any]:
         return {name: value for check in self.checks for name, value in check.values.items()}
@@ -202,6 +206,19 @@ class CapChange(Record):
     before: dict[str, Any]
     after: dict[str, Any]
     why: str
+
+
+class User(Record):
+    """Someone who may sign in to the console."""
+
+    name: str
+    role: Role
+
+
+class SuspendedAgent(Record):
+    agent: str
+    suspended_at: datetime
+    reason: str
 
 
 class Audit(Record):

@@ -8,9 +8,11 @@ from handoff_sdk.escalation.failures import (
     InvalidArguments,
     Looping,
     MalformedOutput,
+    Need,
     NeedsPerson,
     PermissionDenied,
     RateLimited,
+    Rung,
     TargetNotFound,
     ToolError,
     ToolTimeout,
@@ -18,14 +20,15 @@ from handoff_sdk.escalation.failures import (
     tripped,
 )
 from handoff_sdk.escalation.ladder import AsyncLadder, Ladder
-from handoff_sdk.escalation.monitor import Anomaly, ErrorRateMonitor
+from handoff_sdk.escalation.monitor import Action, Anomaly, ErrorRateMonitor
 from handoff_sdk.escalation.records import EscalationReport
-from handoff_sdk.escalation.routing import route
+from handoff_sdk.escalation.routing import Recipient, route
 from handoff_sdk.escalation.rungs import Bounds, next_rung
 from handoff_sdk.escalation.stops import Stop, classify_stop, suggest_max_steps
 from handoff_sdk.escalation.tripwire import Budget, Reason, Tripwire
 
 __all__ = [
+    "Action",
     "AgentSuspended",
     "Ambiguous",
     "Anomaly",
@@ -41,10 +44,13 @@ __all__ = [
     "Ladder",
     "Looping",
     "MalformedOutput",
+    "Need",
     "NeedsPerson",
     "PermissionDenied",
     "RateLimited",
     "Reason",
+    "Recipient",
+    "Rung",
     "Stop",
     "TargetNotFound",
     "ToolError",

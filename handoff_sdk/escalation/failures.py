@@ -1,7 +1,7 @@
 """Why a step failed. The type chooses where the ladder is entered, and who is asked at the top."""
 
 import json
-from typing import ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from handoff_sdk.errors import HandoffError, InvalidInput
 
@@ -27,6 +27,9 @@ class ToolError(HandoffError):
     def __init__(self, message: str = "", *, call: str | None = None) -> None:
         super().__init__(str(message))
         self.call = call
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"call": self.call, "retry_after_seconds": self.retry_after_seconds}
 
 
 class ToolTimeout(ToolError):
@@ -54,11 +57,11 @@ class MalformedOutput(ToolError):
 
 
 class TargetNotFound(ToolError):
-    code = "not_found"
+    code = "target_not_found"
 
 
 class InvalidArguments(ToolError):
-    code = "invalid_input"
+    code = "invalid_arguments"
 
 
 class PermissionDenied(ToolError):

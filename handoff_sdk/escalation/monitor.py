@@ -48,9 +48,9 @@ class ErrorRateMonitor:
         threshold: float = 0.5,
         cooldown_seconds: float = 300,
         clock: Callable[[], float] | None = None,
+        *,
         agent: str | None = None,
         action: Action = "log",
-        *,
         max_empty_answers: int = 3,
         config: str | Path | Settings | None = None,
     ) -> None:

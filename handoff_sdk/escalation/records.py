@@ -40,7 +40,7 @@ class AnswerCost(Record):
     """Marketplace tasks that have ended, with everything paid for them, verified or not."""
 
     tasks: int
-    spent_pence: int | None
+    paid_pence: int | None
     verified_answers: int
     per_verified_answer_pence: int | None
 

@@ -109,7 +109,7 @@ def _cost(rows: Month, *, simulated: bool) -> AnswerCost:
     )
     return AnswerCost(
         tasks=len(ended),
-        spent_pence=spent if ended else None,
+        paid_pence=spent if ended else None,
         verified_answers=answers,
         per_verified_answer_pence=-(-spent // answers) if answers else None,
     )

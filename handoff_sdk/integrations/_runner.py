@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from handoff_sdk.client.asynchronous import AsyncHandoffClient, sync_of
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, PausedRun, Task
@@ -79,7 +80,7 @@ class _Saved(BaseModel):
 class PausingRunner(ABC, Generic[AgentT]):
     def __init__(
         self,
-        client: HandoffClient,
+        client: HandoffClient | AsyncHandoffClient,
         agent: AgentT,
         *,
         name: str,
@@ -93,7 +94,7 @@ class PausingRunner(ABC, Generic[AgentT]):
         # A mistake in the terms is the author's to hear of now, not the model's later.
         sample = Request(goal="A", reason="B", last_verified="C", tried=["D"], ask="E", accept_if="F")
         Handoff.coerce(sample.packet(terms))
-        self._client, self._agent, self._name = client, agent, name
+        self._client, self._agent, self._name = sync_of(client), agent, name
         self._terms, self._options = dict(terms), options
         self._runs = SavedRuns(folder)
 
@@ -108,7 +109,10 @@ class PausingRunner(ABC, Generic[AgentT]):
         return await self._advance(run_id, saved, {})
 
     def on_result(
-        self, callback: Callable[[RunStatus], object], *, sweeper: HandoffClient | None = None
+        self,
+        callback: Callable[[RunStatus], object],
+        *,
+        sweeper: HandoffClient | AsyncHandoffClient | None = None,
     ) -> None:
         """Have sweeps resume paused runs, and give each that finishes to `callback`, at least once.
 

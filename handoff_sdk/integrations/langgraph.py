@@ -21,6 +21,7 @@ except ImportError as missing:
     raise ImportError("This needs LangGraph and LangChain: pip install 'handoff-sdk[langgraph]'") from missing
 
 from handoff_sdk import AsyncHandoffClient, HandoffClient, PausedRun
+from handoff_sdk.client.asynchronous import sync_of
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.integrations._langchain_tripwire import TOOL_NAME, TripwireMiddleware
 from handoff_sdk.integrations._langgraph_waking import Pause, Waking, is_waking, wake_up
@@ -41,20 +42,22 @@ class Handoffs:
     """The handoffs of one graph. Graphs that share a store each need their own `name`."""
 
     def __init__(self, client: HandoffClient | AsyncHandoffClient, name: str = "default") -> None:
-        self._client = client._sync if isinstance(client, AsyncHandoffClient) else client
+        self._client = sync_of(client)
         self._resumer = f"langgraph:{name}"
 
-    def ask(self, packet: object, *, key: str | None = None, label: str = "") -> dict[str, Any]:
+    def ask(self, packet: object, *, idempotency_key: str | None = None, label: str = "") -> dict[str, Any]:
         """Post once and interrupt. Returns the outcome as JSON when woken, or a refusal at once.
 
-        `packet` may be a function that builds one. `key` names the purchase in any thread, for ever.
-        Without it, `label` tells apart the handoffs of one node; in a tool, use the tool call's id.
+        `packet` may be a function that builds one. `idempotency_key` names the purchase in any thread, for
+        ever. Without it, `label` tells apart the handoffs of one node; in a tool, use the tool call's id.
         """
-        return self._ask(packet, self._idempotency_key(key, label))
+        return self._ask(packet, self._idempotency_key(idempotency_key, label))
 
-    async def aask(self, packet: object, *, key: str | None = None, label: str = "") -> dict[str, Any]:
+    async def aask(
+        self, packet: object, *, idempotency_key: str | None = None, label: str = ""
+    ) -> dict[str, Any]:
         """`ask`, without blocking the event loop."""
-        return await asyncio.to_thread(self._ask, packet, self._idempotency_key(key, label))
+        return await asyncio.to_thread(self._ask, packet, self._idempotency_key(idempotency_key, label))
 
     def tool(self, *, deadline_hours: float, spend_cap_pence: int, **terms: Any) -> BaseTool:
         """A tool for `create_agent`. The arguments are packet fields, which the model cannot change."""
@@ -76,14 +79,14 @@ class Handoffs:
         """
 
         @self._client.on_resume(self._resumer)
-        def wake(run: PausedRun) -> None:
+        def wake(run: PausedRun) -> object:
             waking = Waking(run, options(run.id) if options else {})
             state = graph.get_state(waking.config)
             if arguments := waking.invocation(graph, state):
                 graph.invoke(**arguments)
                 state = graph.get_state(waking.config)
-            if waking.finished(state) and on_result:
-                self._client._ctx.app.call(on_result, run.id, state.values)
+            # Returned, so that the sweeper awaits it if `on_result` is async.
+            return on_result(run.id, state.values) if waking.finished(state) and on_result else None
 
     def aresume(
         self,

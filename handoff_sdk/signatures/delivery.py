@@ -1,10 +1,10 @@
 """What every scheme asks of a delivery: raw bytes of a bounded size, sane headers and a recent time."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from handoff_sdk.errors import InvalidWebhook
+from handoff_sdk.errors import InvalidSettings, InvalidWebhook
 
 MAX_BODY_BYTES = 256 * 1024
 #: Also bounds how many signatures one delivery can make us check.
@@ -61,14 +61,20 @@ def header(headers: Mapping[Any, Any], name: str) -> str:
     )
 
 
-def check_recent(timestamp: str, now: datetime, tolerance_seconds: float) -> None:
+def tolerance_seconds(tolerance: timedelta) -> float:
+    if not isinstance(tolerance, timedelta) or tolerance <= timedelta(0):
+        raise InvalidSettings("`tolerance` must be a positive timedelta.")
+    return tolerance.total_seconds()
+
+
+def check_recent(timestamp: str, now: datetime, allowed_seconds: float) -> None:
     if not timestamp.isdigit() or len(timestamp) > 20:
         raise InvalidWebhook("The timestamp is not a whole number of seconds.", code="malformed_header")
     age_seconds = now.timestamp() - int(timestamp)
-    if abs(age_seconds) > tolerance_seconds:
+    if abs(age_seconds) > allowed_seconds:
         raise InvalidWebhook(
             f"The delivery is dated {abs(age_seconds):.0f} seconds in the "
-            f"{'past' if age_seconds > 0 else 'future'}, and {tolerance_seconds:.0f} are allowed. "
+            f"{'past' if age_seconds > 0 else 'future'}, and {allowed_seconds:.0f} are allowed. "
             "It is a replay, or one of the two clocks is wrong.",
             code="stale_timestamp",
         )

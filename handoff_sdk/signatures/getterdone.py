@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from hmac import compare_digest
 
-from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
-from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, header, mismatch, raw_body
+from handoff_sdk.signatures.keys import text_keys
 
 _HEADER = "x-getterdone-signature"
 
@@ -19,10 +18,7 @@ class GetterDoneWebhooks:
     """
 
     def __init__(self, secrets: str | Sequence[str], *, max_body_bytes: int = MAX_BODY_BYTES) -> None:
-        listed = [secrets] if isinstance(secrets, str) else secrets
-        if not listed or not all(isinstance(secret, str) and secret for secret in listed):
-            raise InvalidSettings("A webhook secret must be given, as text that is not empty.")
-        self._keys = [HMAC(secret.encode(), SHA256()) for secret in listed]
+        self._keys = text_keys(secrets)
         self._max_body_bytes = max_body_bytes
 
     def verify(self, body: bytes, headers: Mapping[str, str]) -> None:

@@ -1,7 +1,8 @@
-"""The keys of Standard Webhooks, each parsed and prepared once."""
+"""Signing keys, each parsed and prepared once."""
 
 from base64 import b64decode
 from binascii import b2a_base64
+from collections.abc import Sequence
 from hashlib import sha256
 from hmac import compare_digest
 
@@ -64,6 +65,14 @@ class Ed25519Key:
         if self._endpoint_id is None:
             return prefix + body
         return sha256(f"{self._endpoint_id}.".encode() + prefix + body).digest()
+
+
+def text_keys(secrets: str | Sequence[str]) -> list[HMAC]:
+    """For schemes that key HMAC-SHA256 with the secret as written. Copy one before each use."""
+    listed = [secrets] if isinstance(secrets, str) else secrets
+    if not listed or not all(isinstance(secret, str) and secret.strip() for secret in listed):
+        raise InvalidSettings("A webhook secret is missing or blank, so no delivery could be verified.")
+    return [HMAC(secret.strip().encode(), SHA256()) for secret in listed]
 
 
 def parse_key(secret: str, endpoint_id: str | None) -> SharedKey | Ed25519Key:

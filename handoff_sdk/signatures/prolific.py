@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from hmac import compare_digest
 
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.hmac import HMAC
-
 from handoff_sdk.core.clock import Clock, system_clock
-from handoff_sdk.errors import InvalidSettings
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
+from handoff_sdk.signatures.delivery import (
+    MAX_BODY_BYTES,
+    check_recent,
+    header,
+    mismatch,
+    raw_body,
+    tolerance_seconds,
+)
+from handoff_sdk.signatures.keys import text_keys
 
 
 class ProlificWebhooks:
@@ -21,18 +25,17 @@ class ProlificWebhooks:
         secrets: str | Sequence[str],
         *,
         tolerance: timedelta = timedelta(minutes=5),
+        max_body_bytes: int = MAX_BODY_BYTES,
         clock: Clock = system_clock,
     ) -> None:
-        listed = [secrets] if isinstance(secrets, str) else secrets
-        if not listed or not all(listed):
-            raise InvalidSettings("No webhook secret was given, so no delivery could be verified.")
-        self._keys = [HMAC(secret.encode(), SHA256()) for secret in listed]
-        self._tolerance_seconds = tolerance.total_seconds()
+        self._keys = text_keys(secrets)
+        self._tolerance_seconds = tolerance_seconds(tolerance)
+        self._max_body_bytes = max_body_bytes
         self._clock = clock
 
     def verify(self, body: bytes, headers: Mapping[str, str]) -> None:
         """Raises `InvalidWebhook`. The `X-Event-ID` header is not signed, so this says nothing of it."""
-        body = raw_body(body, MAX_BODY_BYTES)
+        body = raw_body(body, self._max_body_bytes)
         timestamp = header(headers, "x-prolific-request-timestamp")
         signature = header(headers, "x-prolific-request-signature").encode()
         for key in self._keys:

@@ -4,12 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from hmac import compare_digest
 
-from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
 from handoff_sdk.core.clock import Clock, system_clock
-from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
+from handoff_sdk.errors import InvalidWebhook
+from handoff_sdk.signatures.delivery import (
+    MAX_BODY_BYTES,
+    check_recent,
+    header,
+    mismatch,
+    raw_body,
+    tolerance_seconds,
+)
+from handoff_sdk.signatures.keys import text_keys
 
 _HEADER = "x-rentahuman-signature"
 
@@ -28,13 +35,8 @@ class RentAHumanWebhooks:
         max_body_bytes: int = MAX_BODY_BYTES,
         clock: Clock = system_clock,
     ) -> None:
-        listed = [secrets] if isinstance(secrets, str) else secrets
-        if not listed or not all(isinstance(secret, str) and secret.strip() for secret in listed):
-            raise InvalidSettings("A webhook secret is missing or blank, so no delivery could be verified.")
-        if not isinstance(tolerance, timedelta) or tolerance <= timedelta(0):
-            raise InvalidSettings("`tolerance` must be a positive timedelta.")
-        self._keys = [HMAC(secret.strip().encode(), SHA256()) for secret in listed]
-        self._tolerance_seconds = tolerance.total_seconds()
+        self._keys = text_keys(secrets)
+        self._tolerance_seconds = tolerance_seconds(tolerance)
         self._max_body_bytes = max_body_bytes
         self._clock = clock
 

@@ -5,7 +5,14 @@ from datetime import timedelta
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, check_recent, header, mismatch, raw_body
+from handoff_sdk.signatures.delivery import (
+    MAX_BODY_BYTES,
+    check_recent,
+    header,
+    mismatch,
+    raw_body,
+    tolerance_seconds,
+)
 from handoff_sdk.signatures.keys import parse_key
 
 
@@ -27,11 +34,9 @@ class StandardWebhooks:
     ) -> None:
         if not secrets:
             raise InvalidSettings("No webhook secret was given, so no delivery could be verified.")
-        if not isinstance(tolerance, timedelta) or tolerance <= timedelta(0):
-            raise InvalidSettings("`tolerance` must be a positive timedelta.")
         listed = [secrets] if isinstance(secrets, str) else secrets
         self._keys = [parse_key(secret, endpoint_id) for secret in listed]
-        self._tolerance_seconds = tolerance.total_seconds()
+        self._tolerance_seconds = tolerance_seconds(tolerance)
         self._max_body_bytes = max_body_bytes
         self._clock = clock
         self._endpoint_id = endpoint_id

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.records import Audit
 from handoff_sdk.store import auditing
-from handoff_sdk.store.database import Store
+from handoff_sdk.store.auditing import Auditable
 from handoff_sdk.store.ledger import Book, Total
 
 
-def audit(store: Store) -> Audit:
+def audit(store: Auditable) -> Audit:
     last_id, kept = auditing.head(store)
     problems = []
     replayed: defaultdict[Book, Total] = defaultdict(Total)
@@ -45,7 +45,7 @@ def _wrong_totals(kept: dict[Book, Total], replayed: dict[Book, Total]) -> Itera
             )
 
 
-def _wrong_holds(store: Store) -> Iterator[str]:
+def _wrong_holds(store: Auditable) -> Iterator[str]:
     for task in auditing.task_holds(store):
         if task.reserved_pence != task.quoted_pence:
             quoted, reserved = format_pence(task.quoted_pence), format_pence(task.reserved_pence)
@@ -55,6 +55,6 @@ def _wrong_holds(store: Store) -> Iterator[str]:
 
 
 def _figures(total: Total) -> str:
-    if not (isinstance(total.held_pence, int) and isinstance(total.spent_pence, int)):
+    if not (isinstance(total.held_pence, int) and isinstance(total.paid_pence, int)):
         return "not whole pence"
-    return f"{format_pence(total.held_pence)} held, {format_pence(total.spent_pence)} spent"
+    return f"{format_pence(total.held_pence)} held, {format_pence(total.paid_pence)} spent"

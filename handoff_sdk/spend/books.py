@@ -31,9 +31,9 @@ def standing(
     zone = stored.time_zone or DEFAULT_TIME_ZONE
     book = Book(simulated, month or month_of(now, zone), key)
     used: dict[str, Any] = {}
-    if overall.monthly_pence is not None:
+    if overall.monthly_cap_pence is not None:
         used["all_keys_pence"] = usage.all_keys(conn, simulated, book.month).used_pence
-    if stored.daily_pence is not None:
+    if stored.daily_cap_pence is not None:
         used["today_pence"] = usage.pence_since(conn, key, simulated, day_bounds(now, zone)[0])
     if stored.tasks_per_hour is not None:
         used["last_hour"] = usage.bought_after(conn, key, simulated, now - HOUR)
@@ -81,7 +81,7 @@ def settlement_for(
                 now,
                 kind="settle",
                 held_pence=-from_hold,
-                spent_pence=spent,
+                paid_pence=spent,
                 fee_pence=to_pence(charged.fee, quote.rate) - sum(entry.fee_pence for entry in settled),
                 tax_pence=to_pence(charged.tax, quote.rate) - sum(entry.tax_pence for entry in settled),
                 native_amount=native,

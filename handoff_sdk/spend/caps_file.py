@@ -19,7 +19,7 @@ from handoff_sdk.spend.caps_cells import Role, Unit
 CapsByKey = dict[str, dict[str, int]]
 _Row = tuple[int, list[str]]
 
-_FIELDS: dict[Role, str] = {"per-task cap": "per_task_pence", "monthly cap": "monthly_pence"}
+_FIELDS: dict[Role, str] = {"per-task cap": "per_task_cap_pence", "monthly cap": "monthly_cap_pence"}
 _NEEDED: tuple[Role, ...] = ("key", *_FIELDS)
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 50
@@ -45,7 +45,7 @@ def read_caps(path: Path, existing: Collection[str] = ()) -> CapsByKey:
 
 
 def parse_caps(text: str, existing: Collection[str] = ()) -> CapsByKey:
-    """Each key's `per_task_pence` and `monthly_pence`. `existing` names the keys that are already in use."""
+    """Each key's per-task and monthly caps. `existing` names the keys that are already in use."""
     text = re.sub(r"\r{0,2}\n|\r", "\n", text.lstrip("\ufeff"))
     if text.lstrip().startswith("```"):
         raise _invalid("The file is wrapped in a Markdown code fence; remove the lines of backticks.")

@@ -57,7 +57,7 @@ def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[obje
     return [
         *(entry.id, f"{entry.at:%Y-%m-%d %H:%M:%S}", entry.month, "simulated" if entry.simulated else "real"),
         *map(text_cell, (entry.key, entry.task_id, entry.marketplace, entry.listing_id, entry.kind)),
-        *(entry.held_pence, entry.spent_pence, entry.fee_pence, entry.tax_pence, entry.native_amount),
+        *(entry.held_pence, entry.paid_pence, entry.fee_pence, entry.tax_pence, entry.native_amount),
         *(text_cell(entry.currency), entry.rate),
         *map(text_cell, words),
     ]

@@ -28,10 +28,10 @@ class Budget:
     has_starter_caps: bool = False
 
     def caps_in_force(self, stored: Caps) -> Caps:
-        if self.has_starter_caps and stored.per_task_pence is None:
-            stored = replace(stored, per_task_pence=STARTER_PER_TASK_PENCE)
-        if self.has_starter_caps and stored.monthly_pence is None:
-            stored = replace(stored, monthly_pence=STARTER_MONTHLY_PENCE)
+        if self.has_starter_caps and stored.per_task_cap_pence is None:
+            stored = replace(stored, per_task_cap_pence=STARTER_PER_TASK_PENCE)
+        if self.has_starter_caps and stored.monthly_cap_pence is None:
+            stored = replace(stored, monthly_cap_pence=STARTER_MONTHLY_PENCE)
         return stored
 
 
@@ -55,7 +55,7 @@ class Standing:
 
     @property
     def remaining_pence(self) -> int:
-        return max(0, (self.caps.monthly_pence or 0) - self.total.used_pence)
+        return max(0, (self.caps.monthly_cap_pence or 0) - self.total.used_pence)
 
     @property
     def resets_at(self) -> datetime:
@@ -73,18 +73,20 @@ def refusal(asked_pence: int, packet_cap_pence: int, standing: Standing) -> Spen
             "Lower payout_pence or slots, or raise spend_cap_pence."
         )
         return _refuse("packet_cap", message, key, asked_pence, packet_cap_pence, packet_cap_pence)
-    if caps.per_task_pence is None or caps.monthly_pence is None:
+    if caps.per_task_cap_pence is None or caps.monthly_cap_pence is None:
         message = (
             f"Key {key!r} needs a per-task and a monthly cap before it can spend. Finance sets them with "
             f"`handoff caps set {shlex.quote(key)} --per-task £20 --monthly £200`."
         )
         return _refuse("no_caps", message, key, asked_pence)
-    if asked_pence > caps.per_task_pence:
+    if asked_pence > caps.per_task_cap_pence:
         message = (
-            f"{cost}, over the per-task cap of {format_pence(caps.per_task_pence)} on key {key!r}. "
+            f"{cost}, over the per-task cap of {format_pence(caps.per_task_cap_pence)} on key {key!r}. "
             "Lower payout_pence or slots, or ask finance to raise the cap."
         )
-        return _refuse("per_task_cap", message, key, asked_pence, caps.per_task_pence, caps.per_task_pence)
+        return _refuse(
+            "per_task_cap", message, key, asked_pence, caps.per_task_cap_pence, caps.per_task_cap_pence
+        )
     for code, holder, period, cap, used in _running_caps(standing):
         if cap is not None and asked_pence > (left := max(0, cap - used)):
             resets = (
@@ -133,10 +135,16 @@ def levels_reached(used_pence: int, cap_pence: int | None) -> list[int]:
 def _running_caps(standing: Standing) -> Iterator[tuple[str, str, str, int | None, int]]:
     """Longest first, so that nobody is told to wait for a day when the month is spent."""
     caps, key = standing.caps, f"key {standing.caps.key!r}"
-    yield "monthly_cap", key, "monthly", caps.monthly_pence, standing.total.used_pence
+    yield "monthly_cap", key, "monthly", caps.monthly_cap_pence, standing.total.used_pence
     everyone = "the organisation"
-    yield "overall_cap", everyone, "overall monthly", standing.overall.monthly_pence, standing.all_keys_pence
-    yield "daily_cap", key, "daily", caps.daily_pence, standing.today_pence
+    yield (
+        "overall_cap",
+        everyone,
+        "overall monthly",
+        standing.overall.monthly_cap_pence,
+        standing.all_keys_pence,
+    )
+    yield "daily_cap", key, "daily", caps.daily_cap_pence, standing.today_pence
 
 
 def _refuse(

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from handoff_sdk.core.records import Record
 
 
-class Figures(Record):
+class ReportFigures(Record):
     tasks: int
     #: Charges and adjustments. Fees and tax are parts of it.
     paid_pence: int
@@ -22,20 +22,20 @@ class Figures(Record):
         return self.paid_pence + self.held_pence
 
 
-class Line(Figures):
+class ReportLine(ReportFigures):
     """One marketplace, one reason or one value of a label."""
 
     name: str
 
 
-class LabelLines(Record):
+class ReportLabel(Record):
     label: str
-    values: list[Line]
+    values: list[ReportLine]
     #: The tasks without this label, which bring the values up to the month's total.
-    unlabelled: Figures
+    unlabelled: ReportFigures
 
 
-class KeyLine(Figures):
+class ReportKeyLine(ReportFigures):
     key: str
     time_zone: str
     cap_pence: int | None
@@ -43,7 +43,7 @@ class KeyLine(Figures):
     projected_pence: int
 
 
-class Unverified(Record):
+class UnverifiedPayment(Record):
     """A submission that was paid without passing checks or a person's approval."""
 
     task_id: str
@@ -54,14 +54,14 @@ class Unverified(Record):
     lost_dispute: bool
 
 
-class Refused(Record):
+class RefusalCount(Record):
     key: str
     code: str
     count: int
     asked_pence: int
 
 
-class Day(Record):
+class ReportDay(Record):
     """Running totals at the end of a day. The last also takes in whatever was entered after the month."""
 
     day: date
@@ -69,7 +69,7 @@ class Day(Record):
     held_pence: int
 
 
-class Report(Figures):
+class Report(ReportFigures):
     month: str
     #: None for every key.
     key: str | None
@@ -87,12 +87,12 @@ class Report(Figures):
     remaining_pence: int
     #: Paid and held by the month's end, at its pace so far and if no cap stopped it.
     projected_pence: int
-    by_key: list[KeyLine]
-    by_marketplace: list[Line]
-    by_reason: list[Line]
-    by_label: list[LabelLines]
-    unverified: list[Unverified]
-    refused: list[Refused]
+    by_key: list[ReportKeyLine]
+    by_marketplace: list[ReportLine]
+    by_reason: list[ReportLine]
+    by_label: list[ReportLabel]
+    unverified: list[UnverifiedPayment]
+    refused: list[RefusalCount]
     days_in_month: int
     #: From the first of the month to the day of the report.
-    days: list[Day]
+    days: list[ReportDay]

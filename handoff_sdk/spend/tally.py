@@ -10,7 +10,16 @@ from zoneinfo import ZoneInfo
 
 from handoff_sdk.spend.months import month_bounds
 from handoff_sdk.spend.scope import Scope
-from handoff_sdk.spend.statement import Day, Figures, KeyLine, LabelLines, Line, Refused, Report, Unverified
+from handoff_sdk.spend.statement import (
+    RefusalCount,
+    Report,
+    ReportDay,
+    ReportFigures,
+    ReportKeyLine,
+    ReportLabel,
+    ReportLine,
+    UnverifiedPayment,
+)
 from handoff_sdk.store.statements import Posting
 from handoff_sdk.store.submissions import SubmissionRow
 
@@ -39,10 +48,10 @@ class Tally:
         self._days_in_month = calendar.monthrange(self._first_day.year, self._first_day.month)[1]
         self._tasks: dict[str, _Task] = {}
         self._by_day: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self._unverified: list[Unverified] = []
+        self._unverified: list[UnverifiedPayment] = []
 
     def add_entry(self, entry: Posting) -> None:
-        moved = {"paid_pence": entry.spent_pence, "held_pence": entry.held_pence}
+        moved = {"paid_pence": entry.paid_pence, "held_pence": entry.held_pence}
         task = self._tasks.setdefault(entry.task_id, _Task(entry, Counter(tasks=1)))
         task.figures.update(moved, fee_pence=entry.fee_pence, tax_pence=entry.tax_pence)
         self._by_day[max(1, self._day_number(entry.key, entry.at))].update(moved)
@@ -61,7 +70,7 @@ class Tally:
             pence = max(0, min(fate.slot_pence, figures["paid_pence"] - figures["unverified_pence"]))
             figures["unverified_pence"] += pence
             self._unverified.append(
-                Unverified(
+                UnverifiedPayment(
                     task_id=row.task_id,
                     submission_id=row.id,
                     key=key,
@@ -71,7 +80,7 @@ class Tally:
                 )
             )
 
-    def report(self, refused: list[Refused], now: datetime) -> Report:
+    def report(self, refused: list[RefusalCount], now: datetime) -> Report:
         scope, total = self._scope, _sum(self._tasks.values())
         spent = self._grouped(lambda entry: entry.key)
         named = {scope.key, *spent, *(refusal.key for refusal in refused)}
@@ -83,7 +92,7 @@ class Tally:
         caps = [line.cap_pence for line in keys if line.cap_pence is not None]
         remaining = sum(line.remaining_pence for line in keys)
         if scope.overall_cap_pence is not None:
-            remaining = min(remaining, max(0, scope.overall_cap_pence - Figures(**total).used_pence))
+            remaining = min(remaining, max(0, scope.overall_cap_pence - ReportFigures(**total).used_pence))
         views = {line.key: scope.keys[line.key] for line in keys}
         moments = [(view.at, view.time_zone) for view in views.values()] or [(scope.as_of or now, "UTC")]
         labels = {label for task in self._tasks.values() for label in task.first.labels or ()}
@@ -117,18 +126,18 @@ class Tally:
             groups[name_of(task.first)].append(task)
         return groups
 
-    def _label_lines(self, label: str) -> LabelLines:
+    def _label_lines(self, label: str) -> ReportLabel:
         groups = self._grouped(lambda entry: (entry.labels or {}).get(label))
-        unlabelled = Figures(**_sum(groups.pop(None, [])))
-        return LabelLines(label=label, values=_lines(groups), unlabelled=unlabelled)
+        unlabelled = ReportFigures(**_sum(groups.pop(None, [])))
+        return ReportLabel(label=label, values=_lines(groups), unlabelled=unlabelled)
 
-    def _key_line(self, key: str, tasks: list[_Task]) -> KeyLine:
+    def _key_line(self, key: str, tasks: list[_Task]) -> ReportKeyLine:
         view, figures = self._scope.keys[key], _sum(tasks)
-        used = Figures(**figures).used_pence
+        used = ReportFigures(**figures).used_pence
         start, end = month_bounds(self._scope.month, view.time_zone)
         elapsed = max(_SHORTEST_PACE, min(view.at + datetime.resolution, end) - start)
         tick = timedelta(seconds=1)
-        return KeyLine(
+        return ReportKeyLine(
             **figures,
             key=key,
             time_zone=view.time_zone,
@@ -141,22 +150,22 @@ class Tally:
         day = moment.astimezone(ZoneInfo(self._scope.keys[key].time_zone)).date()
         return min((day - self._first_day).days + 1, self._days_in_month)
 
-    def _days(self, reached: Iterable[int]) -> list[Day]:
+    def _days(self, reached: Iterable[int]) -> list[ReportDay]:
         days = []
         running = Counter(paid_pence=0, held_pence=0)
         for number in range(1, max([0, *reached, *self._by_day]) + 1):
             running.update(self._by_day.get(number))
-            days.append(Day(day=self._first_day.replace(day=number), **running))
+            days.append(ReportDay(day=self._first_day.replace(day=number), **running))
         return days
 
 
 def _sum(tasks: Iterable[_Task]) -> dict[str, Any]:
-    total = Counter(dict.fromkeys(Figures.model_fields, 0))
+    total = Counter(dict.fromkeys(ReportFigures.model_fields, 0))
     for task in tasks:
         total.update(task.figures)
     return dict(total)
 
 
-def _lines(groups: dict[str | None, list[_Task]]) -> list[Line]:
-    lines = [Line(name=name or "", **_sum(tasks)) for name, tasks in groups.items()]
+def _lines(groups: dict[str | None, list[_Task]]) -> list[ReportLine]:
+    lines = [ReportLine(name=name or "", **_sum(tasks)) for name, tasks in groups.items()]
     return sorted(lines, key=lambda line: (-line.used_pence, line.name))

@@ -3,20 +3,27 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import fields
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select, type_coerce
 from sqlalchemy.types import NullType
 
-from handoff_sdk.store.database import Store
 from handoff_sdk.store.ledger import Book, Entry, Total
 from handoff_sdk.store.schema import ledger, tasks, totals
 
 #: On SQLite, writers wait while one page is read.
 PAGE_ROWS = 500
+
+
+class Auditable(Protocol):
+    """A store, or a copy that is not yet committed."""
+
+    is_sqlite: bool
+
+    def snapshot(self) -> AbstractContextManager[Connection]: ...
 
 
 class StoredEntry(NamedTuple):
@@ -54,14 +61,14 @@ _TASKS = select(
 _HOLDS = select(ledger.c.task_id, ledger.c.kind, ledger.c.held_pence)
 
 
-def head(store: Store) -> tuple[int, dict[Book, Total]]:
+def head(store: Auditable) -> tuple[int, dict[Book, Total]]:
     """The last entry's id and the totals at that moment. Writers take turns, so no lower id comes later."""
     with _snapshot(store) as conn:
         kept = {Book(*row[:3]): Total(*row[3:]) for row in conn.execute(_TOTALS)}
         return conn.scalar(_LAST_ID) or 0, kept
 
 
-def entries(store: Store, last_id: int) -> Iterator[StoredEntry]:
+def entries(store: Auditable, last_id: int) -> Iterator[StoredEntry]:
     rows: list[Row[Any]] = []
     while True:
         with _snapshot(store) as conn:
@@ -73,7 +80,7 @@ def entries(store: Store, last_id: int) -> Iterator[StoredEntry]:
             yield StoredEntry(row.id, row.known_task, book, _entry(row), row.hash)
 
 
-def task_holds(store: Store) -> Iterator[StoredTask]:
+def task_holds(store: Auditable) -> Iterator[StoredTask]:
     """Each task beside what its entries held at the same moment."""
     rows: list[Row[Any]] = []
     while True:
@@ -101,7 +108,7 @@ def _next_page(
 
 
 @contextmanager
-def _snapshot(store: Store) -> Iterator[Connection]:
+def _snapshot(store: Auditable) -> Iterator[Connection]:
     with store.snapshot() as conn:
         driver = conn.connection.driver_connection
         if not isinstance(driver, sqlite3.Connection):
@@ -118,7 +125,7 @@ def _snapshot(store: Store) -> Iterator[Connection]:
 def _entry(row: Row[Any]) -> Entry | None:
     values = {name: getattr(row, name) for name in _FIELDS}
     at = _time(row.at)
-    amounts = (row.held_pence, row.spent_pence, row.fee_pence, row.tax_pence, row.native_amount)
+    amounts = (row.held_pence, row.paid_pence, row.fee_pence, row.tax_pence, row.native_amount)
     if (
         at is None
         or row.simulated not in (0, 1)

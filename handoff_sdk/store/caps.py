@@ -14,9 +14,9 @@ from handoff_sdk.store.upsert import Upsert
 @dataclass(frozen=True)
 class Caps:
     key: str
-    per_task_pence: int | None = None
-    monthly_pence: int | None = None
-    daily_pence: int | None = None
+    per_task_cap_pence: int | None = None
+    monthly_cap_pence: int | None = None
+    daily_cap_pence: int | None = None
     tasks_per_hour: int | None = None
     approval_above_pence: int | None = None
     time_zone: str | None = None

@@ -14,7 +14,7 @@ _TASKS = select(
     *(_t.id, _t.marketplace, _t.simulated, _t.status, _t.retry_of, _t.created_at, _t.outcome),
     _t.packet["reason"].as_string().label("reason"),
     exists().where(climbs.c.task_id == _t.id).label("climbed"),
-    select(func.sum(ledger.c.spent_pence)).where(ledger.c.task_id == _t.id).scalar_subquery().label("spent"),
+    select(func.sum(ledger.c.paid_pence)).where(ledger.c.task_id == _t.id).scalar_subquery().label("spent"),
 )
 _MOMENTS = (
     select(timeline.c.task_id, timeline.c.kind, timeline.c.at, timeline.c.detail)

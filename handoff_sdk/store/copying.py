@@ -14,11 +14,12 @@ from handoff_sdk.store.schema import OVERALL, caps, evidence, metadata
 PAGE_ROWS = 200
 
 
-class Uncommitted(Store):
+class Uncommitted:
     """A store as one open transaction sees it, so that it can be audited before it is committed."""
 
-    def __init__(self, store: Store, conn: Connection) -> None:
-        vars(self).update(vars(store))
+    is_sqlite = False
+
+    def __init__(self, conn: Connection) -> None:
         self._conn = conn
 
     @contextmanager

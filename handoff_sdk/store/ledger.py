@@ -30,7 +30,7 @@ class Entry:
     kind: Literal["reserve", "settle", "release", "adjust"]
     at: datetime
     held_pence: int = 0
-    spent_pence: int = 0
+    paid_pence: int = 0
     fee_pence: int = 0
     tax_pence: int = 0
     currency: str
@@ -47,7 +47,7 @@ class Entry:
         # Stored hashes depend on this list, so it is spelt out and never changes.
         content = [
             *(previous, self.simulated, self.month, self.key, self.task_id, self.kind),
-            *(self.at.astimezone(UTC).isoformat(), self.held_pence, self.spent_pence, self.fee_pence),
+            *(self.at.astimezone(UTC).isoformat(), self.held_pence, self.paid_pence, self.fee_pence),
             *(self.tax_pence, self.currency, self.native_amount, self.rate, self.note, self.actor),
         ]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
@@ -55,15 +55,15 @@ class Entry:
 
 class Total(NamedTuple):
     held_pence: int = 0
-    spent_pence: int = 0
+    paid_pence: int = 0
     last_hash: str = ""
 
     @property
     def used_pence(self) -> int:
-        return self.held_pence + self.spent_pence
+        return self.held_pence + self.paid_pence
 
     def after(self, entry: Entry) -> "Total":
-        held, spent = self.held_pence + entry.held_pence, self.spent_pence + entry.spent_pence
+        held, spent = self.held_pence + entry.held_pence, self.paid_pence + entry.paid_pence
         return Total(held, spent, entry.hash_after(self.last_hash))
 
 

@@ -57,6 +57,8 @@ def engine(url: URL, *, busy_seconds: int) -> Engine:
         connection.execute(
             f"SET TIME ZONE 'UTC'; SET lock_timeout = '{busy_seconds}s';"
             f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s';"
+            # Starting helpers for a query takes longer than any of ours, and some run under the caps' lock.
+            "SET max_parallel_workers_per_gather = 0;"
             # A hold must outlive a crash. Any other value already ensures that.
             "SELECT set_config('synchronous_commit', 'on', false) "
             "WHERE current_setting('synchronous_commit') = 'off'"

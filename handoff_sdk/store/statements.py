@@ -24,7 +24,7 @@ class Posting(NamedTuple):
     task_id: str
     kind: str
     held_pence: int
-    spent_pence: int
+    paid_pence: int
     fee_pence: int
     tax_pence: int
     native_amount: int

@@ -11,11 +11,11 @@ from handoff_sdk.store.schema import ledger, tasks, totals
 _t = tasks.c
 _recent = (_t.created_at >= bindparam("since")) & (_t.key == bindparam("key"))
 _bought = (_t.simulated == bindparam("simulated")) & (_t.marketplace != IN_HOUSE)
-_PENCE = select(func.sum(ledger.c.held_pence + ledger.c.spent_pence)).join(tasks).where(_recent, _bought)
+_PENCE = select(func.sum(ledger.c.held_pence + ledger.c.paid_pence)).join(tasks).where(_recent, _bought)
 _TIMES = select(_t.created_at).where(_recent, _t.created_at > bindparam("since")).order_by(_t.created_at)
 _BOUGHT_TIMES = _TIMES.where(_bought)
 _IN_HOUSE_TIMES = _TIMES.where(_t.marketplace == IN_HOUSE)
-_ALL_KEYS = select(func.sum(totals.c.held_pence), func.sum(totals.c.spent_pence)).where(
+_ALL_KEYS = select(func.sum(totals.c.held_pence), func.sum(totals.c.paid_pence)).where(
     totals.c.simulated == bindparam("simulated"), totals.c.month == bindparam("month")
 )
 

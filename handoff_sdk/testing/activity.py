@@ -72,11 +72,11 @@ class _Month:
         self._client = self._clients["research"]
 
     def play(self) -> None:
-        for key, monthly_pence in _MONTHLY_CAPS_PENCE.items():
+        for key, monthly_cap_pence in _MONTHLY_CAPS_PENCE.items():
             self._client.finance.set_caps(
                 key,
-                per_task_pence=4000,
-                monthly_pence=monthly_pence,
+                per_task_cap_pence=4000,
+                monthly_cap_pence=monthly_cap_pence,
                 approval_above_pence=_APPROVAL_ABOVE_PENCE,
                 by="finance",
                 why="Budget for the month",
@@ -162,7 +162,7 @@ class _Month:
 
     def _raise_cap(self) -> None:
         self._client.finance.set_caps(
-            "onboarding", monthly_pence=20_000, by="finance", why="More new merchants than planned"
+            "onboarding", monthly_cap_pence=20_000, by="finance", why="More new merchants than planned"
         )
 
     def _ask(self, to: str, goal: str, action: str) -> None:

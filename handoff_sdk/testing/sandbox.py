@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
@@ -11,15 +11,18 @@ from unittest.mock import patch
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.settings import Settings
-from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.errors import InvalidInput, InvalidSettings, StoreError
 from handoff_sdk.sandbox import Faults, SandboxClock, SandboxListing
+from handoff_sdk.store import ledger
+from handoff_sdk.store.database import Store
 
 
 class Sandbox:
     """Inside `with`, the directory is `HANDOFF_HOME` and `settings` (TOML text) is the settings file.
 
     So any client made there, in this process or a child, shares the box and cannot reach a real marketplace.
-    Given `now`, the clock stands still but for `advance`.
+    Given `now`, the clock stands still but for `advance`. `HANDOFF_DATABASE_URL` still overrides the store,
+    unless real money has been spent from that one.
     """
 
     def __init__(self, directory: str | Path, now: datetime | None = None, *, settings: str = "") -> None:
@@ -32,6 +35,8 @@ class Sandbox:
             loaded = Settings.load()
         if loaded.marketplace_names() != ("sandbox",):
             raise InvalidSettings("A Sandbox's settings may name no marketplace but the sandbox.")
+        if os.environ.get("HANDOFF_DATABASE_URL"):
+            _refuse_real_books(loaded.database_url)
 
         self.clock = SandboxClock(home)
         if now is not None:
@@ -101,6 +106,17 @@ class Sandbox:
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+
+def _refuse_real_books(url: str) -> None:
+    """A test would change caps that bind real spending, and its clock would expire real handoffs."""
+    # A test may want a store that is down.
+    with closing(Store(url)) as store, suppress(StoreError), store.read() as conn:
+        if ledger.has_real_spend(conn):
+            raise InvalidSettings(
+                f"The store at {store.name} holds real spending, so a Sandbox will not use it. "
+                "Unset HANDOFF_DATABASE_URL."
+            )
 
 
 def _no_waiting(seconds: float) -> None:

@@ -44,5 +44,5 @@ def staged(make_rig: Callable[[Clock], AnyRig], directory: Path) -> Iterator[tup
         os.environ.pop("HANDOFF_DATABASE_URL", None)
         router.route().mock(side_effect=handle)
         with HandoffClient(clock=clock, sleep=sleep) as client:
-            client.finance.set_caps(client.key, per_task_pence=CAP_PENCE, monthly_pence=CAP_PENCE)
+            client.finance.set_caps(client.key, per_task_cap_pence=CAP_PENCE, monthly_cap_pence=CAP_PENCE)
             yield rig, Stage(client, clock.advance)

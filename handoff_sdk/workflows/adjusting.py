@@ -13,6 +13,7 @@ from handoff_sdk.store import caps, ledger, tasks, timeline
 from handoff_sdk.store.ledger import Entry
 from handoff_sdk.workflows import budget_alerts
 from handoff_sdk.workflows.context import Context
+from handoff_sdk.workflows.views import entry_view
 
 MAX_WHY_CHARS = 300
 
@@ -38,7 +39,7 @@ def adjust(
         caps.read(conn, task.key, lock=True)
         quote, earlier = Quote.model_validate(task.quote), ledger.of_task(conn, task.id)
         native = sign * (round(pence / Fraction(quote.rate)) if native_amount is None else native_amount)
-        spent, charged = sum(entry.spent_pence for entry in earlier), ledger.native_charged(earlier)
+        spent, charged = sum(entry.paid_pence for entry in earlier), ledger.native_charged(earlier)
         if spent + sign * pence < 0 or charged + native < 0:
             raise InvalidInput(
                 f"A credit cannot be more than task {task.id} has cost: {format_pence(spent)} in the books, "
@@ -57,7 +58,7 @@ def adjust(
             kind="adjust",
             at=ctx.clock(),
             held_pence=-from_hold,
-            spent_pence=sign * pence,
+            paid_pence=sign * pence,
             currency=quote.currency,
             native_amount=native,
             rate=task.quote["rate"],
@@ -65,7 +66,7 @@ def adjust(
             actor=actor,
         )
         ledger.append(conn, entry, ledger.total(conn, entry.book))
-        words = f"{actor} corrected the books by {format_pence(entry.spent_pence)}: {note}"
+        words = f"{actor} corrected the books by {format_pence(entry.paid_pence)}: {note}"
         timeline.add(conn, task.id, entry.at, "adjusted", words)
     budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)
-    return LedgerEntry.model_validate(vars(entry))
+    return entry_view(entry)

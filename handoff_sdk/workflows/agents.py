@@ -1,17 +1,18 @@
 """Agents that a monitor has suspended."""
 
-from datetime import datetime
-
+from handoff_sdk.core.records import SuspendedAgent
 from handoff_sdk.errors import NotFound
 from handoff_sdk.escalation.health import check_agent_name
 from handoff_sdk.store import agents
 from handoff_sdk.workflows.context import Context
 
 
-def suspended(ctx: Context) -> list[tuple[str, datetime, str]]:
-    """Each one's name, since when, and why."""
+def suspended(ctx: Context) -> list[SuspendedAgent]:
     with ctx.store.read() as conn:
-        return [(row["name"], row["suspended_at"], row["reason"]) for row in agents.suspended(conn)]
+        return [
+            SuspendedAgent(agent=row["name"], suspended_at=row["suspended_at"], reason=row["reason"])
+            for row in agents.suspended(conn)
+        ]
 
 
 def resume(ctx: Context, name: str) -> bool:

@@ -21,8 +21,13 @@ def announce_levels(conn: Connection, standing: Standing, *, added_pence: int = 
     """Every level reached and not yet announced, so that none is lost to a crash."""
     book = standing.book
     budgets = [
-        (book.key, f"Budget {book.key}", standing.caps.monthly_pence, standing.total.used_pence),
-        (standing.overall.key, "The overall budget", standing.overall.monthly_pence, standing.all_keys_pence),
+        (book.key, f"Budget {book.key}", standing.caps.monthly_cap_pence, standing.total.used_pence),
+        (
+            standing.overall.key,
+            "The overall budget",
+            standing.overall.monthly_cap_pence,
+            standing.all_keys_pence,
+        ),
     ]
     for key, name, cap, before in budgets:
         used = before + added_pence

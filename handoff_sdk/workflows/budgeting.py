@@ -18,7 +18,7 @@ from handoff_sdk.workflows import budget_alerts
 from handoff_sdk.workflows.context import Context
 
 #: The limits that a key may go without. Its per-task and monthly caps can be lowered, but never removed.
-OPTIONAL = ("daily_pence", "tasks_per_hour", "approval_above_pence")
+OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence")
 MAX_TASKS_PER_HOUR = 1_000_000
 
 
@@ -53,16 +53,16 @@ def set_caps(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], *, by: str, 
     return _apply(ctx, checked, by, why)
 
 
-def set_overall_cap(ctx: Context, monthly_pence: int | None, *, by: str, why: str) -> None:
-    amount = None if monthly_pence is None else require_pence(monthly_pence, "monthly_pence")
-    _apply(ctx, {OVERALL: {"monthly_pence": amount}}, by, why)
+def set_overall_cap(ctx: Context, monthly_cap_pence: int | None, *, by: str, why: str) -> None:
+    amount = None if monthly_cap_pence is None else require_pence(monthly_cap_pence, "monthly_cap_pence")
+    _apply(ctx, {OVERALL: {"monthly_cap_pence": amount}}, by, why)
 
 
-def set_frozen(ctx: Context, key: str | None, frozen: bool, *, by: str, why: str) -> None:
-    if key is not None and check_key_name(key) not in (known := known_keys(ctx)):
+def set_frozen(ctx: Context, key: str, frozen: bool, *, by: str, why: str) -> None:
+    if key != OVERALL and check_key_name(key) not in (known := known_keys(ctx)):
         # Freezing a misspelt key would look like success and stop nothing.
         raise NotFound(f"There is no key {key!r}. The keys are: {', '.join(known)}.")
-    _apply(ctx, {OVERALL if key is None else key: {"frozen": frozen}}, by, why)
+    _apply(ctx, {key: {"frozen": frozen}}, by, why)
 
 
 def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: str) -> list[CapChange]:
@@ -74,7 +74,7 @@ def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: 
             if after != before:
                 made.append(CapChange.model_validate(caps.change(conn, before, after, ctx.clock(), by, why)))
     for change in made:
-        if "monthly_pence" in change.after:
+        if "monthly_cap_pence" in change.after:
             # A lower cap can reach a level with nothing more being spent.
             key = ctx.settings.key if change.key == OVERALL else change.key
             # Both books, since finance's own settings need not be those of the agents.
@@ -94,7 +94,7 @@ def _checked(name: str, value: Any) -> Any:
                 "tasks_per_hour must be a whole number, 1 or more. To allow none, freeze the key."
             )
         return value
-    if name not in (*OPTIONAL, "per_task_pence", "monthly_pence") or value is None:
+    if name not in (*OPTIONAL, "per_task_cap_pence", "monthly_cap_pence") or value is None:
         raise InvalidInput(
             f"{name!r} cannot be set like that. Only these can be removed: {', '.join(OPTIONAL)}."
         )
@@ -113,14 +113,14 @@ def _as_spend(standing: Standing) -> Spend:
         key=limits.key,
         month=standing.book.month,
         simulated=standing.book.simulated,
-        per_task_cap_pence=limits.per_task_pence,
-        monthly_cap_pence=limits.monthly_pence,
-        daily_cap_pence=limits.daily_pence,
+        per_task_cap_pence=limits.per_task_cap_pence,
+        monthly_cap_pence=limits.monthly_cap_pence,
+        daily_cap_pence=limits.daily_cap_pence,
         tasks_per_hour=limits.tasks_per_hour,
         approval_above_pence=limits.approval_above_pence,
         frozen=limits.frozen or standing.overall.frozen,
         reserved_pence=standing.total.held_pence,
-        settled_pence=standing.total.spent_pence,
+        settled_pence=standing.total.paid_pence,
         remaining_pence=standing.remaining_pence,
         time_zone=standing.time_zone,
         resets_at=standing.resets_at,

@@ -1,12 +1,12 @@
 """Gathering one task's whole story."""
 
-from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TimelineEvent
+from handoff_sdk.core.dossier import Dossier, SubmissionRecord, TimelineEvent
 from handoff_sdk.core.records import Judgement
 from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.store import ledger, submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.workflows.context import Context
-from handoff_sdk.workflows.views import task_view
+from handoff_sdk.workflows.views import entry_view, task_view
 
 
 def dossier(ctx: Context, task_id: str) -> Dossier:
@@ -20,9 +20,9 @@ def dossier(ctx: Context, task_id: str) -> Dossier:
         reason=task.packet.get("reason"),
         timeline=[TimelineEvent(at=at, kind=kind, detail=detail) for at, kind, detail in events],
         submissions=[_submission(row) for row in work.values()],
-        ledger=[LedgerEntry.model_validate(vars(entry)) for entry in entries],
+        ledger=[entry_view(entry) for entry in entries],
         held_pence=sum(entry.held_pence for entry in entries),
-        spent_pence=sum(entry.spent_pence for entry in entries),
+        paid_pence=sum(entry.paid_pence for entry in entries),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from handoff_sdk.errors import InvalidInput, StoreError
 from handoff_sdk.spend.audit import audit
 from handoff_sdk.store import copying, moved
+from handoff_sdk.store.auditing import Auditable
 from handoff_sdk.store.database import Store
 
 
@@ -38,11 +39,11 @@ def _copy(source: Store, target: Store) -> Copied:
         destination = moved.destination(old)
         if destination not in (None, target.name):
             raise moved.refusal(source.name, str(destination))
-        _audited(source)
+        _audited(source, source.name)
         with target.write() as new:
             copying.claim_empty(new, target.name)
             rows = copying.fill(source, new)
-            entries = _audited(copying.Uncommitted(target, new))
+            entries = _audited(copying.Uncommitted(new), target.name)
             # The old store closes first. A crash between the two commits leaves the new one empty,
             # and the same command then finishes the move.
             if destination is None:
@@ -52,11 +53,11 @@ def _copy(source: Store, target: Store) -> Copied:
     return Copied(source.name, target.name, rows, entries)
 
 
-def _audited(store: Store) -> int:
+def _audited(store: Auditable, name: str) -> int:
     found = audit(store)
     if not found.ok:
         raise StoreError(
-            f"The books at {store.name} do not add up, so nothing was copied. {found.problems[0]}",
+            f"The books at {name} do not add up, so nothing was copied. {found.problems[0]}",
             code="store_damaged",
         )
     return found.entries

@@ -15,7 +15,7 @@ from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.spend import export
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, check_month, month_of
 from handoff_sdk.spend.scope import AsOf, KeyView, Scope, end_of_day, read_as_of
-from handoff_sdk.spend.statement import Refused, Report
+from handoff_sdk.spend.statement import RefusalCount, Report
 from handoff_sdk.spend.tally import Fate, Tally
 from handoff_sdk.store import caps, statements
 from handoff_sdk.store.schema import OVERALL
@@ -38,7 +38,7 @@ def report(
     with ctx.store.read() as conn:
         closed = list(statements.paid_or_disputed(conn, scope.month, scope.simulated))
         refused = [
-            Refused(key=name, code=code, count=count, asked_pence=asked)
+            RefusalCount(key=name, code=code, count=count, asked_pence=asked)
             for name in sorted(
                 scope.keys.keys() & statements.refused_keys(conn, scope.month, scope.simulated)
             )
@@ -94,7 +94,7 @@ def _scope(
         if key is None:
             names = {*caps.keys(conn), *ctx.settings.keys, *statements.refused_keys(conn, month, simulated)}
             views |= {name: _view(ctx, conn, name, asked, simulated) for name in names - {own_key}}
-            overall_cap = _caps(conn, OVERALL, fixed_at).monthly_pence
+            overall_cap = _caps(conn, OVERALL, fixed_at).monthly_cap_pence
         elsewhere = statements.first_entries(conn, month, not simulated)
     return Scope(
         month=month,
@@ -114,11 +114,11 @@ def _view(ctx: Context, conn: Connection, key: str, asked: date | None, simulate
     now = ctx.clock()
     at = None if asked is None else _instant(conn, key, asked, now)
     stored = _caps(conn, key, at)
-    if simulated and stored.monthly_pence is None:
+    if simulated and stored.monthly_cap_pence is None:
         # Only the sandbox has starter caps, so a marketplace that cannot be opened has none to add.
         with suppress(HandoffError):
             stored = ctx.budget(key).caps_in_force(stored)
-    return KeyView(at or now, stored.time_zone or DEFAULT_TIME_ZONE, stored.monthly_pence)
+    return KeyView(at or now, stored.time_zone or DEFAULT_TIME_ZONE, stored.monthly_cap_pence)
 
 
 def _instant(conn: Connection, key: str, asked: date, now: datetime) -> datetime:

@@ -5,8 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from handoff_sdk.core.dossier import LedgerEntry
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.records import Task
+from handoff_sdk.store.ledger import Entry
 from handoff_sdk.store.tasks import TaskRow
 
 
@@ -31,3 +33,7 @@ def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
         "labels": row.packet.get("labels") or {},
     }
     return Task.model_validate(vars(row) | derived)
+
+
+def entry_view(entry: Entry) -> LedgerEntry:
+    return LedgerEntry.model_validate({**vars(entry), "by": entry.actor})

@@ -65,7 +65,7 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
         log.warning("Task %s: %s", task_id, problem)
     with ctx.store.read() as conn:
         ended = was_running and tasks.get(conn, task_id).ended_at is not None
-        used = sum(entry.held_pence + entry.spent_pence for entry in ledger.of_task(conn, task_id))
+        used = sum(entry.held_pence + entry.paid_pence for entry in ledger.of_task(conn, task_id))
     if used > lease.task.quote["total_pence"]:
         budget_alerts.announce_book(ctx, lease.task.key, lease.task.simulated, lease.task.month)
     return Visited(

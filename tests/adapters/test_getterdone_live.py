@@ -26,7 +26,7 @@ sandbox = true
 def test_a_task_is_paid_in_the_hosted_sandbox(tmp_path):
     (tmp_path / "handoff.toml").write_text(SETTINGS)
     with HandoffClient() as client:
-        client.finance.set_caps("default", per_task_pence=1500, monthly_pence=1500)
+        client.finance.set_caps("default", per_task_cap_pence=1500, monthly_cap_pence=1500)
         task = client.post(
             packet(location="remote", deadline_hours=1, checks=[{"type": "text", "min_chars": 1}])
         )

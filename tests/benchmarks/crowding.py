@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 120
 def figures(home, url):
     cap = FIT * shop.TASK_PENCE
     with shop.open_client(home, url) as client:
-        shop.allow_spending(client, monthly_pence=cap)
+        shop.allow_spending(client, monthly_cap_pence=cap)
         batches = [shop.reserving(client, TRIES_EACH) for _ in range(PROCESSES)]
         # Forked, since starting this many interpreters would take longer than the race.
         forking = multiprocessing.get_context("fork")

@@ -18,9 +18,9 @@ from pathlib import Path
 import httpx
 from sqlalchemy import insert, select
 
-from handoff_sdk.client.users import generate_password
 from handoff_sdk.console import console_app
 from handoff_sdk.console.visit import COOKIE
+from handoff_sdk.core.passwords import generate_password
 from handoff_sdk.store import schema
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, packet
@@ -59,7 +59,7 @@ def copy(row, number, total):
 def signed_in(box):
     """A function that fetches one of the console's pages, in this process."""
     password = generate_password()
-    box.client.users.add("finance", "finance", password)
+    box.client.users.add("finance", role="finance", password=password)
     cookies = {COOKIE: box.client.users.sign_in("finance", password)}
     transport = httpx.ASGITransport(console_app(box.client))
     browser = httpx.AsyncClient(transport=transport, base_url="http://localhost", cookies=cookies)

@@ -80,6 +80,6 @@ def _looking_for_a_replay(client):
 
 
 def _reserving_under_every_limit(client):
-    shop.allow_spending(client, daily_pence=MAX_PENCE, tasks_per_hour=10_000)
+    shop.allow_spending(client, daily_cap_pence=MAX_PENCE, tasks_per_hour=10_000)
     client.finance.set_overall_cap(MAX_PENCE)
     return shop.reserving(client, ROUNDS)

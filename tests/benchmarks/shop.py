@@ -33,7 +33,9 @@ def open_client(home, url):
 
 
 def allow_spending(client, **limits):
-    client.finance.set_caps(KEY, **{"per_task_pence": TASK_PENCE, "monthly_pence": MAX_PENCE} | limits)
+    client.finance.set_caps(
+        KEY, **{"per_task_cap_pence": TASK_PENCE, "monthly_cap_pence": MAX_PENCE} | limits
+    )
 
 
 def new_order(client):
@@ -68,7 +70,7 @@ def fill(client, url, entries):
             at = NOW - timedelta(days=2, seconds=4 * first)
             for statement in copies:
                 conn.execute(statement, {"first": first, "moment": at})
-        conn.execute(update(schema.totals).values(spent_pence=entries // 2))
+        conn.execute(update(schema.totals).values(paid_pence=entries // 2))
         if conn.scalar(select(func.count()).select_from(schema.ledger)) != entries + 1:
             raise RuntimeError("The ledger was not filled.")
         if not store.is_sqlite:
@@ -100,5 +102,5 @@ def _copies(task, entry):
     return [
         copy(schema.tasks, task, **documents, **ended, **names, outline=case((number % 100 == 0, digest))),
         copy(schema.ledger, entry, held_pence=1),
-        copy(schema.ledger, entry, kind="settle", held_pence=-1, spent_pence=1),
+        copy(schema.ledger, entry, kind="settle", held_pence=-1, paid_pence=1),
     ]

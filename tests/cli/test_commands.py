@@ -22,7 +22,7 @@ def test_a_rejection_can_be_overturned(handoff):
     task_id = handoff.post(checks=[])["id"]
     work = handoff("sandbox", "submit", task_id, "--text", NOTE)["submission_id"]
     handoff("sweep")
-    assert handoff("review", "reject", task_id, "--reason", "No photo.")["task"]["status"] == "rejected"
+    assert handoff("review", "reject", task_id, "--reason", "No photo.")[0]["task"]["status"] == "rejected"
     handoff("sandbox", "contest", work, "--worker-wins")
     assert [each["charged_pence"] for each in handoff("sandbox", "list")] == [715]
 
@@ -36,7 +36,7 @@ def test_a_task_id_names_a_review_only_while_one_is_waiting(handoff, photo):
     handoff("review", "accept", handoff("review")[0]["id"])
     [saved] = handoff("review", "show", task_id, "--save", "work")["saved"]
     assert Path(saved).read_bytes() == photo.read_bytes()
-    assert handoff("review", "accept", task_id)["task"]["outcome"]["paid_pence"] == 1430
+    assert handoff("review", "accept", task_id)[0]["task"]["outcome"]["paid_pence"] == 1430
 
 
 def test_workers_text_is_inert_and_ids_are_whole_on_a_narrow_terminal(handoff, monkeypatch):

@@ -13,11 +13,11 @@ def test_finance_sets_freezes_approves_and_reads_the_history(handoff):
     assert "FROZEN" in handoff.text("caps", "freeze", "--all", "--why", "Runaway agent")
     assert handoff("review", "accept", task["id"], status=3)["error"]["code"] == "frozen"
     handoff("caps", "unfreeze", "--all")
-    assert handoff("review", "accept", task["id"])["task"]["status"] == "open"
+    assert handoff("review", "accept", task["id"])[0]["task"]["status"] == "open"
     assert handoff("caps", "overall", "--monthly", "£10")["remaining_pence"] == 285
     assert handoff.post(payout_pence=500, status=3)["error"]["code"] == "overall_cap"
     assert handoff("caps", "set", "default", "--daily", "none")["daily_cap_pence"] is None
     handoff("caps", "set", "default", "--monthly", "none", status=2)
     assert all(
-        words in handoff.text("caps", "history") for words in ("Runaway agent", "daily: £20.00 to unset")
+        words in handoff.text("caps", "history") for words in ("Runaway agent", "daily cap: £20.00 to unset")
     )

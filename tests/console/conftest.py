@@ -4,24 +4,25 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from handoff_sdk.client import users
 from handoff_sdk.console import console_app
+from handoff_sdk.core import passwords
+from handoff_sdk.core.records import ROLES
 from tests.browser import browser, page, serving  # noqa: F401
 from tests.support import NOTE, packet
 
-PASSWORD = users.generate_password()
+PASSWORD = passwords.generate_password()
 
 
 @pytest.fixture(autouse=True)
 def quick_hashing(monkeypatch):
-    monkeypatch.setattr(users, "_COST", (16, 1, 1))
+    monkeypatch.setattr(passwords, "_COST", (16, 1, 1))
 
 
 @pytest.fixture
 def console(box):
     """The console's address. There is a user for each role, named as in `a-viewer`."""
-    for role in users.ROLES:
-        box.client.users.add(f"a-{role}", role, PASSWORD)
+    for role in ROLES:
+        box.client.users.add(f"a-{role}", role=role, password=PASSWORD)
     with serving(console_app(box.client)) as url:
         yield url
 

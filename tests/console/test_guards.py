@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from handoff_sdk.client import users
 from handoff_sdk.console import console_app
 from handoff_sdk.console.app import ROUTES
 from handoff_sdk.testing import Sandbox
+from handoff_sdk.workflows import accounts
 from tests.browser import serving
 from tests.console.conftest import PASSWORD, Person, held, question, submission
 
@@ -18,8 +18,8 @@ def test_only_finance_touches_limits_or_approves_spending(box, person, role, dec
     work, dear, asked = submission(box), held(box), question(box, "Refund it")
     history, someone = box.client.finance.history(), person(role)
     for path, form in [
-        ("/limits?key=default", {"monthly_pence": "£999", "why": "More"}),
-        ("/limits", {"monthly_pence": "£999", "why": "More"}),
+        ("/limits?key=default", {"monthly_cap_pence": "£999", "why": "More"}),
+        ("/limits", {"monthly_cap_pence": "£999", "why": "More"}),
         ("/freeze", {"state": "frozen"}),
         (f"/review/item?id={dear.id}", {"decision": "accept"}),
         (f"/review/item?id={dear.id}", {"decision": "reject", "reason": "No"}),
@@ -79,10 +79,10 @@ def test_attempts_are_throttled_and_sessions_end(box, person, monkeypatch):
     assert guesser.sign_in("a-finance").status_code == 429
 
     box.client.users.remove("a-reviewer")
-    box.client.users.add("a-reviewer", "finance", PASSWORD)
+    box.client.users.add("a-reviewer", role="finance", password=PASSWORD)
     leaving.submit("/sign-out")
     assert [each.get("/review").status_code for each in (expiring, removed, leaving)] == [200, 303, 303]
-    monkeypatch.setattr(users, "system_clock", lambda: datetime.now(UTC) + users.SESSION_LENGTH)
+    monkeypatch.setattr(accounts, "system_clock", lambda: datetime.now(UTC) + accounts.SESSION_LENGTH)
     assert expiring.get("/review").status_code == 303
     assert guesser.sign_in("a-finance").status_code == 303
 

@@ -32,7 +32,7 @@ def test_from_lowering_a_cap_to_closing_the_month(page, console, box, photo):
     good = submission(box, title="Good work", goal="Check the first shop")
     bad = submission(box, title="Bad work", goal="Check the second shop", files=[photo])
     dear = held(box)
-    box.client.finance.set_caps("default", per_task_pence=5000)
+    box.client.finance.set_caps("default", per_task_cap_pence=5000)
     sign_in(page, console)
 
     follow(page, "Limits for default")
@@ -45,7 +45,7 @@ def test_from_lowering_a_cap_to_closing_the_month(page, console, box, photo):
     press(page, "Save limits")
     expect(page.get_by_role("row").nth(1)).to_contain_text("£50.00 → £5.00")
     change = box.client.finance.history()[0]
-    assert (change.by, change.why, change.after) == ("a-finance", "Too dear", {"per_task_pence": 500})
+    assert (change.by, change.why, change.after) == ("a-finance", "Too dear", {"per_task_cap_pence": 500})
     with pytest.raises(SpendRefused):
         box.client.post(packet())
     follow(page, "Spend")

@@ -43,13 +43,13 @@ def test_a_freeze_stops_posts_and_approvals_until_it_is_lifted(box, person):
 
 
 def test_only_edited_limits_are_saved_and_each_needs_a_reason(box, person):
-    box.client.finance.set_caps("default", monthly_pence=9000, daily_pence=2000)
+    box.client.finance.set_caps("default", monthly_cap_pence=9000, daily_cap_pence=2000)
     finance = person("finance")
-    stale = {"monthly_pence": "£200.00", "shown_monthly_pence": "£200.00"}
-    form = stale | {"daily_pence": "", "shown_daily_pence": "£20.00", "tasks_per_hour": "3"}
+    stale = {"monthly_cap_pence": "£200.00", "shown_monthly_cap_pence": "£200.00"}
+    form = stale | {"daily_cap_pence": "", "shown_daily_cap_pence": "£20.00", "tasks_per_hour": "3"}
     assert finance.submit("/limits?key=default", **form).status_code == 400
     finance.submit("/limits?key=default", **form, why="Pace")
-    finance.submit("/limits", monthly_pence="£1,200", why="Budget")
+    finance.submit("/limits", monthly_cap_pence="£1,200", why="Budget")
     spend = box.client.spend()
     assert (spend.monthly_cap_pence, spend.daily_cap_pence, spend.tasks_per_hour) == (9000, None, 3)
     assert box.client.finance.overall().monthly_cap_pence == 120_000

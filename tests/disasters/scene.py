@@ -117,7 +117,7 @@ class Scene:
         self._orders = [order for order in self._orders if order not in answered]
         self._orders += itertools.islice(self._numbers, orders - len(self._orders))
         self._cap_pence = self._used_pence() + COST_PENCE * self.rng.randrange(orders)
-        self._client.finance.set_caps("default", monthly_pence=self._cap_pence, by="finance")
+        self._client.finance.set_caps("default", monthly_cap_pence=self._cap_pence, by="finance")
 
     def _used_pence(self):
         spend = self._client.spend(month=MONTH)

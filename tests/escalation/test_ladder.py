@@ -89,7 +89,7 @@ def test_a_full_climb_backs_off_summarises_and_posts(box):
     assert 0.5 <= waits[0] <= 1
     assert waits[1:] == [9]
     [last] = specialist.seen
-    assert "Attempt 4 (replan): not_found" in last.summary
+    assert "Attempt 4 (replan): target_not_found" in last.summary
     assert "first words" not in last.summary
     assert len(last.summary) < 600
     [listing] = box.listings
@@ -116,7 +116,7 @@ def test_each_denied_call_is_its_own_free_handoff(box):
 
 
 def test_a_run_that_loops_on_escalating_stops_at_the_cap(box):
-    box.client.finance.set_caps("default", monthly_pence=3 * 715)
+    box.client.finance.set_caps("default", monthly_cap_pence=3 * 715)
     stuck = script(e.tripped("repeated_action"))
     results = [climb(box, stuck, packet(ask=f"Photograph stall {number}")) for number in range(5)]
     assert [result.status for result in results] == ["handed_off"] * 3 + ["refused"] * 2

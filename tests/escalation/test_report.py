@@ -14,7 +14,7 @@ def test_no_data_is_null(capsys):
     report = json.loads(capsys.readouterr().out)
     assert (report["escalations"], report["re_escalation_rate"]) == (0, None)
     assert report["waiting"]["median_seconds"] is report["touch"]["median_seconds"] is None
-    assert report["real"]["spent_pence"] is report["simulated"]["per_verified_answer_pence"] is None
+    assert report["real"]["paid_pence"] is report["simulated"]["per_verified_answer_pence"] is None
 
 
 def test_bad_input_exits_2():
@@ -40,7 +40,7 @@ def test_climbs_and_plain_posts_are_each_counted_once(box, photo, capsys):
     assert [(row.reason, row.share, row.handoff_rate) for row in report.by_reason] == [
         ("checkpoint_stall", 0.4, 1),
         ("timeout", 0.4, 0.5),
-        ("not_found", 0.2, 0),
+        ("target_not_found", 0.2, 0),
     ]
     assert report.resolved_by == {"retry": 1, "replan": 1, "specialist": 0, "person": 1}
     assert report.unresolved == {"waiting": 1, "unaccepted": 1, "refused": 0, "failed": 0}

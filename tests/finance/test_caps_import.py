@@ -16,8 +16,8 @@ HEAD = "Key,Per-task cap,Monthly cap\n"
 POUNDS = "Key,Per task (£),Monthly cap (£)"
 CLEAN = HEAD + 'research,£50,"£1,200.00"\nops,£12.50,£300\n'
 CAPS = {
-    "research": {"per_task_pence": 5000, "monthly_pence": 120_000},
-    "ops": {"per_task_pence": 1250, "monthly_pence": 30_000},
+    "research": {"per_task_cap_pence": 5000, "monthly_cap_pence": 120_000},
+    "ops": {"per_task_cap_pence": 1250, "monthly_cap_pence": 30_000},
 }
 BARE = "\nresearch,50,1200\nops,12.5,300\n"
 
@@ -31,7 +31,7 @@ BARE = "\nresearch,50,1200\nops,12.5,300\n"
         "sep=~\nKey~Per-task cap~Monthly cap\nresearch~£50~£1,200.00\nops~£12.50~£300",
         "KEY;PER TASK CAP;MONTHLY CAP\nresearch;50,00 £;1.200,00 £\nops;12,5 £;300 £\n",
         "Monthly limit\tAPI key\tMax per task\n£1,200\tresearch\t5000p\n300 GBP\tops\t£12.50\n",
-        "key | per_task_pence | monthlyCapPence\nresearch | 5000 | 120000\nops | 1250 | 30000.00\n",
+        "key | per_task_cap_pence | monthlyCapPence\nresearch | 5000 | 120000\nops | 1250 | 30000.00\n",
         "Agent,Task limit in pounds,Budget per month [GBP]" + BARE,
         'Key name,"Per task\n(£)",£/month' + BARE,
         HEAD + ",£,£" + BARE,
@@ -55,7 +55,7 @@ def test_saved_forms_give_the_same_caps(text):
     [(" £-   ", 0), ("0", 0), ("1,200", 120_000), ("1.200.000", 120_000_000), ("7.0500", 705), ("99p", 99)],
 )
 def test_amounts_under_a_heading_in_pounds(cell, pence):
-    assert parse_caps(f'{POUNDS}\na,1,"{cell}"')["a"]["monthly_pence"] == pence
+    assert parse_caps(f'{POUNDS}\na,1,"{cell}"')["a"]["monthly_cap_pence"] == pence
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,11 @@ def test_import_applies_records_why_and_is_harmless_twice(handoff):
     result = handoff("caps", "import", "caps.csv", "--yes", "--why", "New quarter")
     assert result["changes"] == [
         {"key": "research", "before": None, "after": CAPS["research"]},
-        {"key": "ops", "before": {"per_task_pence": 1250, "monthly_pence": 10_000}, "after": CAPS["ops"]},
+        {
+            "key": "ops",
+            "before": {"per_task_cap_pence": 1250, "monthly_cap_pence": 10_000},
+            "after": CAPS["ops"],
+        },
     ]
     assert monthly_caps(handoff) == {"research": 120_000, "ops": 30_000}
     assert handoff("caps", "import", "caps.csv") == {"changes": [], "unchanged": ["ops", "research"]}

@@ -14,7 +14,7 @@ def test_a_dossier_shows_work_before_and_after_its_decision(box, photo):
     assert (dossier.task.outcome, work.decision, work.awaits_person) == (None, None, True)
     assert [check.verdict for check in work.checks] == ["pass", "fail"]
     assert box.client.evidence(work.files[0].sha256) == photo.read_bytes()
-    assert (dossier.held_pence, dossier.spent_pence) == (715, 0)
+    assert (dossier.held_pence, dossier.paid_pence) == (715, 0)
 
     box.client.reviews()[0].accept(by="reviewer")
     dossier = box.client.dossier(task.id)

@@ -139,7 +139,7 @@ def test_the_command_fails_on_a_difference(box, paid, capsys):
 def test_a_later_settle_counts_a_correction_once(box, photo, pence, native, spent):
     task = box.client.post(packet())
     entry = box.client.finance.adjust(task.id, pence, native_amount=native, why="On the bill", by="finance")
-    assert (entry.kind, entry.note, entry.actor) == ("adjust", "On the bill", "finance")
+    assert (entry.kind, entry.note, entry.by) == ("adjust", "On the bill", "finance")
     assert sum(books(box)) == spent
     box.submit(task.id, text=NOTE, files=[photo])
     box.client.sweep()

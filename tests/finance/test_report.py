@@ -37,7 +37,7 @@ def add_real_entry(box, task_id):
 @pytest.fixture
 def busy(box, photo):
     """One task each: verified, lost in dispute, in dispute, open and refused."""
-    box.client.finance.set_caps("ops", per_task_pence=1000, monthly_pence=5000)
+    box.client.finance.set_caps("ops", per_task_cap_pence=1000, monthly_cap_pence=5000)
     box.submit(post(box, "good", labels={"team": "a"}), text=NOTE, files=[photo])
     box.contest(rejected(box, post(box, "lost", labels={"team": "b"})), worker_wins=True)
     rejected(box, post(box, "disputed", reason="login_wall"))
@@ -112,8 +112,8 @@ def test_a_closed_month_never_changes(box, worker_wins):
     assert (before.month, before.cap_pence, before.projected_pence) == ("2026-03", 20000, 1430)
 
     box.contest(submission, worker_wins=worker_wins)
-    finance.set_caps("default", monthly_pence=100, time_zone="Asia/Tokyo")
-    finance.set_caps("newcomer", per_task_pence=1, monthly_pence=1)
+    finance.set_caps("default", monthly_cap_pence=100, time_zone="Asia/Tokyo")
+    finance.set_caps("newcomer", per_task_cap_pence=1, monthly_cap_pence=1)
     finance.set_overall_cap(50)
     move_to(box, 2026, 4, 20)
     finance.adjust(task_id, 25, why="Card charge")
@@ -126,7 +126,7 @@ def test_a_closed_month_never_changes(box, worker_wins):
 
 def test_a_date_ends_in_each_keys_own_zone(box):
     finance = box.client.finance
-    finance.set_caps("tokyo", per_task_pence=1000, monthly_pence=5000, time_zone="Asia/Tokyo")
+    finance.set_caps("tokyo", per_task_cap_pence=1000, monthly_cap_pence=5000, time_zone="Asia/Tokyo")
     move_to(box, 2026, 3, 10, 16)
     post(box, "london")
     post(box, "tokyo", box.client_for("tokyo"))

@@ -156,7 +156,7 @@ def test_async_graph(box, handoffs):
 
 
 def test_a_business_key_outlives_new_input(box, handoffs):
-    graph = chain(lambda _: notes(handoffs.ask(PACKET, key="order-7")))
+    graph = chain(lambda _: notes(handoffs.ask(PACKET, idempotency_key="order-7")))
     results = watch(handoffs.resume, graph)
     for _ in range(2):
         graph.invoke({"notes": []}, THREAD)
@@ -284,7 +284,7 @@ def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, handoffs):
 
     def look():
         """Look it up."""
-        return handoffs.ask(PACKET, key="once")["status"]
+        return handoffs.ask(PACKET, idempotency_key="once")["status"]
 
     tripwire = TripwireMiddleware(Budget(max_steps=2, max_seconds=60), clock=lambda: now[0])
     agent = agent_calling(["look", "look"], [look], middleware=[tripwire])

@@ -16,7 +16,7 @@ import pytest
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from pydantic_ai.models.function import FunctionModel
 
-from handoff_sdk import checks
+from handoff_sdk import AsyncHandoffClient, checks
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.escalation import Budget
 from handoff_sdk.integrations import openai_agents, pydantic_ai
@@ -188,7 +188,7 @@ def test_a_resumed_run_pauses_again_and_survives_a_failure_after_posting(box, bu
 
 
 def test_a_cap_refuses_one_of_two_calls_and_the_agent_hears_both(box, build):
-    box.client.finance.set_caps("default", per_task_pence=1000, monthly_pence=1000)
+    box.client.finance.set_caps("default", per_task_cap_pence=1000, monthly_cap_pence=1000)
     runner = build(box.client, lambda told: [] if told else [ask("bakery"), ask("chemist")])
     results = results_of(runner)
     answer(box, *start(runner).waiting_for)
@@ -198,7 +198,7 @@ def test_a_cap_refuses_one_of_two_calls_and_the_agent_hears_both(box, build):
 
 
 def test_an_agent_that_loops_on_asking_stops_at_the_cap(box, build):
-    box.client.finance.set_caps("default", per_task_pence=1000, monthly_pence=1000)
+    box.client.finance.set_caps("default", per_task_cap_pence=1000, monthly_cap_pence=1000)
     runner = build(box.client, lambda told: [ask("bakery")])
     results = results_of(runner)
     answer(box, *start(runner).waiting_for)
@@ -343,3 +343,14 @@ def test_the_tripwire_holds_back_a_loop_and_asks_a_colleague(box):
     review.accept()
     box.client.sweep()
     assert (results[0][2]["status"], len(searches), box.charged_pence) == ("accepted", 3, 0)
+
+
+def test_a_runner_takes_the_async_client_too(box, build):
+    client = AsyncHandoffClient()
+    runner = build(client, lambda told: [] if told else [ask("bakery")])
+    results = results_of(runner)
+    [task_id] = start(runner).waiting_for
+    box.submit(task_id, text="Saturday 9 to 5")
+    asyncio.run(client.sweep())
+    asyncio.run(client.close())
+    assert [[told["status"] for told in result] for result in results] == [["accepted"]]

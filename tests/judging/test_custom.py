@@ -17,7 +17,7 @@ from handoff_sdk.judging.evidence import MAX_TEXT_CHARS
 from tests.support import packet
 
 ROOT = Path(__file__).parents[2]
-MINE = packet(checks=[checks.Custom(name="mine", sentence="Be kind.")])
+MINE = packet(checks=[checks.Custom(name="mine", text="Be kind.")])
 
 
 def run_python(*args):

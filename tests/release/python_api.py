@@ -8,13 +8,12 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from handoff_sdk import Settings, checks
+from handoff_sdk import Handoff, checks
 from handoff_sdk._strict import StrictModel
 from handoff_sdk.client.asynchronous import AsyncFinance, AsyncUsers
 from handoff_sdk.client.finance import Finance
 from handoff_sdk.client.users import Users
 from handoff_sdk.core.records import Record
-from handoff_sdk.sandbox import Faults
 
 MODULES = [
     "handoff_sdk",
@@ -46,18 +45,19 @@ HANDED_OUT = {
 }
 #: The SDK's own plumbing on public classes, as docs/api.md says.
 _PLUMBING = {
-    Settings: {
-        "account",
-        "alert_urls",
-        "marketplace_for",
-        "marketplace_names",
-        "marketplace_settings",
-        "redactor",
-    },
-    checks.Check: {"evidence", "needs", "question"},
-    checks.Question: {"instruction", "label", "wanted"},
-    Faults: {"disturb", "take"},
+    "Check": "evidence needs question",
+    "Evidence": "seen_before",
+    "Faults": "disturb take",
+    "Question": "instruction label wanted",
+    "SandboxMarket": "accept create download find has_books read references reject sign stop take_events",
+    "Settings": "account alert_urls marketplace_for marketplace_names marketplace_settings redactor",
+    "TripwireCapability": "defer_loading description for_run id wrap_tool_execute",
+    "TripwireMiddleware": "after_model awrap_tool_call before_agent before_model state_schema wrap_tool_call",
+    "Users": "sign_in sign_out signed_in",
 }
+#: Only the SDK builds these, so like a `Record` they may gain a required field.
+_RETURNED = {"Anomaly", "Attempt", "Climb", "Finding", "Redacted", "Redaction", "RunStatus", "Stop"}
+_RETURNED |= {"SandboxListing", "SandboxSubmission", "Stage"}
 _PROTOCOL_METHODS = {"__call__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__iter__"}
 
 
@@ -80,14 +80,34 @@ def describe(name, value):
         return {name: set()}
     surface = _class(name, value)
     if issubclass(value, BaseModel):
-        # Only the SDK builds a record, so a record may gain a required field.
+        surface |= {f"{name}.{key}": facts for key, facts in _fields(value) if facts}
         if not issubclass(value, Record):
             surface[name] |= {f"!{key}" for key, field in value.model_fields.items() if field.is_required()}
     elif vars(value).get("_is_protocol"):
         surface[name] |= {f"!{member}" for member in surface[name]}
-    elif inspect.isfunction(value.__init__) and not issubclass(value, enum.Enum):
-        surface[f"{name}()"] = _parameters(value.__init__)
+    elif inspect.isfunction(value.__init__) and not (
+        issubclass(value, enum.Enum) or value.__name__ in _RETURNED
+    ):
+        surface[f"{name}()"] = _parameters(value.__init__) - {f"{each}=" for each in _plumbing(value)}
     return surface
+
+
+def _fields(model):
+    for key, field in model.model_fields.items():
+        facts = set(_choices(field.annotation))
+        # A fingerprint leaves defaults out, so a changed one could turn a replay into a second purchase.
+        if issubclass(model, Handoff | checks.Check | checks.Question) and not field.is_required():
+            facts.add(f"default:{field.get_default(call_default_factory=True)!r}".replace(" ", "_"))
+        yield key, facts
+
+
+def _choices(annotation):
+    for argument in get_args(annotation):
+        yield from [str(argument)] if get_origin(annotation) is Literal else _choices(argument)
+
+
+def _plumbing(kind):
+    return {name for base in kind.__mro__ for name in _PLUMBING.get(base.__name__, "").split()}
 
 
 def _class(name, kind):
@@ -97,7 +117,10 @@ def _class(name, kind):
         if base is kind or (base.__module__.startswith("handoff_sdk") and base is not StrictModel)
     ]
     members = {member for base in ours for member in _declared(base)}
-    members = members.difference(*(_PLUMBING.get(base, ()) for base in ours))
+    members -= _plumbing(kind)
+    if kind.__name__ == "Conformance":
+        # Its tests may be renamed or split.
+        members &= {"make_rig"}
     if issubclass(kind, BaseModel):
         members = {member for member in members if not member.startswith("model_")} - {"error_type"}
     surface = {name: {member for member in members if member[0] != "_" or member in _PROTOCOL_METHODS}}

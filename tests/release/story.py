@@ -39,7 +39,7 @@ def play(box, folder):
         ids[name] = client.post(errand(name, **changes)).id
         return ids[name]
 
-    client.finance.set_caps("default", per_task_pence=5000, monthly_pence=20000, **BY)
+    client.finance.set_caps("default", per_task_cap_pence=5000, monthly_cap_pence=20000, **BY)
     client.finance.set_caps("default", approval_above_pence=1000, **BY)
     client.finance.set_overall_cap(50000, **BY)
     post("expired")
@@ -95,7 +95,7 @@ def _suspend_an_agent(box):
 
 def _sign_in(client):
     password = secrets.token_hex(12)
-    client.users.add("finance", "finance", password)
+    client.users.add("finance", role="finance", password=password)
     client.users.sign_in("finance", password)
     with suppress(InvalidInput):
         client.users.sign_in("nobody", password)

@@ -1,16 +1,24 @@
 """Everything that users can depend on, read from the code as it stands."""
 
 import ast
+import asyncio
+import csv
 import hashlib
 import re
 from pathlib import Path
 
+from mcp import Client
+
 import handoff_sdk
 from handoff_sdk import HandoffClient, checks
-from handoff_sdk.adapters import _BUILT_IN, find_adapter, kit
+from handoff_sdk.adapters import _BUILT_IN, _GROUP, find_adapter, kit
 from handoff_sdk.console.app import ROUTES
 from handoff_sdk.core import settings
+from handoff_sdk.integrations.mcp import build_server
+from handoff_sdk.integrations.requests import outcome_for_model
+from handoff_sdk.testing import Sandbox, pytest_plugin
 from tests.release import commands, python_api
+from tests.support import NOTE, START, packet
 
 PACKAGE = Path(handoff_sdk.__file__).parent
 
@@ -21,6 +29,7 @@ def read(folder):
         **commands.flags(),
         **commands.json_keys(folder),
         **_routes(folder),
+        **_other_formats(folder),
         **_settings(),
         **_words(),
         **_migrations(),
@@ -34,6 +43,30 @@ def _routes(folder):
     return receiver | {
         f"route console {page}": {how for how, path, *_ in ROUTES if path == page} for page in pages
     }
+
+
+def _other_formats(folder):
+    """What spreadsheets, Prometheus and models are given."""
+    with Sandbox(folder / "formats", now=START) as box:
+        task = box.client.post(packet(checks=[checks.Text()]))
+        box.submit(task.id, text=NOTE)
+        told = outcome_for_model(box.client.wait(task.id))
+        headings = "".join(box.client.finance.export_csv()).lstrip("\ufeff").splitlines()[0]
+        return {
+            "csv": {f"{position}:{name}" for position, name in enumerate(next(csv.reader([headings])))},
+            "metrics": set(re.findall(r"(?m)^# TYPE (\w+)", box.client.metrics())),
+            "outcome for a model": set(commands.key_paths(told)),
+            **asyncio.run(_mcp_tools(box.client)),
+        }
+
+
+async def _mcp_tools(client):
+    async with Client(build_server(client)) as model:
+        return {
+            f"mcp {tool.name}": tool.input_schema["properties"].keys()
+            | {f"!{name}" for name in tool.input_schema.get("required", ())}
+            for tool in (await model.list_tools()).tools
+        }
 
 
 def _settings():
@@ -61,7 +94,8 @@ def _words():
     codes = {code for path, text in sources.items() for code in _codes(path, ast.parse(text))}
     return {
         **{f"error {code}": set() for code in codes},
-        "adapters": set(_BUILT_IN),
+        "adapters": {*_BUILT_IN, f"group:{_GROUP}"},
+        "fixtures": {name for name in vars(pytest_plugin) if name.startswith("handoff_")},
         "check types": {
             kind.model_fields["type"].default
             for kind in checks.Check.__subclasses__()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stripe import WebhookSignature
 
 from handoff_sdk.errors import InvalidSettings, InvalidWebhook
-from handoff_sdk.signatures import RentAHumanWebhooks
+from handoff_sdk.signatures import GetterDoneWebhooks, ProlificWebhooks, RentAHumanWebhooks
 
 NOW = 1_800_000_000
 SECRET = f"whsec_{secrets.token_hex(16)}"
@@ -63,3 +63,11 @@ def test_refuses(value, code):
 def test_a_blank_secret_is_refused(keys):
     with pytest.raises(InvalidSettings):
         scheme(keys)
+
+
+@pytest.mark.parametrize("scheme", [GetterDoneWebhooks, ProlificWebhooks, RentAHumanWebhooks])
+def test_the_text_keyed_schemes_take_the_same_settings(scheme):
+    with pytest.raises(InvalidSettings, match="blank"):
+        scheme(["made up", " \n"])
+    with pytest.raises(InvalidWebhook, match="larger than 3 bytes"):
+        scheme("made up", max_body_bytes=3).verify(b"four", {})

@@ -154,7 +154,7 @@ class Model:
 
     def _replay_ledger(self):
         entries = self._rows(
-            """SELECT l.id, task_id, kind, at, l.month, held_pence, spent_pence, packet
+            """SELECT l.id, task_id, kind, at, l.month, held_pence, paid_pence, packet
             FROM handoff_ledger l JOIN handoff_tasks t ON t.id = task_id WHERE l.id > ? ORDER BY l.id""",
             self._last_entry,
         )
@@ -176,10 +176,14 @@ class Model:
         last_hour = [each for each in ours if each.reserved_at > at - timedelta(hours=1)]
         for name, cap, used in [
             ("packet's", order.packet["spend_cap_pence"], pence),
-            ("per-task", caps["per_task_pence"], pence),
-            ("monthly", caps["monthly_pence"], pence + _used(each for each in ours if each.month == month)),
-            ("overall", overall.get("monthly_pence"), pence + _used(everyone)),
-            ("daily", caps.get("daily_pence"), pence + _used(today)),
+            ("per-task", caps["per_task_cap_pence"], pence),
+            (
+                "monthly",
+                caps["monthly_cap_pence"],
+                pence + _used(each for each in ours if each.month == month),
+            ),
+            ("overall", overall.get("monthly_cap_pence"), pence + _used(everyone)),
+            ("daily", caps.get("daily_cap_pence"), pence + _used(today)),
             ("hourly", caps.get("tasks_per_hour"), 1 + len(last_hour)),
         ]:
             seen = f"Order {order.number} made {used} against the {name} cap of {cap}"

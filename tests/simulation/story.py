@@ -337,7 +337,7 @@ class Story:
     def _some_caps(self):
         rng = self._rng
         optional = [
-            {"daily_pence": 1500},
+            {"daily_cap_pence": 1500},
             {"tasks_per_hour": 2},
             *[{"approval_above_pence": 700}] * 2,
             *[{}] * 4,
@@ -345,13 +345,14 @@ class Story:
         # Some caps are exactly what the first orders cost, or a penny short of it.
         exact = sum(order.total_pence for order in self._orders[-2:])
         monthly = rng.choice([exact - 1, exact, 2500, 9000, 9000])
-        return {"per_task_pence": rng.choice([1100, *[2000] * 7]), "monthly_pence": monthly} | rng.choice(
-            optional
-        )
+        return {
+            "per_task_cap_pence": rng.choice([1100, *[2000] * 7]),
+            "monthly_cap_pence": monthly,
+        } | rng.choice(optional)
 
     def _change_caps(self):
         key = self._rng.choice([*KEYS, None])
-        limits = self._some_caps() if key else {"monthly_pence": self._rng.choice([1100, 2500])}
+        limits = self._some_caps() if key else {"monthly_cap_pence": self._rng.choice([1100, 2500])}
 
         def change(client):
             if key is None:
@@ -371,7 +372,7 @@ class Story:
 
         def change(client):
             (client.finance.freeze if frozen else client.finance.unfreeze)(
-                key, by="Fin", why=f"Leak of {TOKEN}"
+                key or "*", by="Fin", why=f"Leak of {TOKEN}"
             )
 
         self._note(f"finance: {'freezes' if frozen else 'unfreezes'}", key)

@@ -117,7 +117,7 @@ def test_nothing_is_spent_during_the_copy(box, source, target, monkeypatch):
 def test_a_target_with_data_is_refused(box, source, target, monkeypatch):
     monkeypatch.setenv("HANDOFF_DATABASE_URL", target)
     with HandoffClient() as client:
-        client.finance.set_caps("research", per_task_pence=1, monthly_pence=1)
+        client.finance.set_caps("research", per_task_cap_pence=1, monthly_cap_pence=1)
     before = contents(target)
     with pytest.raises(StoreError, match="already has data"):
         copy_store(source, target)
@@ -140,7 +140,7 @@ def test_a_row_that_changes_on_the_way_undoes_the_copy(box, source, target):
 
 def test_books_that_do_not_add_up_are_not_copied(box, source, target):
     with closing(sqlite3.connect(box.client.store)) as conn, conn:
-        conn.execute("UPDATE handoff_totals SET spent_pence = 0")
+        conn.execute("UPDATE handoff_totals SET paid_pence = 0")
     with pytest.raises(StoreError, match="do not add up"):
         copy_store(source, target)
     assert_untouched(box, target)

@@ -13,7 +13,7 @@ HARMLESS_SCANS = re.compile("handoff_totals|handoff_events_new")
 
 @pytest.mark.sqlite
 def test_no_read_walks_the_history(box):
-    box.client.finance.set_caps("default", daily_pence=5000, tasks_per_hour=5)
+    box.client.finance.set_caps("default", daily_cap_pence=5000, tasks_per_hour=5)
     box.client.finance.set_overall_cap(5000)
     sent = []
     with box.client._ctx.store.read() as conn:

@@ -4,10 +4,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from handoff_sdk.errors import StoreError
+from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.store import schema
 from handoff_sdk.store.database import Store
 from handoff_sdk.store.migrate import VERSION_TABLE
+from handoff_sdk.testing import Sandbox
 from tests.support import packet
 
 
@@ -57,3 +58,12 @@ def test_the_ledger_refuses_edits_and_verify_sees_forced_ones(store, box, tamper
             conn.exec_driver_sql("DROP TRIGGER handoff_ledger_append_only ON handoff_ledger")
         conn.exec_driver_sql(tampering)
     assert not box.client.finance.verify().ok
+
+
+def test_a_sandbox_will_not_use_a_store_with_real_spending(store, box, tmp_path, monkeypatch):
+    monkeypatch.setenv("HANDOFF_DATABASE_URL", box.client.settings.database_url)
+    Sandbox(tmp_path / "allowed").close()
+    with store.write() as conn:
+        conn.execute(schema.totals.update().values(simulated=False))
+    with pytest.raises(InvalidSettings, match="real spending"):
+        Sandbox(tmp_path / "refused")

@@ -19,16 +19,16 @@ def refusal(client, **changes):
 
 
 def test_each_cap_may_be_reached_exactly(box):
-    box.client.finance.set_caps("default", per_task_pence=715, monthly_pence=715)
+    box.client.finance.set_caps("default", per_task_cap_pence=715, monthly_cap_pence=715)
     box.client.post(packet(spend_cap_pence=715))
     assert box.client.spend().remaining_pence == 0
 
 
 def test_a_refusal_names_the_cap_the_figures_and_the_reset(box):
     assert refusal(box.client, spend_cap_pence=714).code == "packet_cap"
-    box.client.finance.set_caps("default", per_task_pence=714)
+    box.client.finance.set_caps("default", per_task_cap_pence=714)
     assert refusal(box.client).code == "per_task_cap"
-    box.client.finance.set_caps("default", per_task_pence=715, monthly_pence=1429)
+    box.client.finance.set_caps("default", per_task_cap_pence=715, monthly_cap_pence=1429)
     box.client.post(packet())
     error = refusal(box.client)
     assert (error.code, error.asked_pence, error.remaining_pence) == ("monthly_cap", 715, 714)
@@ -36,21 +36,21 @@ def test_a_refusal_names_the_cap_the_figures_and_the_reset(box):
     assert all(words in str(error) for words in ("£7.15", "£7.14", "1 April 2026"))
     assert (len(box.listings), books(box)) == (1, (715, 0))
 
-    box.client.finance.set_caps("default", monthly_pence=1430)
+    box.client.finance.set_caps("default", monthly_cap_pence=1430)
     assert not box.client.post(packet(), idempotency_key="refused").replayed
 
 
 def test_a_key_without_both_caps_cannot_spend(box):
     research = box.client_for("research")
     assert refusal(research).code == "no_caps"
-    research.finance.set_caps("research", monthly_pence=10_000)
+    research.finance.set_caps("research", monthly_cap_pence=10_000)
     assert refusal(research).code == "no_caps"
 
 
 @pytest.mark.parametrize("amount", [1.5, True, -1, float("nan"), "15"])
 def test_a_cap_is_whole_pence(box, amount):
     with pytest.raises(errors.InvalidInput):
-        box.client.finance.set_caps("default", monthly_pence=amount)
+        box.client.finance.set_caps("default", monthly_cap_pence=amount)
 
 
 def test_a_task_counts_in_the_local_month_of_its_reservation(tmp_path):

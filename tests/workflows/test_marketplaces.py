@@ -40,7 +40,7 @@ def abroad(tmp_path):
 
 def with_caps(client):
     for key in ("default", "home"):
-        client.finance.set_caps(key, per_task_pence=5000, monthly_pence=50_000)
+        client.finance.set_caps(key, per_task_cap_pence=5000, monthly_cap_pence=50_000)
     return client
 
 
@@ -55,7 +55,7 @@ def test_the_hold_carries_the_margin_and_the_charge_keeps_the_rate_of_its_day(ab
     assert later.wait(task.id, timeout=0).paid_pence == 869
     with later._ctx.store.read() as conn:
         entries = ledger.of_task(conn, task.id)
-    assert [(e.kind, e.held_pence, e.spent_pence, e.native_amount, e.rate) for e in entries] == [
+    assert [(e.kind, e.held_pence, e.paid_pence, e.native_amount, e.rate) for e in entries] == [
         ("reserve", 913, 0, 1100, "0.79"),
         ("settle", -869, 869, 1100, "0.79"),
         ("release", -44, 0, 0, "0.79"),

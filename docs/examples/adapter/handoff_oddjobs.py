@@ -77,7 +77,7 @@ class Oddjobs:
         kit.require_floor(listing, "Oddjobs", FLOOR_PENCE)
         kit.require_slots(listing, "Oddjobs", 1)
         kit.require_location(listing, "Oddjobs")
-        kit.require_length(listing.description, "description", "Oddjobs", 1, 4000)
+        kit.require_length(listing.description, "description", "Oddjobs", least=1, most=4000)
         return kit.Cost(payout=listing.payout, fee=kit.percent_up(listing.payout, FEE_PERCENT))
 
     def create(self, listing: kit.Listing) -> str:

@@ -1,0 +1,26 @@
+"""Making and hashing the console's passwords."""
+
+import hashlib
+import secrets
+import threading
+import unicodedata
+
+# Scrypt's n, r and p: one of OWASP's equivalent settings, which takes 16 MiB.
+_COST = (2**14, 8, 5)
+_hashing = threading.BoundedSemaphore(2)
+
+
+def generate_password() -> str:
+    return "-".join(secrets.token_hex(3) for _ in range(4))
+
+
+def hash_password(password: str, *, like: str | None = None) -> str:
+    """With the cost and salt of the stored hash `like`, or with a fresh salt."""
+    recipe = (
+        like.rpartition("$")[0] if like else "$".join(map(str, ("scrypt", *_COST, secrets.token_hex(16))))
+    )
+    _, n, r, p, salt = recipe.split("$")
+    typed = unicodedata.normalize("NFKC", password).encode(errors="replace")
+    with _hashing:
+        key = hashlib.scrypt(typed, salt=bytes.fromhex(salt), n=int(n), r=int(r), p=int(p), dklen=32)
+    return f"{recipe}${key.hex()}"
