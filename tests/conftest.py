@@ -13,7 +13,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "sqlite: is about SQLite's file, so it keeps one under --postgres")
+    config.addinivalue_line(
+        "markers", "sqlite: makes its own store, or needs SQLite's, so --postgres leaves it"
+    )
 
 
 @pytest.fixture(scope="session")

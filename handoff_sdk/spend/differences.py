@@ -66,10 +66,8 @@ def unknown(listing_id: str, state: ListingState | None, currency: str) -> Diffe
 
 def _stray(task: Position, listing_id: str) -> Difference:
     remedy = "Close it there. Once the task has ended, `handoff verify --remote` gives any correction."
-    if task.listing_id is None and task.status == "needs_attention":
+    if task.listing_id is None and task.followed:
         remedy = f"Run `handoff resolve {task.task_id} --listing {listing_id}`."
-    elif task.listing_id is None and task.followed:
-        remedy = _SWEEP
     message = f"Listing {listing_id} was made for task {task.task_id}, but is not in the ledger."
     return _about(task, "unknown_listing", message, remedy).model_copy(update={"listing_id": listing_id})
 

@@ -13,7 +13,9 @@ QUEUE = Queue(alerts)
 _a = alerts.c
 _waiting = _a.due_at.is_not(None)
 _task_is_live = exists().where(tasks.c.id == _a.task_id, tasks.c.next_action_at.is_not(None))
-_stale = (_waiting, _a.raised_at < bindparam("before"), ~_task_is_live)
+# These are news however late they come, and their task has usually ended already.
+_of_money_lost = _a.kind.in_(["paid_unverified", "overcharged"])
+_stale = (_waiting, _a.raised_at < bindparam("before"), ~_task_is_live, ~_of_money_lost)
 
 _ADD = Upsert(alerts, on=["cause"])
 _RAISED = select(_a.id).where(_a.cause == bindparam("cause"))
@@ -48,5 +50,5 @@ def any_stale(conn: Connection, before: datetime) -> bool:
 
 
 def drop_stale(conn: Connection, before: datetime) -> int:
-    """Give up on old alerts, but for those of unfinished tasks. Returns how many had reached nobody."""
+    """Give up on old alerts, unless they still matter. Returns how many had reached nobody."""
     return sum(not sent_to for sent_to in conn.scalars(_DROP_STALE, {"before": before}))

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, union
+from sqlalchemy import Connection, bindparam, func, insert, select, union
 
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store.schema import OVERALL, cap_changes, caps, totals
 from handoff_sdk.store.upsert import Upsert
+
+STALL_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class Caps:
 
 _READ = select(caps).where(caps.c.key.in_([OVERALL, bindparam("key")])).order_by(caps.c.key != OVERALL)
 _LOCK = _READ.with_for_update()
-_LOCK_OVERALL = select(caps.c.key).where(caps.c.key == OVERALL).with_for_update()
+# The whole fleet waits for this row, so a holder that freezes loses it before anyone's lease can lapse.
+_soon = func.set_config("idle_in_transaction_session_timeout", f"{STALL_SECONDS}s", True)
+_LOCK_OVERALL = select(caps.c.key, _soon).where(caps.c.key == OVERALL).with_for_update()
 _SAVE = Upsert(caps, replace=[column.name for column in caps.c if not column.primary_key])
 _CHANGES_UNTIL = (
     select(cap_changes.c.after)

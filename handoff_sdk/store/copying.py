@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Table, Text, delete, func, insert, liter
 
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store.database import Store
-from handoff_sdk.store.schema import OVERALL, caps, evidence, metadata
+from handoff_sdk.store.schema import OVERALL, caps, evidence, heartbeats, metadata
 
 PAGE_ROWS = 200
 
@@ -27,17 +27,24 @@ class Uncommitted:
         yield self._conn
 
 
-def claim_empty(conn: Connection, name: str) -> None:
+def claim_empty(conn: Connection, name: str, *, is_repeat: bool) -> None:
     """Keep every other writer out until the transaction ends."""
     conn.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     conn.exec_driver_sql(f"LOCK TABLE {', '.join(metadata.tables)} IN EXCLUSIVE MODE")
     # A new store has this row. Had anyone changed it, there would be a record of the change.
     conn.execute(delete(caps).where(caps.c.key == OVERALL))
+    # All that a sweeper leaves when it is started too soon.
+    conn.execute(delete(heartbeats))
+    advice = (
+        "If `handoff status` there shows your tasks, the copy is done. If not, rename that database, "
+        "create an empty one under its name, and copy again."
+        if is_repeat
+        else "Copy to a new database, and start nothing on it until the copy is done."
+    )
     for table in metadata.sorted_tables:
         if conn.scalar(select(literal(1)).select_from(table).limit(1)):
             raise StoreError(
-                f"The store at {name} already has data, in {table.name}. Nothing was changed. "
-                "Copy to a new database, and start nothing on it until the copy is done.",
+                f"The store at {name} already has data, in {table.name}. Nothing was changed. {advice}",
                 code="store_not_empty",
             )
 

@@ -29,7 +29,8 @@ class Store:
         except (ArgumentError, ValueError):
             raise InvalidSettings(
                 "The store's URL cannot be read. Write sqlite:///PATH, or "
-                "postgresql://USER:PASSWORD@HOST:PORT/DATABASE with the password percent-encoded."
+                "postgresql://USER:PASSWORD@HOST:PORT/DATABASE with the password percent-encoded. "
+                "Give several hosts as ?host=A:PORT&host=B:PORT."
             ) from None
         if self._url.drivername in ("postgres", "postgresql", postgres.DRIVER):
             self._url = postgres.checked(self._url, url)
@@ -59,6 +60,8 @@ class Store:
     def read(self) -> Iterator[Connection]:
         with self.translated(), self._open().connect() as conn:
             yield conn
+            # A rollback would make psycopg forget its prepared statements.
+            conn.commit()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import BigInteger, Connection, bindparam, func, literal, select
 
 from handoff_sdk.store.schema import likenesses
 from handoff_sdk.store.upsert import Upsert
 
 _TONES = [f"tone_{number}" for number in range(4)]
 _ADD = Upsert(likenesses, on=["task_id", "digest"])
+_TAKE_TURN = select(func.pg_advisory_xact_lock(literal(int.from_bytes(b"handoffL", "big"), BigInteger)))
 _own = likenesses.alias()
 _OWN_ID = select(_own.c.id).where(_own.c.task_id == bindparam("task"), _own.c.digest == bindparam("own"))
 _EARLIER = select(likenesses.c.cells).where(
@@ -19,6 +20,12 @@ _EARLIER = select(likenesses.c.cells).where(
     # Or a photo that is judged again after a crash could be failed by a later copy of itself.
     likenesses.c.id < _OWN_ID.scalar_subquery(),
 )
+
+
+def take_turn(conn: Connection) -> None:
+    """Until commit. PostgreSQL numbers rows as they are inserted, so a lower id could show later."""
+    if conn.dialect.name != "sqlite":
+        conn.execute(_TAKE_TURN)
 
 
 def add(conn: Connection, task_id: str, simulated: bool, cells: bytes, tones: Sequence[int]) -> None:

@@ -60,7 +60,6 @@ _t = tasks.c
 _this = _t.id == bindparam("task_id")
 _replayable = (_t.key == bindparam("key")) & (_t.simulated == bindparam("simulated")) & _t.replayable
 _lately = (_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after"))
-_latest_first = (_t.ended_at.desc().nulls_first(), _t.created_at.desc())
 _unleased = or_(_t.lease_until.is_(None), _t.lease_until <= bindparam("lease_now"))
 _unfinished = _t.next_action_at.is_not(None)
 
@@ -74,15 +73,13 @@ _BY_IDEMPOTENCY = select(tasks).where(
     # An in-house handoff is real whichever marketplace its key buys on.
     or_(_t.simulated == bindparam("simulated"), _t.marketplace == IN_HOUSE),
 )
-# These two seldom find anything, and it is a task's many columns that make a query slow.
-_BY_FINGERPRINT = (
-    select(_t.id)
-    .where(_replayable, or_(*_lately), _t.fingerprint.in_([bindparam("digest"), bindparam("alias")]))
-    .order_by(*_latest_first)
-)
-_outlined = select(_t.id, _t.outline, _t.ended_at, _t.created_at).where(_replayable, _t.outline.is_not(None))
+# Few columns, since this seldom finds anything, and it is a task's many columns that make a query slow.
+_candidates = select(_t.id, _t.fingerprint, _t.outline, _t.ended_at, _t.created_at).where(_replayable)
 # A union, since SQLite would answer an OR by reading every outline that the key has ever had.
-_OUTLINES = union_all(*(_outlined.where(when) for when in _lately)).order_by(*_latest_first)
+_MAY_BE_REPLAYED = union_all(
+    _candidates.where(or_(*_lately), _t.fingerprint.in_([bindparam("digest"), bindparam("alias")])),
+    *(_candidates.where(when, _t.outline.is_not(None)) for when in _lately),
+).order_by(_t.ended_at.desc().nulls_first(), _t.created_at.desc())
 _BY_LISTING = select(_t.id).where(
     _t.marketplace == bindparam("marketplace"), _t.listing_id == bindparam("listing_id")
 )
@@ -108,7 +105,8 @@ def _row(row: Row[Any]) -> TaskRow:
 
 
 def add(conn: Connection, task: TaskRow) -> None:
-    conn.execute(_INSERT, vars(task))
+    # Most of a new task is null, and each parameter takes time under the caps' lock.
+    conn.execute(_INSERT, {name: value for name, value in vars(task).items() if value is not None})
 
 
 def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
@@ -140,19 +138,13 @@ def by_idempotency(conn: Connection, key: str, simulated: bool, digest: str) -> 
     return None if row is None else _row(row)
 
 
-def by_fingerprint(
+def replay_candidates(
     conn: Connection, key: str, simulated: bool, digests: Sequence[str], ended_after: datetime
-) -> TaskRow | None:
-    """The latest task for this packet, an unfinished one first."""
+) -> list[tuple[str, str, str | None]]:
+    """`(id, fingerprint, outline)` of those with one of the digests or any outline, the unfinished first."""
     names = {"digest": digests[0], "alias": digests[-1], "ended_after": ended_after}
-    task_id = conn.scalar(_BY_FINGERPRINT, {"key": key, "simulated": simulated, **names})
-    return None if task_id is None else get(conn, task_id)
-
-
-def outlines(conn: Connection, key: str, simulated: bool, ended_after: datetime) -> dict[str, str]:
-    """By task id, in the order of `by_fingerprint`."""
-    rows = conn.execute(_OUTLINES, {"key": key, "simulated": simulated, "ended_after": ended_after})
-    return {row.id: row.outline for row in rows}
+    rows = conn.execute(_MAY_BE_REPLAYED, {"key": key, "simulated": simulated, **names})
+    return [(row.id, row.fingerprint, row.outline) for row in rows]
 
 
 def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:

@@ -93,7 +93,7 @@ def _drop_stale(ctx: Context) -> None:
         if unheard := alerts.drop_stale(conn, now - STALE_AFTER):
             message = (
                 f"Alerts over a day old that reached nobody, and will not be sent: {unheard}. "
-                "None is about an unfinished task. Run `handoff status` to see what happened."
+                "None is about an unfinished task or a payment. Run `handoff status` to see what happened."
             )
             notices.alert(conn, None, now, "alerts_missed", message, about=now.isoformat())
 

@@ -49,7 +49,11 @@ def warn_if_unswept(ctx: Context, task: Task) -> Task:
     """The warning is true only of this moment, so it is never stored."""
     # Every sweeper sends the alerts of in-house handoffs, so the key's own will do for them.
     name = ctx.settings.marketplace_for(task.key) if task.marketplace == IN_HOUSE else task.marketplace
-    if task.outcome is not None or not (found := pulse(ctx, name)).overdue:
+    try:
+        if task.outcome is not None or not (found := pulse(ctx, name)).overdue:
+            return task
+    except StoreError:
+        # The task is bought, and its caller must hear so.
         return task
     warning = unswept(name, found)
     log.warning("Task %s: %s", task.id, warning)

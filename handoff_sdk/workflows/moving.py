@@ -6,7 +6,7 @@ from pathlib import Path
 
 from handoff_sdk.errors import InvalidInput, StoreError
 from handoff_sdk.spend.audit import audit
-from handoff_sdk.store import copying, moved
+from handoff_sdk.store import copying, moved, postgres
 from handoff_sdk.store.auditing import Auditable
 from handoff_sdk.store.database import Store
 
@@ -35,21 +35,28 @@ def copy_store(source_url: str, target_url: str) -> Copied:
 
 
 def _copy(source: Store, target: Store) -> Copied:
-    with source.write() as old:
-        destination = moved.destination(old)
-        if destination not in (None, target.name):
+    with source.write() as old, target.write() as new:
+        address, destination = postgres.address(new), moved.destination(old)
+        if destination not in (None, address):
             raise moved.refusal(source.name, str(destination))
+        copying.claim_empty(new, target.name, is_repeat=destination is not None)
         _audited(source, source.name)
-        with target.write() as new:
-            copying.claim_empty(new, target.name)
-            rows = copying.fill(source, new)
-            entries = _audited(copying.Uncommitted(new), target.name)
-            # The old store closes first. A crash between the two commits leaves the new one empty,
-            # and the same command then finishes the move.
-            if destination is None:
-                with source.translated():
-                    moved.mark(old, target.name)
-                    old.commit()
+        rows = copying.fill(source, new)
+        entries = _audited(copying.Uncommitted(new), target.name)
+        # The old store closes first. A crash between the two commits leaves the new one empty,
+        # and the same command then finishes the move.
+        if destination is None:
+            with source.translated():
+                moved.mark(old, address)
+                old.commit()
+        try:
+            with target.translated():
+                new.commit()
+        except StoreError as error:
+            raise StoreError(
+                "The old store is closed, but the copy may not have been saved. Start nothing, and run the "
+                f"same command again. {error}"
+            ) from None
     return Copied(source.name, target.name, rows, entries)
 
 

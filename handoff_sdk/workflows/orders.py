@@ -1,7 +1,7 @@
 """A request for a task, and whether it has been made before."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -31,6 +31,8 @@ class Order:
     budget: Budget
     idempotency_digest: str | None
     retry_of: str | None
+    #: Tasks whose outline it does not fill. Matching is slow, so the look under the lock skips these.
+    ruled_out: set[str] = field(default_factory=set)
 
     @classmethod
     def of(
@@ -69,16 +71,10 @@ def find(ctx: Context, key: str, idempotency_key: str) -> Task | None:
     return None if row is None else task_view(row, replayed=True)
 
 
-def already_bought(
-    conn: Connection, order: Order, now: datetime, *, by_outline: bool = False
-) -> TaskRow | None:
+def already_bought(conn: Connection, order: Order, now: datetime) -> TaskRow | None:
     key, simulated, ours = order.budget.key, order.budget.simulated, order.fingerprint
     if order.idempotency_digest is None:
-        simulated = simulated and order.packet.to == "marketplace"
-        same = tasks.by_fingerprint(conn, key, simulated, ours.aliases, now - REPLAY_WINDOW)
-        if same is None and by_outline:
-            outlines = tasks.outlines(conn, key, simulated, now - REPLAY_WINDOW).items()
-            same = next((tasks.get(conn, found) for found, outline in outlines if ours.fills(outline)), None)
+        same = _same_packet(conn, order, now)
         # Naming the latest, ended task in retry_of asks for one more attempt; repeating that asks for none.
         if not same or (same.id == order.retry_of and same.ended_at is not None):
             return None
@@ -96,6 +92,19 @@ def already_bought(
         task_id=earlier.id,
         fields=differing,
     )
+
+
+def _same_packet(conn: Connection, order: Order, now: datetime) -> TaskRow | None:
+    ours, simulated = order.fingerprint, order.budget.simulated and order.packet.to == "marketplace"
+    candidates = tasks.replay_candidates(conn, order.budget.key, simulated, ours.aliases, now - REPLAY_WINDOW)
+    for task_id, fingerprint, _ in candidates:
+        if fingerprint in ours.aliases:
+            return tasks.get(conn, task_id)
+    for task_id, _, outline in candidates:
+        if task_id not in order.ruled_out and ours.fills(outline or ""):
+            return tasks.get(conn, task_id)
+        order.ruled_out.add(task_id)
+    return None
 
 
 def digest_of(idempotency_key: str) -> str:

@@ -1,6 +1,7 @@
 """Buying a task: find it if it is already bought, else hold the money and publish it."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
@@ -9,7 +10,7 @@ from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
 from handoff_sdk.core.text import one_line
-from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.judging import extras
 from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.spend import books, limits
@@ -34,7 +35,7 @@ def post(
     with ctx.store.read() as conn:
         if retry_of is not None:
             tasks.get(conn, retry_of)
-        if earlier := already_bought(conn, order, ctx.clock(), by_outline=True):
+        if earlier := already_bought(conn, order, ctx.clock()):
             return task_view(earlier, replayed=True)
 
     if packet.to != "marketplace":
@@ -50,6 +51,16 @@ def post(
         return task_view(task, replayed=True)
     for warning in plan.preview.warnings:
         log.warning("Task %s: %s", task.id, warning)
+    try:
+        return task_view(_publish(ctx, task))
+    except StoreError as error:
+        # An error would read as "nothing was posted", but the money is held and the listing may be live.
+        warning = f"The store failed after the money was held, so a sweep carries on with the task. {error}"
+        log.warning("Task %s: %s", task.id, warning)
+        return task_view(replace(task, warnings=[*task.warnings, warning]))
+
+
+def _publish(ctx: Context, task: TaskRow) -> TaskRow:
     if task.lease_token is not None:
         lease = Lease(ctx.store, task.lease_token, task)
         with ctx.leases.renewing(lease.renew):
@@ -58,7 +69,7 @@ def post(
             # It may be only a draft so far.
             visiting.visit(ctx, task.id)
     with ctx.store.read() as conn:
-        return task_view(tasks.get(conn, task.id))
+        return tasks.get(conn, task.id)
 
 
 def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:

@@ -66,6 +66,8 @@ def recover(ctx: Context, lease: Lease) -> None:
                 return _create(ctx, lease, market)
         if not _proved_unposted(ctx, lease, market):
             return None
+    elif (listing_id := _listed_since_a_backup(task, market)) is not None:
+        return _record_listing(ctx, lease, listing_id)
     if not wanted:
         status: OutcomeStatus = "expired" if task.cancel_requested_at is None else "cancelled"
         return _end_unposted(ctx, lease, status, "The listing was never made.")
@@ -75,10 +77,17 @@ def recover(ctx: Context, lease: Lease) -> None:
         return _end_unposted(ctx, lease, "declined", ctx.quotable(refusal))
 
 
+def _listed_since_a_backup(task: TaskRow, market: Marketplace) -> str | None:
+    """A restored store can say "never sent" of a task that was. It is too rare to wait on a lookup."""
+    with suppress(MarketplaceError):
+        return market.find(task.id)
+    return None
+
+
 def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
     """Take a person's word for which listing the task became, or (None) that it became none."""
     with ctx.store.write() as conn:
-        _require_unresolved(tasks.get(conn, task_id, lock=True))
+        _require_unresolved(tasks.get(conn, task_id, lock=True), listing_id)
         tasks.wake(conn, task_id, ctx.clock())
     if (lease := ctx.leases.take(task_id)) is not None:
         with suppress(LeaseLost):
@@ -89,7 +98,7 @@ def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
 def _resolve(ctx: Context, lease: Lease, listing_id: str | None) -> None:
     with ctx.leases.renewing(lease.renew):
         try:
-            _require_unresolved(lease.task)
+            _require_unresolved(lease.task, listing_id)
             _check_resolution(ctx, lease.task, listing_id)
         except Exception:
             with lease.write() as conn:
@@ -101,8 +110,10 @@ def _resolve(ctx: Context, lease: Lease, listing_id: str | None) -> None:
             _record_listing(ctx, lease, listing_id)
 
 
-def _require_unresolved(task: TaskRow) -> None:
-    if task.listing_id is not None or task.status not in ("posting", "needs_attention"):
+def _require_unresolved(task: TaskRow, listing_id: str | None) -> None:
+    # In a restored store, a task can await an approval that was given long ago.
+    was_approved = task.status == "awaiting_approval" and listing_id is not None
+    if task.listing_id is not None or not (was_approved or task.status in ("posting", "needs_attention")):
         raise WrongState(f"Task {task.id} is {task.status}, and it is not in doubt whether it was posted.")
 
 
@@ -115,6 +126,8 @@ def _check_resolution(ctx: Context, task: TaskRow, listing_id: str | None) -> No
         if listing_id is None and task.status != "needs_attention":
             raise
         found = None
+    if found is None and task.status == "awaiting_approval":
+        raise WrongState(f"Task {task.id} awaits approval, and the marketplace shows no listing for it.")
     if found is not None and found != listing_id:
         raise WrongState(f"The marketplace has this task as listing {found}. Use `--listing {found}`.")
     if listing_id is None and task.last_sent_at is not None and ctx.clock() < task.last_sent_at + IN_FLIGHT:
@@ -193,7 +206,9 @@ def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
     with lease.write() as conn:
         timeline.add(conn, lease.task.id, now, "listed", f"Listed as {listing_id}.")
         # Due at once: an event may have come before this reply did, and found no task to wake.
-        lease.release(conn, now, listing_id=listing_id, status="open", attention=None, failures=0)
+        lease.release(
+            conn, now, listing_id=listing_id, status="open", attention=None, failures=0, approve_by=None
+        )
 
 
 def _leave_for_sweep(ctx: Context, lease: Lease, error: Exception, *, unsent: bool) -> None:

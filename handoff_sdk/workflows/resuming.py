@@ -12,14 +12,15 @@ from handoff_sdk.workflows.context import Context
 from handoff_sdk.workflows.delivering import alert_if_failing
 from handoff_sdk.workflows.draining import drain
 
-MAX_ID_CHARS = 500
+#: In UTF-8, so that the three fit in one entry of a PostgreSQL index.
+MAX_ID_BYTES = 500
 
 
 def pause(ctx: Context, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
     for name in (resumer, run_id, *calls):
-        if not isinstance(name, str) or not name.isprintable() or not 0 < len(name) <= MAX_ID_CHARS:
+        if not isinstance(name, str) or not name.isprintable() or not 0 < len(name.encode()) <= MAX_ID_BYTES:
             raise InvalidInput(
-                f"A resumer's name, a run's id and a call's id are 1 to {MAX_ID_CHARS} characters."
+                f"A resumer's name, a run's id and a call's id are 1 to {MAX_ID_BYTES} bytes of text."
             )
     with ctx.store.write() as conn:
         for call_id, task_id in sorted(calls.items(), key=lambda call: call[1]):

@@ -14,6 +14,7 @@ def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
     """Records the photos before any is looked up, so that of two copies judged at once, one is first."""
     if pictures := album_of(evidence).pictures:
         with ctx.store.write() as conn:
+            likenesses.take_turn(conn)
             for picture in pictures:
                 likenesses.add(conn, task.id, task.simulated, picture.likeness.cells, picture.likeness.tones)
 

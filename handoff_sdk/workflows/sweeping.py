@@ -7,7 +7,7 @@ from functools import partial
 
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import SweepReport
-from handoff_sdk.errors import HandoffError
+from handoff_sdk.errors import HandoffError, StoreError
 from handoff_sdk.store import heartbeats, tasks
 from handoff_sdk.workflows import alerting, delivering, in_house, purging, receiving, resuming
 from handoff_sdk.workflows.context import Context
@@ -26,7 +26,12 @@ Part = Callable[[], SweepReport]
 def sweep(ctx: Context, *, workers: int) -> SweepReport:
     """Visit each due task once, most urgent first, and then tell whoever should hear."""
     at_once = 1 if workers == 1 else None
-    reports = side_by_side(marketplace_parts(ctx, workers), at_once=at_once)
+    try:
+        reports = side_by_side(marketplace_parts(ctx, workers), at_once=at_once)
+    except StoreError:
+        # The fault may be in one row, and must not keep back every alert and outcome.
+        side_by_side(later_parts(ctx), at_once=at_once)
+        raise
     reports += side_by_side(later_parts(ctx), at_once=at_once)
     return SweepReport(
         visited=sum(report.visited for report in reports),

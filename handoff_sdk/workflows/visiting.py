@@ -51,7 +51,7 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
                     ctx.quotable(error)
                     for error in following.follow(ctx, lease, lease.task.listing_id, workers)
                 ]
-        except (LeaseLost, StoreError):
+        except LeaseLost:
             raise
         except Exception as error:
             # A bug in one adapter, or one task's data, must not stop the others from being decided.
@@ -60,7 +60,8 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
                 [ctx.quotable(words)],
                 isinstance(error, MarketplaceUnavailable | ReplyLost),
             )
-            _put_off(ctx, lease, problems[0], passing=unreachable)
+            # A store that is down fails this write too. One that refuses only this task's data does not.
+            _put_off(ctx, lease, problems[0], passing=unreachable or isinstance(error, StoreError))
     for problem in problems:
         log.warning("Task %s: %s", task_id, problem)
     with ctx.store.read() as conn:

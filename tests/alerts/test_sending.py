@@ -91,6 +91,17 @@ def test_a_channel_added_later_gets_what_still_matters_and_a_count_of_the_rest(b
     assert "will not be sent: 20." in missed
 
 
+def test_an_unverified_payment_is_reported_however_late(box, hooks):
+    task = box.client.post(packet(checks=[]))
+    box.submit(task.id, text="Done.")
+    box.advance(timedelta(days=10))
+    box.client.sweep()
+    box.advance(timedelta(days=10))
+    [hook] = hooks(1)
+    send(box)
+    assert "Handoff: paid unverified (simulated)" in [heard["title"] for heard in hook.heard]
+
+
 def test_alerts_are_redacted_and_our_commands_survive(box, hooks):
     [hook] = hooks(1)
     task = box.client.post(packet(private=["Project Bluebell"]))

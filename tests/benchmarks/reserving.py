@@ -74,7 +74,7 @@ def _looking_for_a_replay(client):
 
     def look():
         with client._ctx.store.read() as conn:
-            already_bought(conn, order, shop.NOW, by_outline=True)
+            already_bought(conn, order, shop.NOW)
 
     return look
 

@@ -27,7 +27,11 @@ def kill_postgres(folder, seed, size, *, dedupes):
 
 def disk_sqlite(folder, seed, size):
     with strikes.small_disk(folder / "disk", megabytes=16) as disk:
-        return _felt(strikes.fill_disk(Scene(folder, f"sqlite:///{disk}/store.db", seed=seed), size, disk))
+        return _felt(
+            strikes.fill_disk(
+                Scene(folder, f"sqlite:///{disk}/store.db", seed=seed, dedupes=False), size, disk
+            )
+        )
 
 
 def disk_postgres(folder, seed, size):
@@ -38,12 +42,12 @@ def disk_postgres(folder, seed, size):
         url = pg.url()
         pg.execute(f"CREATE TABLESPACE small LOCATION '{tables}'")
         pg.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET TABLESPACE small")
-        return _felt(strikes.fill_disk(Scene(folder, url, seed=seed), size, disk))
+        return _felt(strikes.fill_disk(Scene(folder, url, seed=seed, dedupes=False), size, disk))
 
 
 def restart_postgres(folder, seed, size):
     with server() as pg:
-        return _felt(strikes.restart(Scene(folder, pg.url(), seed=seed), size, pg))
+        return _felt(strikes.restart(Scene(folder, pg.url(), seed=seed, dedupes=False), size, pg))
 
 
 def fuzz(name, folder, seed, size):
@@ -62,7 +66,7 @@ def _felt(counts):
 
 # Files take far longer to parse than amounts and webhooks do.
 _INPUTS = {"packet": 2_000, "settings": 2_000}
-#: Each part, with its number of rounds or inputs.
+#: Each part, with its number of rounds or inputs. Outages get no dedupe, which would hide a second create.
 PARTS = {
     "kill sqlite": (partial(kill_sqlite, dedupes=True), 150),
     "kill postgres": (partial(kill_postgres, dedupes=True), 150),

@@ -1,4 +1,4 @@
-"""A few rounds of each disaster on SQLite. `make disasters` runs them in full, on both stores."""
+"""A few rounds of each disaster. `make disasters` runs them in full."""
 
 import sqlite3
 import sys
@@ -10,6 +10,7 @@ from tests.disasters import strikes
 from tests.disasters.scene import Scene
 
 pytestmark = [
+    pytest.mark.sqlite,
     pytest.mark.skipif(sys.platform != "linux", reason="The workers are forked."),
     pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
 ]
@@ -35,3 +36,17 @@ def test_a_store_that_forgets_is_caught(tmp_path):
         store.execute("DELETE FROM handoff_deliveries")
     with pytest.raises(AssertionError, match="never delivered"):
         scene.finish()
+
+
+def test_postgres_crashes_and_restarts_under_load(cluster, tmp_path):
+    # Its own server, because the shared one does not sync its commits.
+    from tests.postgres import server
+
+    with server() as durable:
+        counts = strikes.restart(Scene(tmp_path, durable.url(), seed=1, dedupes=False), 2, durable)
+    assert counts["errors"] > 0
+
+
+def test_killed_processes_on_postgres(cluster, tmp_path):
+    counts = strikes.kill(Scene(tmp_path, cluster.url(), seed=1, dedupes=False), rounds=5)
+    assert counts["kills in a post"] + counts["kills in a sweep"] > 0

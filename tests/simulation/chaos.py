@@ -1,4 +1,4 @@
-"""The clock, and what goes wrong in the middle of a call: crashes, rivals, pauses and a bad network."""
+"""The clock, and what goes wrong in the middle of a call: crashes, rivals, pauses, a bad network or store."""
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from datetime import timedelta
 from functools import partial
 
 import httpx
+
+from handoff_sdk.errors import StoreError
 
 #: Together, and with retries, these stay under the five minutes for which a create is taken to be in flight.
 PAUSE = timedelta(seconds=45)
@@ -16,6 +18,10 @@ NETWORK_FAULTS = ("lost reply", "lost reply", "late request", "429", "5xx", "ref
 
 class Crash(BaseException):
     """The process dies. No `except Exception` sees it, and it commits and sends nothing more."""
+
+
+class StoreFailure(StoreError):
+    """One that was injected. Any other `StoreError` is a surprise."""
 
 
 @dataclass
@@ -37,6 +43,7 @@ class Chaos:
         self._crash = rng.choice([0, 0.01, 0.04])
         self._rivalry = rng.choice([0, 0.01, 0.02])
         self._network = rng.choice([0, 0.1, 0.3])
+        self._store_failure = rng.choice([0, 0, 0.03])
         self._calls = []
         self._in_flight = []
         self._streak = []
@@ -69,12 +76,14 @@ class Chaos:
 
     def before_commit(self):
         self._maybe_crash("before a commit")
+        self._maybe_fail_store("store: a commit fails")
 
     def after_commit(self):
         waiting = self._calls[-1].on_commit
         while waiting:
             waiting.pop()()
         self._gap("after a commit")
+        self._maybe_fail_store("store: a commit's reply is lost")
 
     def carry(self, request, answer):
         self._overhear(f"{request.url} {request.headers.raw} {request.read().decode()}")
@@ -127,6 +136,11 @@ class Chaos:
             self._note(f"crash: {where}")
         if call.crashed:
             raise Crash
+
+    def _maybe_fail_store(self, how):
+        if not self.calm and self._rng.random() < self._store_failure:
+            self._note(how)
+            raise StoreFailure("The connection to the store was lost.")
 
     def _maybe_rival(self, weight):
         if self.calm or len(self._calls) != 1:

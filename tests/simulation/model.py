@@ -65,6 +65,7 @@ class Model:
         self._last_entry = 0
         self._events_sent, self._events_acknowledged = set(), set()
         self._outcomes = {}
+        self._pages = set()
 
     def require(self, holds, invariant, seen):
         if not holds:
@@ -92,6 +93,10 @@ class Model:
 
     def sent(self, request):
         self._keep_out((*_SECRETS, EMAIL), request, "the wire")
+
+    def paged(self, title, body):
+        self._keep_out(_SECRETS, body, "an alert")
+        self._pages.add(f"{title} {body}")
 
     def said(self, words):
         self._keep_out(_SECRETS, words, "a log or an error")
@@ -127,7 +132,6 @@ class Model:
         """Returns how each task ended."""
         self.check_step(listings)
         tasks = self._rows("SELECT id, status, attention, outcome FROM handoff_tasks")
-        alerts = {cause for (cause,) in self._rows("SELECT cause FROM handoff_alerts")}
         listed = {listing.task_id: listing for listing in listings}
         for task_id, status, attention, outcome in tasks:
             account, listing = self._accounts[task_id], listed.get(task_id)
@@ -139,13 +143,13 @@ class Model:
                     books == (0, paid), "books", f"{task_id} cost {paid}, but the ledger has {books}"
                 )
             else:
-                asks = attention and f"needs_attention:{task_id}:unknown_listing" in alerts
+                asks = attention and self._was_paged("needs attention", task_id, "handoff resolve")
                 self.require(status == "needs_attention" and asks, "endings", f"{task_id} is stuck {status}")
                 kept = account.held == account.order.total_pence
                 self.require(kept, "books", f"{task_id} is in doubt, but its hold is gone")
         spent, charged = sum(each.spent for each in self._accounts.values()), self._market.charged_pence()
         self.require(spent == charged, "books", f"The ledger has {spent}, and the marketplace {charged}")
-        self._check_payments(listings, alerts)
+        self._check_payments(listings)
         self._check_orders()
         self._check_events()
         for (table,) in self._rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
@@ -203,11 +207,11 @@ class Model:
         honest = not (outcome["verified"] and paid & self.bad_work - self.approved)
         self.require(honest, "judging", f"{task_id} is verified, but paid for failed work")
 
-    def _check_payments(self, listings, alerts):
+    def _check_payments(self, listings):
         for listing in listings:
             for work in listing.submissions:
                 if work.state in ("paid", "overturned") and work.id in self.bad_work - self.approved:
-                    noticed = f"paid_unverified:{listing.task_id}:{work.id}" in alerts
+                    noticed = self._was_paged("paid unverified", listing.task_id, work.id)
                     self.require(noticed, "judging", f"{work.id} failed, and was paid with no alert")
 
     def _check_orders(self):
@@ -227,6 +231,9 @@ class Model:
             len(stored) == len(set(stored)) and self._events_acknowledged <= set(stored) <= self._events_sent
         )
         self.require(once, "events", f"Stored {sorted(stored)} of {sorted(self._events_acknowledged)}")
+
+    def _was_paged(self, *words):
+        return any(all(word in page for word in words) for page in self._pages)
 
     def _order_of(self, packet):
         return self._orders[int(re.search(r"shop (\d+)", packet)[1])]

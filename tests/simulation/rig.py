@@ -4,6 +4,7 @@ import logging
 import random
 import sqlite3
 import tempfile
+from collections import namedtuple
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +15,15 @@ from sqlalchemy import event
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.alerts import Broadcast
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.store.database import Store
+from handoff_sdk.workflows import alerting
 
 MEMORY = Path("/dev/shm")
+_CHANNEL = namedtuple("Channel", "id")("pager")
 
 
 class Rig:
@@ -52,8 +56,8 @@ class Rig:
         self._stack.close()
 
     @contextmanager
-    def emptied(self, seed, chaos, hear):
-        """Empty databases, seeded ids and jitter, and every log line passed to `hear`."""
+    def emptied(self, seed, chaos, *, hear, page):
+        """Empty databases, and seeded ids and jitter. Log lines go to `hear`, and sent alerts to `page`."""
         for live, template in self._databases:
             template.backup(live)
         self.chaos, self.market.clock = chaos, chaos.now
@@ -66,16 +70,18 @@ class Rig:
             random.seed(seed)
             stack.enter_context(patch("secrets.token_hex", lambda size: ids.randbytes(size).hex()))
             stack.enter_context(patch.multiple(log, handlers=[_Listener(hear)], propagate=False))
+            stack.enter_context(patch.object(alerting, "channels_of", lambda urls: [_CHANNEL]))
+            stack.enter_context(patch.object(Broadcast, "send", lambda _, to, *words: page(*words) or {}))
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.DEBUG)
             yield
 
-    def start_process(self, *, undecided, poll_every):
+    def start_process(self, *, undecided, **terms):
         """A client that shares nothing with the others but the store and the marketplace."""
         settings, chaos = self.settings[undecided], self.chaos
         account = settings.account("sandbox", clock=chaos.now, sleep=chaos.sleep)
         adapter = SandboxAdapter(account, market=self.market)
-        adapter.terms = replace(adapter.terms, poll_every=poll_every)
+        adapter.terms = replace(adapter.terms, **terms)
         http = adapter._http._client
         http._transport = _Wire(http._transport, chaos)
         with patch("handoff_sdk.client.wiring.Store", lambda url: _Store(url, self.engine, chaos)):

@@ -8,7 +8,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from handoff_sdk.errors import MarketplaceError, SpendRefused, WrongState
-from tests.simulation.chaos import Chaos, Crash
+from tests.simulation.chaos import Chaos, Crash, StoreFailure
 from tests.simulation.model import CARD, EMAIL, ENDINGS, MARGIN, TOKEN, Model, Order
 
 STEPS = 14
@@ -17,6 +17,16 @@ GOOD_WORK, BAD_WORK = "It is open from 9 to 5.", "No idea."
 #: In local time: the eves of month ends, of a new year and of both changes of the clocks, and a plain day.
 STARTS = ("2026-03-28T23:00", "2026-03-31T23:30", "2026-10-24T23:30", "2026-10-31T23:50", "2026-12-31T23:59")
 STARTS += ("2028-02-29T22:00", "2026-06-10T09:00")
+#: Whether it dedupes a create, and the terms that the adapter declares. The real ones are among these.
+MARKETPLACES = {
+    "dedupes for ever": (True, {}),
+    "dedupes for an hour": (
+        True,
+        {"dedupes_create_for": timedelta(hours=1), "lookup_is_authoritative": False},
+    ),
+    "no dedupe, and a sure lookup": (False, {"lookup_is_authoritative": True}),
+    "no dedupe, and an unsure lookup": (False, {}),
+}
 #: Longer than any lease, backoff, `Retry-After` or request in flight.
 SETTLING = timedelta(minutes=15)
 
@@ -46,20 +56,22 @@ class Story:
             overhear=self._model.sent,
             rival=self._rival,
         )
-        self._dedupes = rng.random() < 0.5
+        self._kind = rng.choice(list(MARKETPLACES))
+        self._dedupes, terms = MARKETPLACES[self._kind]
         self._start_process = partial(
             rig.start_process,
             undecided=rng.choice(["pay", "reject"]),
             poll_every=rng.choice([timedelta(0), timedelta(minutes=15), timedelta(hours=6)]),
+            **terms,
         )
         self._processes, self._doing = {}, []
         self._events, self._frozen = [], []
         self._steps_left = STEPS
 
     def run(self):
-        with self._rig.emptied(self._seed, self._chaos, self._model.said):
+        with self._rig.emptied(self._seed, self._chaos, hear=self._model.said, page=self._model.paged):
             self._market.dedupes_create = self._dedupes
-            self._note(f"marketplace: {'with' if self._dedupes else 'without'} idempotent create")
+            self._note(f"marketplace: {self._kind}")
             self._calmly(self._set_first_caps)
             listings = []
             while self._steps_left > 0:
@@ -124,7 +136,7 @@ class Story:
                 return use(self._processes[who])
         except Crash:
             del self._processes[who]
-        except expect as refusal:
+        except (*expect, StoreFailure) as refusal:
             self._model.said(f"{refusal} {refusal.details}")
             self._note(f"refused: {refusal.code}")
         except Exception:
@@ -252,9 +264,11 @@ class Story:
             return client.receive_webhook("sandbox", event.body, self._market.sign(event))
 
         self._model.event_sent(event.id)
-        if receipt := self._call(f"receive {event.id}", receive):
-            self._model.event_answered(event.id, receipt)
-        return receipt
+        receipt = self._call(f"receive {event.id}", receive)
+        if receipt is None or receipt.code == "store_unavailable":
+            return False
+        self._model.event_answered(event.id, receipt)
+        return True
 
     # Sweepers and time.
 

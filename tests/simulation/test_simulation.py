@@ -12,7 +12,7 @@ from handoff_sdk.redaction import Redactor
 from handoff_sdk.spend import books
 from handoff_sdk.store import deliveries, events
 from handoff_sdk.store.database import Store
-from handoff_sdk.workflows import publishing
+from handoff_sdk.workflows import alerting, publishing
 from tests.simulation.rig import Rig
 from tests.simulation.story import Failure, Story
 
@@ -88,6 +88,10 @@ def remove_the_delivery_of_outcomes(monkeypatch):
     monkeypatch.setattr(deliveries, "add", lambda *_: None)
 
 
+def remove_the_sending_of_alerts(monkeypatch):
+    monkeypatch.setattr(alerting, "send_due", lambda ctx: [])
+
+
 @pytest.mark.parametrize(
     ("remove", "invariant"),
     [
@@ -98,6 +102,7 @@ def remove_the_delivery_of_outcomes(monkeypatch):
         (remove_redaction, "secrets"),
         (remove_the_release_of_holds, "books"),
         (remove_the_delivery_of_outcomes, "endings"),
+        (remove_the_sending_of_alerts, "judging"),
     ],
 )
 def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):

@@ -158,13 +158,25 @@ def test_a_crash_between_the_commits_is_finished_by_the_same_command(cluster, so
         event.listen(conn, "commit", drop_the_target)
 
     monkeypatch.setattr(moved, "mark", mark)
-    with pytest.raises(StoreError, match="postgresql://"):
+    with pytest.raises(StoreError, match="run the same command again"):
         copy_store(source, target)
+    monkeypatch.setenv("HANDOFF_DATABASE_URL", target)
+    with HandoffClient() as too_soon:
+        too_soon.sweep()
     assert contents(target)["handoff_ledger"] == []
     with pytest.raises(StoreError, match="has moved"):
         copy_store(source, cluster.url())
     copy_store(source, target)
     assert contents(target) == contents(source)
+
+
+def test_two_databases_behind_one_name_do_not_both_get_a_copy(cluster, source):
+    first, second = ("/?dbname=".join(cluster.url().rsplit("/", 1)) for _ in range(2))
+    copy_store(source, first)
+    with pytest.raises(StoreError, match="has moved"):
+        copy_store(source, second)
+    with pytest.raises(StoreError, match="the copy is done"):
+        copy_store(source, first)
 
 
 def test_memory_does_not_grow_with_the_evidence(source, target):

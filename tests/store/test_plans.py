@@ -28,4 +28,4 @@ def test_no_read_walks_the_history(box):
         ]
     assert [step for step in steps if step.startswith("SCAN") and not HARMLESS_SCANS.search(step)] == []
     outlines = [step for step in steps if "handoff_tasks_outlined" in step]
-    assert ["ended_at" in step for step in outlines] == [True, True]
+    assert {"ended_at" in step for step in outlines} == {True}

@@ -14,6 +14,7 @@ from handoff_sdk.core.clock import system_clock
 from handoff_sdk.errors import HandoffError, InvalidSettings, StoreError
 from handoff_sdk.store import caps, database, postgres, schema, tasks
 from handoff_sdk.store.database import Store
+from handoff_sdk.testing import Sandbox
 from handoff_sdk.workflows.leases import LEASE, Leases
 from tests.support import books, packet
 
@@ -59,6 +60,7 @@ def test_a_providers_url_works(owner, monkeypatch, url):
         ("postgresql://{role}:{odd}@{host}/{name}?sslmode=sure", "invalid sslmode"),
         ("postgresql://{role}@{host}/{name}?password={odd}&colour=red", "colour"),
         ("postgresql://{role}:{odd}@{host}/{name}?pool_size=0", "pool_size"),
+        ("postgresql://{role}:{odd}@{host}/{name}?autocommit=false", "autocommit"),
     ],
 )
 def test_a_failure_names_its_cause_and_no_password(owner, url, cause):
@@ -104,21 +106,49 @@ def test_a_host_with_a_wrong_clock_neither_steals_a_lease_nor_takes_a_wrong_one(
     assert abs(until - system_clock() - LEASE) < timedelta(minutes=1)
 
 
-def test_a_host_that_freezes_with_the_lock_does_not_stop_the_fleet(cluster, box, monkeypatch):
+def test_a_host_that_freezes_with_the_lock_frees_it_before_a_lease_can_lapse(cluster, box):
     box.client.spend()
-    with monkeypatch.context() as patched:
-        patched.setattr(postgres, "STALL_SECONDS", 1)
-        frozen = Store(box.client.settings.database_url)
-        assert shown(frozen, "idle_in_transaction_session_timeout") == "1s"
+    frozen = Store(box.client.settings.database_url)
+    assert shown(frozen, "idle_in_transaction_session_timeout") == f"{postgres.STALL_SECONDS}s"
 
     def freeze():
         with frozen.write() as conn:
             caps.read(conn, "default", lock=True)
+            limit = conn.exec_driver_sql("SHOW idle_in_transaction_session_timeout").scalar()
+            # Each of its connections can be next in the queue. Leases are renewed at a quarter of their life.
+            assert int(limit.removesuffix("s")) * postgres.POOL_SIZE < LEASE.total_seconds() * 3 / 4
             box.client.post(packet())
 
     with closing(frozen), pytest.raises(StoreError):
         freeze()
     assert books(box) == (715, 0)
+
+
+def in_encoding(cluster, encoding):
+    name = f"encoded_{secrets.token_hex(4)}"
+    cluster.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding}")
+    return f"{cluster.url().rpartition('/')[0]}/{name}"
+
+
+def test_an_encoding_that_would_refuse_a_workers_text_is_refused_first(cluster):
+    with pytest.raises(InvalidSettings, match="LATIN1"), Store(in_encoding(cluster, "LATIN1")).read():
+        pass
+
+
+def test_a_database_with_no_encoding_keeps_any_text(cluster, monkeypatch, tmp_path):
+    monkeypatch.setenv("HANDOFF_DATABASE_URL", in_encoding(cluster, "SQL_ASCII"))
+    with Sandbox(tmp_path) as box:
+        task = box.client.post(packet(checks=[{"type": "text"}], labels={"café": "£"}))
+        box.submit(task.id, text="Open 👍 営業中")
+        assert box.client.wait(task.id).submissions[0].text == "Open 👍 営業中"
+        assert box.client.finance.report().by_label[0].label == "café"
+
+
+def test_the_longest_ids_of_a_pause_fit_its_index(cluster, box):
+    task, longest = box.client.post(packet()), [secrets.token_urlsafe(375) for _ in range(3)]
+    box.client.pause(*longest[:2], {longest[2]: task.id})
+    with pytest.raises(HandoffError, match="500 bytes"):
+        box.client.pause("resumer", "営" * 167, {})
 
 
 def test_nothing_is_posted_while_the_server_is_down_and_the_client_then_carries_on(cluster, box):

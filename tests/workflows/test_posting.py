@@ -7,6 +7,7 @@ import pytest
 
 from handoff_sdk import errors
 from handoff_sdk.testing import Sandbox
+from handoff_sdk.workflows import planning
 from tests.support import NOTE, at_rest, books, packet
 
 
@@ -110,3 +111,19 @@ def test_a_private_phrase_is_not_stored_yet_is_kept_out_of_a_rejection(box):
     box.client.reviews()[0].reject("No use for (project nightjar): wrong shop.")
     assert box.client.get(task.id).outcome.submissions[0].reason == "No use for ([PRIVATE_1]): wrong shop."
     assert b"ightjar" not in at_rest(box)
+
+
+def test_a_rival_that_labels_the_secret_and_buys_during_the_quote_is_noticed(box, monkeypatch):
+    word, plan = "Zebra" + "7Quilt", planning.plan
+    rivals, ours = (
+        packet(ask=f"Say {word} at the desk", tried=tried) for tried in ([f"password: {word}"], [])
+    )
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(planning, "plan", plan)
+        box.client_for("default").post(rivals)
+        return plan(*arguments)
+
+    monkeypatch.setattr(planning, "plan", overtaken)
+    assert box.client.post(ours).replayed
+    assert len(box.listings) == 1

@@ -1,12 +1,16 @@
 """Lost replies and crashes leave one listing, one hold and one payment."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from handoff_sdk import errors
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.store import submissions
+from handoff_sdk.store.database import Store
 from handoff_sdk.testing import Sandbox
+from handoff_sdk.workflows.visiting import FAILURES_BEFORE_ALERT
 from tests.support import NOTE, START, books, packet
 
 
@@ -190,3 +194,37 @@ def test_a_create_that_lands_after_its_task_has_ended_is_stopped_and_reported(bo
     assert (task.status, listing.status, books(box)) == ("cancelled", "stopped", (0, 0))
     told = box.client.dossier(task.id).timeline[-1]
     assert (told.kind, listing.id in told.detail) == ("needs_attention", True)
+
+
+def test_a_post_whose_store_fails_after_the_create_still_returns_its_task(forgetful, monkeypatch):
+    create = SandboxAdapter.create
+
+    def down(store):
+        raise errors.StoreError("The store is down.")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(
+            SandboxAdapter, "create", lambda *args: [create(*args), outage.setattr(Store, "read", down)][0]
+        )
+        task = forgetful.client.post(packet())
+    assert (task.status, "The store is down." in task.warnings[-1]) == ("posting", True)
+    forgetful.advance(timedelta(minutes=1))
+    forgetful.client.sweep()
+    assert [forgetful.client.get(task.id).listing_id] == [listing.id for listing in forgetful.listings]
+
+
+def test_work_that_the_store_refuses_raises_an_alert_and_stops_no_other_task(box, photo, monkeypatch):
+    refused, other = (box.client.post(packet(), idempotency_key=key) for key in "ab")
+    add, heard = submissions.add, []
+    box.client.on_outcome(lambda outcome: heard.append(outcome.id))
+
+    def picky(conn, row):
+        add(conn, replace(row, text=None) if row.task_id == refused.id else row)
+
+    monkeypatch.setattr(submissions, "add", picky)
+    for task in (refused, other):
+        box.submit(task.id, text=NOTE, files=[photo])
+    for _ in range(FAILURES_BEFORE_ALERT):
+        [problem] = box.client.sweep().problems
+    assert (refused.id in problem, heard) == (True, [other.id])
+    assert "may be paid unseen" in box.client.dossier(refused.id).timeline[-1].detail
