@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks [PART]...` prints each figure beside its target, and exits 1 on a miss."""
+"""`python -m tests.benchmarks [PART]...` prints each figure beside its target."""
 
 import logging
 import sys
@@ -49,12 +49,12 @@ def main(parts):
     if not set(parts) <= set(PARTS):
         sys.exit(f"Choose parts from: {', '.join(PARTS)}.")
     logging.disable(logging.WARNING)
-    missed = False
+    failed = False
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         for figure in figures(parts, scratch, stack):
             print(figure, flush=True)
-            missed |= not figure.met
-    return int(missed)
+            failed |= figure.is_required and not figure.met
+    return int(failed)
 
 
 if __name__ == "__main__":

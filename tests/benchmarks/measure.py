@@ -10,6 +10,8 @@ class Figure(NamedTuple):
     result: str
     target: str
     met: bool
+    #: A lost webhook or a passed cap is a fault. A ratio depends on the machine, so it is only reported.
+    is_required: bool = True
 
     def __str__(self):
         return f"{'met' if self.met else 'MISSED':7}{self.work}: {self.result}; target {self.target}"
@@ -31,7 +33,7 @@ def interleaved(rounds, *actions):
 
 def ratio(work, ours, theirs, *, at_most):
     result = f"{ours / theirs:.2f}x ({_duration(ours)} against {_duration(theirs)})"
-    return Figure(work, result, f"at most {at_most}x", ours / theirs <= at_most)
+    return Figure(work, result, f"at most {at_most}x", ours / theirs <= at_most, is_required=False)
 
 
 def _duration(seconds):
