@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Never, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -46,7 +46,10 @@ class StrictModel(BaseModel):
     )
     error_type: ClassVar[type[InvalidInput]] = InvalidPacket
 
-    def __init__(self, /, **data: Any) -> None:
+    def __init__(self, /, *unnamed: Never, **data: Any) -> None:
+        if unnamed:
+            names = ", ".join(f"{name}=" for name in type(self).model_fields if name != "type")
+            raise self.refusal(("", f"takes its arguments by name: {names or 'it has none'}"))
         try:
             super().__init__(**data)
         except ValidationError as error:

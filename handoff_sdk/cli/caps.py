@@ -66,7 +66,7 @@ def freeze(key: OneKey = None, every: Every = False, why: Why = "") -> None:
     """Refuse new tasks. Work already posted is still judged and paid."""
     with open_client() as client:
         client.finance.freeze(_one_or_all(key, every), why=why)
-    show_caps(key)
+    show_caps(None if key == "*" else key)
 
 
 @caps.command()
@@ -74,7 +74,7 @@ def unfreeze(key: OneKey = None, every: Every = False, why: Why = "") -> None:
     """Undo a freeze."""
     with open_client() as client:
         client.finance.unfreeze(_one_or_all(key, every), why=why)
-    show_caps(key)
+    show_caps(None if key == "*" else key)
 
 
 @caps.command()

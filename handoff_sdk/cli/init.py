@@ -38,7 +38,7 @@ def init(
             f"Put your credential in {MarketplaceSettings.from_table(marketplace, {}).credential_env}.",
             f"Nothing can be spent without caps: {handoff} caps set default --per-task A --monthly A",
             f"Keep a sweeper running: {handoff} serve",
-            f"For quicker results, set public_url and run: {handoff} webhook register",
+            f"For quicker results, if it offers webhooks, set public_url and run: {handoff} webhook register",
         ]
         steps.insert(0, f"{handoff} doctor")
     if not created[settings] and marketplace != "sandbox":

@@ -6,6 +6,7 @@ import typer
 
 from handoff_sdk.cli.options import load_settings
 from handoff_sdk.cli.output import Page, show
+from handoff_sdk.errors import InvalidInput
 
 app = typer.Typer(help="Look after the store.")
 
@@ -13,17 +14,19 @@ app = typer.Typer(help="Look after the store.")
 @app.command()
 def copy(
     url: Annotated[
-        str,
+        str | None,
         typer.Argument(
-            metavar="URL",
+            metavar="[URL]",
             envvar="HANDOFF_COPY_TO",
             help="An empty PostgreSQL database. Use the variable if the URL has a password.",
         ),
-    ],
+    ] = None,
 ) -> None:
     """Copy the SQLite store to PostgreSQL, verify the copy, and close the old store for good."""
     from handoff_sdk.workflows.moving import copy_store
 
+    if not url:
+        raise InvalidInput("Put the URL of an empty PostgreSQL database in HANDOFF_COPY_TO.")
     copied = copy_store(load_settings().database_url, url.strip())
     page = Page().heading("The store is copied, and every row matches.")
     page.facts(

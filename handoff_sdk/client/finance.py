@@ -40,7 +40,8 @@ class Finance:
             "approval_above_pence": approval_above_pence,
             "time_zone": time_zone,
         }
-        changes = dict.fromkeys(unset) | {name: value for name, value in given.items() if value is not None}
+        removed = dict.fromkeys([unset] if isinstance(unset, str) else unset)
+        changes = removed | {name: value for name, value in given.items() if value is not None}
         if not changes:
             raise InvalidInput("Nothing to change: give at least one limit.")
         self.set_many_caps({key: changes}, by=by, why=why)

@@ -174,6 +174,8 @@ class _PlainCopier:
             return value
         if isinstance(value, list | tuple):
             return [self.copy(item, field, depth + 1) for item in value]
+        if isinstance(value, type):
+            raise Handoff.refusal((field, f"holds the class {value.__name__}; add brackets to build one"))
         fields = _fields_of(value)
         if fields is None:
             raise Handoff.refusal(

@@ -57,8 +57,8 @@ def unknown(listing_id: str, state: ListingState | None, currency: str) -> Diffe
         task_id=None,
         listing_id=listing_id,
         message=message,
-        remedy="No cap covers it. Find who else uses the account; if nobody should, close the listing there, "
-        "change the credential and run `handoff doctor`.",
+        remedy="No cap covers it, and nobody judges its work, so decide or close it there. Unless the "
+        "store was restored from an older backup, find who else uses the account, and change the credential.",
         marketplace_amount=None if state is None else state.charged.total,
         currency=currency,
     )

@@ -110,8 +110,10 @@ def add(conn: Connection, task: TaskRow) -> None:
 
 
 def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
-    storable = isinstance(task_id, str) and task_id.isprintable()
-    row = conn.execute(_LOCK if lock else _GET, {"task_id": task_id}).first() if storable else None
+    if not isinstance(task_id, str):
+        raise NotFound(f"A task is named by its id, such as `task.id`, not by a {type(task_id).__name__}.")
+    query = _LOCK if lock else _GET
+    row = conn.execute(query, {"task_id": task_id}).first() if task_id.isprintable() else None
     if row is None:
         raise NotFound(f"This store has no task {task_id!r}. `handoff status` lists the latest.")
     return _row(row)

@@ -78,8 +78,11 @@ class Sandbox:
 
     def submit(self, task_id: str, *, text: str = "", files: Iterable[str | Path] = ()) -> str:
         """Hand in work as a worker would. Returns the submission's id."""
+        paths = [files] if isinstance(files, str | Path) else list(files)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InvalidInput("files must be paths.")
         try:
-            contents = [(Path(file).name, Path(file).read_bytes()) for file in files]
+            contents = [(Path(path).name, Path(path).read_bytes()) for path in paths]
         except OSError as error:
             raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from None
         return self._market.submit(task_id, text=text, files=contents)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from handoff_sdk._strict import suggest
 from handoff_sdk.core.money import require_pence
 from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.core.settings import check_key_name
@@ -19,6 +20,7 @@ from handoff_sdk.workflows.context import Context
 
 #: The limits that a key may go without. Its per-task and monthly caps can be lowered, but never removed.
 OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence")
+_LIMITS = ("per_task_cap_pence", "monthly_cap_pence", "time_zone", *OPTIONAL)
 MAX_TASKS_PER_HOUR = 1_000_000
 
 
@@ -40,8 +42,10 @@ def known_keys(ctx: Context) -> list[str]:
 
 
 def history(ctx: Context, key: str | None) -> list[CapChange]:
+    if key not in (None, OVERALL):
+        check_key_name(key)
     with ctx.store.read() as conn:
-        return [CapChange.model_validate(row) for row in caps.history(conn, key and check_key_name(key))]
+        return [CapChange.model_validate(row) for row in caps.history(conn, key)]
 
 
 def set_caps(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], *, by: str, why: str) -> list[CapChange]:
@@ -84,8 +88,12 @@ def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: 
 
 
 def _checked(name: str, value: Any) -> Any:
-    if value is None and name in OPTIONAL:
-        return None
+    if name not in _LIMITS:
+        raise InvalidInput(f"{name!r} is not a limit; {suggest(str(name), _LIMITS)}")
+    if value is None:
+        if name in OPTIONAL:
+            return None
+        raise InvalidInput(f"{name} cannot be removed. Only these can: {', '.join(OPTIONAL)}.")
     if name == "time_zone":
         return check_time_zone(value)
     if name == "tasks_per_hour":
@@ -94,10 +102,6 @@ def _checked(name: str, value: Any) -> Any:
                 "tasks_per_hour must be a whole number, 1 or more. To allow none, freeze the key."
             )
         return value
-    if name not in (*OPTIONAL, "per_task_cap_pence", "monthly_cap_pence") or value is None:
-        raise InvalidInput(
-            f"{name!r} cannot be set like that. Only these can be removed: {', '.join(OPTIONAL)}."
-        )
     return require_pence(value, name)
 
 

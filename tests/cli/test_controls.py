@@ -21,3 +21,16 @@ def test_finance_sets_freezes_approves_and_reads_the_history(handoff):
     assert all(
         words in handoff.text("caps", "history") for words in ("Runaway agent", "daily cap: £20.00 to unset")
     )
+
+
+def test_a_star_is_all_keys(handoff):
+    assert [key["frozen"] for key in handoff("caps", "freeze", "*")] == [True]
+    assert [key["frozen"] for key in handoff("caps", "unfreeze", "*")] == [False]
+    assert [change["after"] for change in handoff("caps", "history", "*")] == [
+        {"frozen": False},
+        {"frozen": True},
+    ]
+
+
+def test_a_copy_with_no_target_names_the_variable(handoff):
+    assert "HANDOFF_COPY_TO" in handoff("store", "copy", status=2)["error"]["message"]

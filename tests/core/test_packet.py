@@ -56,7 +56,7 @@ def test_other_objects_are_not(other):
         ({"checks": [{"type": "photo"}]}, "checks.0.type: .* did you mean `photos`"),
         ({"checks": [{"type": "text", "min_char": 1}]}, "checks.0.min_char: .* did you mean `min_chars`"),
         ({"checks": [{"type": "text", "min_chars": 9, "max_chars": 3}]}, "checks.0: no note could pass"),
-        ({"checks": [checks.Photos]}, "checks: holds a"),
+        ({"checks": [checks.Photos]}, "checks: holds the class"),
         ({"location": {"adress": "x", "country": "GB"}}, "location.adress: .* did you mean `address`"),
         ({"location": {"address": "x", "country": "UK"}}, "location.country: .* GB"),
         ({"location": {"address": "x", "country": "GB", "lat": 1}}, "location: give both"),

@@ -17,7 +17,7 @@ def back_up(client, request):
     """Returns the URL of a store restored from the backup."""
     url = client.settings.database_url
     if url.startswith("sqlite"):
-        with closing(sqlite3.connect(client.store)) as conn:
+        with closing(sqlite3.connect(f"file:{client.store}?mode=ro", uri=True)) as conn:
             conn.execute("VACUUM INTO 'backup.db'")
         return "sqlite:///backup.db"
     from tests.postgres import program
