@@ -29,7 +29,9 @@ def request(shop):
 
 
 class ScriptedModel(BaseChatModel):
-    _llm_type = "scripted"
+    @property
+    def _llm_type(self):
+        return "scripted"
 
     def bind_tools(self, tools, **options):
         return self
