@@ -1,4 +1,4 @@
-"""What the photo checks cost: `python -m tests.benchmarks.evidence [ocr | reuse | memory FILE...]`.
+"""What the photo checks cost: `python -m tests.benchmarks.evidence (ocr | reuse | memory FILE...)`.
 
 `memory` submits each file to a task of its own, then reports the peak of one sweep. Linux only.
 """
@@ -88,4 +88,12 @@ def memory(*photos):
 
 
 if __name__ == "__main__":
-    {"ocr": reading, "reuse": reuse, "memory": memory}[sys.argv[1]](*sys.argv[2:])
+    match sys.argv[1:]:
+        case ["ocr"]:
+            reading()
+        case ["reuse"]:
+            reuse()
+        case ["memory", *photos] if photos:
+            memory(*photos)
+        case _:
+            sys.exit(__doc__)
