@@ -26,12 +26,16 @@ _LOOKALIKES = dict(
     zip("\u0430\u0435\u043e\u0440\u0441\u0445\u0443\u0455\u0456\u03bf", "aeopcxysio", strict=True)
 )
 """Cyrillic and Greek letters that pass for Latin ones."""
+_MOST_MARKS = 30
+"""Sorting one letter's marks takes quadratic time, so a longer run is read in pieces."""
 
 
 class Edited:
     """A text with some stretches replaced, which can trace any span back to the source."""
 
-    def __init__(self, source: str, edits: Iterable[tuple[int, int, str]]) -> None:
+    def __init__(self, source: "str | Edited", edits: Iterable[tuple[int, int, str]]) -> None:
+        self._earlier = source if isinstance(source, Edited) else None
+        source = source.text if isinstance(source, Edited) else source
         self._starts: list[int] = []
         self._edits: list[tuple[int, int, int]] = []
         parts = []
@@ -42,10 +46,11 @@ class Edited:
             written = self._starts[-1] + len(replacement)
             self._edits.append((written, start, end))
             read = end
-        self.text = "".join(parts) + source[read:]
+        self.text: str = "".join(parts) + source[read:]
 
     def source_span(self, start: int, end: int) -> tuple[int, int]:
-        return self._source_of(start)[0], self._source_of(end - 1)[1]
+        span = self._source_of(start)[0], self._source_of(end - 1)[1]
+        return self._earlier.source_span(*span) if self._earlier else span
 
     def _source_of(self, position: int) -> tuple[int, int]:
         index = bisect_right(self._starts, position) - 1
@@ -59,7 +64,28 @@ class Edited:
 
 def undisguise(text: str) -> Edited:
     found = ((match, _as_latin(match) or _plain(match[0])) for match in _DISGUISE.finditer(text))
-    return Edited(text, ((*match.span(), plain) for match, plain in found if plain != match[0]))
+    decoded = Edited(text, ((*match.span(), plain) for match, plain in found if plain != match[0]))
+    return decoded if decoded.text.isascii() else _join_marks(decoded)
+
+
+def _join_marks(view: Edited) -> Edited:
+    """Makes an accent typed after its letter read as the accented letter, and be removed with it."""
+    marks = "".join(sorted(filter(_is_mark, set(view.text))))
+    if not marks:
+        return view
+    letters = re.finditer(f"(?s:.?)[{marks}]{{1,{_MOST_MARKS}}}", view.text)
+    return Edited(view, ((*letter.span(), _composed(letter[0])) for letter in letters))
+
+
+def _is_mark(character: str) -> bool:
+    """Korean vowels and final consonants join the letter before them, as accents do."""
+    return unicodedata.category(character)[0] == "M" or "\u1160" <= character <= "\u11ff"
+
+
+def _composed(letter: str) -> str:
+    return "".join(
+        part for part in unicodedata.normalize("NFC", letter) if unicodedata.category(part) != "Mn"
+    )
 
 
 def _as_latin(match: re.Match[str]) -> str | None:
@@ -84,7 +110,7 @@ def _plain(disguise: str) -> str:
 
 def _plain_character(character: str) -> str:
     category = unicodedata.category(character)
-    if category in {"Cf", "Mn"}:
+    if category == "Cf":
         return ""
     if category == "Nd":
         return str(unicodedata.digit(character))

@@ -1,6 +1,7 @@
 """Decides what goes from a set of fields, and writes the placeholders."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
@@ -126,7 +127,7 @@ def _report(text: str, hits: list[Hit]) -> Redacted:
 
 def _compile(pattern: str, number: int) -> re.Pattern[str]:
     try:
-        return re.compile(pattern)
+        return re.compile(unicodedata.normalize("NFC", pattern))
     except re.error as error:
         raise ValueError(f"Redaction pattern {number} is not a regular expression: {error}") from None
 
