@@ -105,7 +105,7 @@ def redact_message(
     text: str, stored_packet: Handoff, redactor: Redactor, private_digests: Mapping[str, int] | None = None
 ) -> str:
     """A rejection reason or an alert, redacted in the light of what is still known of its packet."""
-    known = private_digests or {}
+    known, text = private_digests or {}, unicodedata.normalize("NFC", text)
     starts = [word.start() for word in re.finditer(r"\S(?<!\w\S)", text)]
     phrases = {text[start : start + length] for length in set(known.values()) for start in starts}
     private = tuple(phrase for phrase in phrases if _digest(phrase.casefold()) in known)
@@ -119,7 +119,8 @@ def _remember(private: Collection[str], data: Mapping[str, Any], redactor: Redac
         return {}
     secrets = _Secrets({**data, "private": list(private)}, redactor, ())
     phrases = [each for each in private if not secrets.found_in(each) and not _CODE_LIKE.search(each)]
-    return {_digest(phrase.casefold()): len(phrase) for phrase in phrases[:_MAX_REMEMBERED]}
+    composed = (unicodedata.normalize("NFC", phrase) for phrase in phrases[:_MAX_REMEMBERED])
+    return {_digest(phrase.casefold()): len(phrase) for phrase in composed}
 
 
 def redact_beside(

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from unicodedata import normalize
 
 import pytest
 
@@ -111,3 +112,11 @@ def test_a_message_loses_what_the_packet_shows_to_be_personal():
     message = redact_message("Oakhollow wanted shop@example.org", copy, REDACTOR)
     assert "Oakhollow" not in message
     assert message.endswith("wanted shop@example.org")
+
+
+@pytest.mark.parametrize("in_message", ["NFC", "NFD"])
+@pytest.mark.parametrize("as_named", ["NFC", "NFD"])
+def test_a_message_loses_a_private_phrase_however_its_accents_are_stored(in_message, as_named):
+    kept = protect(packet(private=[normalize(as_named, "projet zéphyr")]), REDACTOR)
+    text = normalize(in_message, "not for projet zéphyr today")
+    assert redact_message(text, kept.packet, REDACTOR, kept.private_digests) == "not for [PRIVATE_1] today"
