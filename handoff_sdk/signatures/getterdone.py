@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 from hmac import compare_digest
 
-from cryptography.hazmat.primitives.hmac import HMAC
-
 from handoff_sdk.signatures.delivery import MAX_BODY_BYTES, header, mismatch, raw_body
-from handoff_sdk.signatures.keys import text_keys
+from handoff_sdk.signatures.keys import SharedKey, text_keys
 
 _HEADER = "x-getterdone-signature"
 
@@ -33,7 +31,5 @@ class GetterDoneWebhooks:
         return {_HEADER: _signature(self._keys[0], body)}
 
 
-def _signature(key: HMAC, body: bytes) -> str:
-    mac = key.copy()
-    mac.update(body)
-    return "sha256=" + mac.finalize().hex()
+def _signature(key: SharedKey, body: bytes) -> str:
+    return "sha256=" + key.digest(b"", body).hex()

@@ -15,16 +15,19 @@ from handoff_sdk.errors import InvalidSettings
 
 
 class SharedKey:
-    """HMAC-SHA256, labelled `v1`."""
+    """HMAC-SHA256, which Standard Webhooks labels `v1`."""
 
     def __init__(self, secret: bytes) -> None:
         self._keyed = HMAC(secret, SHA256())
 
-    def sign(self, prefix: bytes, body: bytes) -> str:
+    def digest(self, prefix: bytes, body: bytes) -> bytes:
         mac = self._keyed.copy()
         mac.update(prefix)
         mac.update(body)
-        return "v1," + b2a_base64(mac.finalize(), newline=False).decode()
+        return mac.finalize()
+
+    def sign(self, prefix: bytes, body: bytes) -> str:
+        return "v1," + b2a_base64(self.digest(prefix, body), newline=False).decode()
 
     def signed_any(self, signatures: list[str], prefix: bytes, body: bytes) -> bool:
         expected = self.sign(prefix, body)
@@ -67,12 +70,12 @@ class Ed25519Key:
         return sha256(f"{self._endpoint_id}.".encode() + prefix + body).digest()
 
 
-def text_keys(secrets: str | Sequence[str]) -> list[HMAC]:
-    """For schemes that key HMAC-SHA256 with the secret as written. Copy one before each use."""
+def text_keys(secrets: str | Sequence[str]) -> list[SharedKey]:
+    """For schemes that key HMAC-SHA256 with the secret as written."""
     listed = [secrets] if isinstance(secrets, str) else secrets
     if not listed or not all(isinstance(secret, str) and secret.strip() for secret in listed):
         raise InvalidSettings("A webhook secret is missing or blank, so no delivery could be verified.")
-    return [HMAC(secret.strip().encode(), SHA256()) for secret in listed]
+    return [SharedKey(secret.strip().encode()) for secret in listed]
 
 
 def parse_key(secret: str, endpoint_id: str | None) -> SharedKey | Ed25519Key:

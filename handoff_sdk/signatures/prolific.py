@@ -39,8 +39,6 @@ class ProlificWebhooks:
         timestamp = header(headers, "x-prolific-request-timestamp")
         signature = header(headers, "x-prolific-request-signature").encode()
         for key in self._keys:
-            mac = key.copy()
-            mac.update(timestamp.encode() + body)
-            if compare_digest(b64encode(mac.finalize()), signature):
+            if compare_digest(b64encode(key.digest(timestamp.encode(), body)), signature):
                 return check_recent(timestamp, self._clock(), self._tolerance_seconds)
         raise mismatch(body, headers)

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from hmac import compare_digest
 
-from cryptography.hazmat.primitives.hmac import HMAC
-
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.errors import InvalidWebhook
 from handoff_sdk.signatures.delivery import (
@@ -16,7 +14,7 @@ from handoff_sdk.signatures.delivery import (
     raw_body,
     tolerance_seconds,
 )
-from handoff_sdk.signatures.keys import text_keys
+from handoff_sdk.signatures.keys import SharedKey, text_keys
 
 _HEADER = "x-rentahuman-signature"
 
@@ -70,8 +68,5 @@ class RentAHumanWebhooks:
         return {_HEADER: f"t={timestamp},{signatures}"}
 
 
-def _digest(key: HMAC, timestamp: str, body: bytes) -> str:
-    mac = key.copy()
-    mac.update(f"{timestamp}.".encode())
-    mac.update(body)
-    return mac.finalize().hex()
+def _digest(key: SharedKey, timestamp: str, body: bytes) -> str:
+    return key.digest(f"{timestamp}.".encode(), body).hex()
