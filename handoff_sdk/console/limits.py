@@ -60,7 +60,7 @@ def show(visit: Visit, error: HandoffError | None = None, faults: dict[str, str]
         spend=visit.client.spend(key) if key else overall,
         frozen_with_all=bool(key) and overall.frozen,
         limits=_OF_A_KEY if key else _OF_ALL_KEYS,
-        changes=[change for change in finance.history(key) if key or change.key == overall.key],
+        changes=finance.history(key or overall.key),
         describe=_describe,
     )
 
