@@ -21,13 +21,13 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-import typer
 
 from handoff_sdk import Handoff, Settings, checks
 from handoff_sdk.adapters import open_marketplace
-from handoff_sdk.cli import app, main
-from handoff_sdk.cli.options import add_shared_options, fresh_options
+from handoff_sdk.cli import main
+from handoff_sdk.cli.options import fresh_options
 from handoff_sdk.escalation import ToolTimeout
+from tests.release.commands import command_tree
 from tests.support import NOTE, packet
 
 ROOT = Path(__file__).parent.parent
@@ -130,18 +130,6 @@ def test_toml_loads(page, box, tmp_path):
             account = settings.account(name, clock=box.clock, sleep=pytest.fail)
             with closing(open_marketplace(settings.marketplace_settings(name).adapter, account)) as market:
                 assert market.terms.currency == "GBP" or "[exchange]" in block
-
-
-def command_tree():
-    """Every group and command by its words, with nothing left to run."""
-    root = typer.main.get_command(app)
-    add_shared_options(root)
-    tree, queue = {}, [((), root)]
-    for words, command in queue:
-        command.callback = None
-        tree[words] = command
-        queue += [((*words, name), child) for name, child in getattr(command, "commands", {}).items()]
-    return tree
 
 
 def flags(command):

@@ -18,22 +18,30 @@ from tests.release import story
 from tests.support import NOTE, START, packet
 
 
-def flags():
+def command_tree():
+    """Every group and command by its words, with nothing left to run."""
     root = typer.main.get_command(cli.app)
     add_shared_options(root)
-    return dict(_flags("command handoff", root))
+    tree, queue = {}, [((), root)]
+    for words, command in queue:
+        command.callback = None
+        tree[words] = command
+        queue += [((*words, name), child) for name, child in getattr(command, "commands", {}).items()]
+    return tree
 
 
-def _flags(name, command):
+def flags():
+    return {" ".join(["command handoff", *words]): _flags(each) for words, each in command_tree().items()}
+
+
+def _flags(command):
     options = [each for each in command.params if each.param_type_name == "option"]
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     facts = {flag for each in options for flag in each.opts + each.secondary_opts}
     facts |= {f"!{each.opts[0]}" for each in options if each.required}
     for position, each in enumerate(arguments):
         facts |= {f"argument{position}", *([f"!argument{position}"] if each.required else [])}
-    yield name, facts
-    for word, child in getattr(command, "commands", {}).items():
-        yield from _flags(f"{name} {word}", child)
+    return facts
 
 
 def key_paths(value, path=""):

@@ -1,6 +1,5 @@
 """Everything that users can depend on, read from the code as it stands."""
 
-import ast
 import asyncio
 import csv
 import hashlib
@@ -18,6 +17,7 @@ from handoff_sdk.integrations.mcp import build_server
 from handoff_sdk.integrations.requests import outcome_for_model
 from handoff_sdk.testing import Sandbox, pytest_plugin
 from tests.release import commands, python_api
+from tests.release.error_codes import codes_in_the_source
 from tests.support import NOTE, START, packet
 
 PACKAGE = Path(handoff_sdk.__file__).parent
@@ -90,10 +90,9 @@ def _settings():
 
 def _words():
     folders = [PACKAGE, PACKAGE / "adapters"]
-    sources = {path: path.read_text(encoding="utf-8") for folder in folders for path in folder.rglob("*.py")}
-    codes = {code for path, text in sources.items() for code in _codes(path, ast.parse(text))}
+    source = "".join(path.read_text(encoding="utf-8") for folder in folders for path in folder.rglob("*.py"))
     return {
-        **{f"error {code}": set() for code in codes},
+        **{f"error {code}": set() for code, _ in codes_in_the_source()},
         "adapters": {*_BUILT_IN, f"group:{_GROUP}"},
         "fixtures": {name for name in vars(pytest_plugin) if name.startswith("handoff_")},
         "check types": {
@@ -101,21 +100,8 @@ def _words():
             for kind in checks.Check.__subclasses__()
             if kind.__name__ in checks.__all__
         },
-        "environment": set(re.findall(r'"(HANDOFF_(?!NO_)[A-Z_]+)"', "".join(sources.values()))),
+        "environment": set(re.findall(r'"(HANDOFF_(?!NO_)[A-Z_]+)"', source)),
     }
-
-
-def _codes(path, tree):
-    for node in ast.walk(tree):
-        match node:
-            case ast.keyword(arg="code", value=value) | ast.Assign(targets=[ast.Name("code")], value=value):
-                choices = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
-                yield from (each.value for each in choices if isinstance(each, ast.Constant) and each.value)
-            # The spending controls pass their codes by position.
-            case ast.Call(ast.Name("_refuse"), [ast.Constant(code), *_]) | ast.Yield(
-                ast.Tuple([ast.Constant(code), *_])
-            ) if path == PACKAGE / "spend/limits.py":
-                yield code
 
 
 def _migrations():
