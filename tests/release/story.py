@@ -33,7 +33,7 @@ REPEATED = {
 def play(box, folder):
     """Returns the tasks' ids, by what became of them."""
     client, ids = box.client, {}
-    photo = save_photo(folder / "front.jpg", size=(64, 48))
+    photo = save_photo(folder / "front.jpg", size=(200, 200))
 
     def post(name, **changes):
         ids[name] = client.post(errand(name, **changes)).id

@@ -54,6 +54,7 @@ def test_it_verifies_and_gives_the_same_records(box):
     assert {task.status for task in box.client.tasks()} >= {
         *("open", "in_review", "awaiting_approval", "accepted", "rejected", "expired", "cancelled")
     }
+    assert box.client.get(IDS["accepted"]).outcome.verified
     [photo] = box.client.get(IDS["accepted"]).outcome.submissions[0].files
     assert hashlib.sha256(box.client.evidence(photo.sha256)).hexdigest() == photo.sha256
 
