@@ -1,4 +1,4 @@
-"""Two processes on PostgreSQL, with the second started at the worst moment of the first's transaction."""
+"""Two clients on PostgreSQL, with the second started at the worst moment of the first's transaction."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
