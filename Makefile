@@ -11,7 +11,7 @@ test: .venv/tools
 
 test-postgres: .venv/tools
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal --postgres \
-		$(addprefix tests/,store workflows finance answers alerts client console escalation judging disasters/test_strikes.py)
+		$(addprefix tests/,store tasks finance answers alerts client console escalation judging disasters/test_strikes.py)
 
 disasters: .venv/tools
 	$(BIN)/python -m tests.disasters

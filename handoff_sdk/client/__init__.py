@@ -1,1 +1,1 @@
-"""A thin front over the workflows. Import its names from `handoff_sdk`."""
+"""The public clients. Import its names from `handoff_sdk`."""

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from handoff_sdk.client.finance import Finance
 from handoff_sdk.client.reviews import AsyncReview
-from handoff_sdk.client.sweeper import Sweeper
 from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds
 from handoff_sdk.client.users import Users
 from handoff_sdk.core.clock import Clock
@@ -19,6 +18,7 @@ from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import Outcome
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.spend.scope import AsOf
+from handoff_sdk.sweeper.background import Sweeper
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp

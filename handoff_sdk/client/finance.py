@@ -7,10 +7,10 @@ from handoff_sdk.core.dossier import LedgerEntry
 from handoff_sdk.core.reconciliation import Reconciliation
 from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.errors import InvalidInput
+from handoff_sdk.finance import adjustments, caps, reconciliation, reports
+from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend.scope import AsOf
 from handoff_sdk.spend.statement import Report
-from handoff_sdk.workflows import adjusting, budgeting, reconciling, reporting
-from handoff_sdk.workflows.context import Context
 
 
 class Finance:
@@ -45,39 +45,39 @@ class Finance:
         if not changes:
             raise InvalidInput("Nothing to change: give at least one limit.")
         self.set_many_caps({key: changes}, by=by, why=why)
-        return budgeting.spend(self._ctx, key, None)
+        return caps.spend(self._ctx, key, None)
 
     def set_many_caps(
         self, limits: Mapping[str, Mapping[str, object]], *, by: str | None = None, why: str = ""
     ) -> list[CapChange]:
         """`set_caps` for several keys, as `{key: {"monthly_cap_pence": ...}}`. All apply, or none."""
-        return budgeting.set_caps(self._ctx, limits, by=by or current_user(), why=why)
+        return caps.set_caps(self._ctx, limits, by=by or current_user(), why=why)
 
     def set_overall_cap(
         self, monthly_cap_pence: int | None, *, by: str | None = None, why: str = ""
     ) -> Spend:
         """One monthly cap across all keys. None removes it."""
-        budgeting.set_overall_cap(self._ctx, monthly_cap_pence, by=by or current_user(), why=why)
+        caps.set_overall_cap(self._ctx, monthly_cap_pence, by=by or current_user(), why=why)
         return self.overall()
 
     def freeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
         """Refuse new tasks for one key, or with `"*"` for all. Posted work is still judged and paid."""
-        budgeting.set_frozen(self._ctx, key, True, by=by or current_user(), why=why)
+        caps.set_frozen(self._ctx, key, True, by=by or current_user(), why=why)
 
     def unfreeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
         """Undo the `freeze` of the same `key`: a key's own freeze outlasts that of all keys."""
-        budgeting.set_frozen(self._ctx, key, False, by=by or current_user(), why=why)
+        caps.set_frozen(self._ctx, key, False, by=by or current_user(), why=why)
 
     def history(self, key: str | None = None) -> list[CapChange]:
         """Every change to the limits, newest first."""
-        return budgeting.history(self._ctx, key)
+        return caps.history(self._ctx, key)
 
     def overall(self, *, month: str | None = None) -> Spend:
         """All keys together, as the key `*`."""
-        return budgeting.overall(self._ctx, month)
+        return caps.overall(self._ctx, month)
 
     def spend_by_key(self, *, month: str | None = None) -> list[Spend]:
-        return [budgeting.spend(self._ctx, key, month) for key in budgeting.known_keys(self._ctx)]
+        return [caps.spend(self._ctx, key, month) for key in caps.known_keys(self._ctx)]
 
     def report(
         self,
@@ -88,7 +88,7 @@ class Finance:
         simulated: bool | None = None,
     ) -> Report:
         """A month's figures from one book, by default that of the key. `as_of` fixes them for ever."""
-        return reporting.report(self._ctx, month, key, as_of, simulated)
+        return reports.report(self._ctx, month, key, as_of, simulated)
 
     def export_csv(
         self,
@@ -99,14 +99,14 @@ class Finance:
         simulated: bool | None = None,
     ) -> Iterator[str]:
         """The report's ledger entries, in pieces. Write them as UTF-8, with `newline=""`."""
-        return reporting.export_csv(self._ctx, month, key, as_of, simulated)
+        return reports.export_csv(self._ctx, month, key, as_of, simulated)
 
     def verify(self, *, remote: bool = False, month: str | None = None) -> Reconciliation:
         """Replay the ledger, and list whatever does not add up. Nothing is changed.
 
         With `remote`, also compare every task, or those of `month`, with its marketplace's own account.
         """
-        return reconciling.verify(self._ctx, remote=remote, month=month)
+        return reconciliation.verify(self._ctx, remote=remote, month=month)
 
     def adjust(
         self,
@@ -124,6 +124,6 @@ class Finance:
         Give 0 for a correction that the marketplace's own account does not show.
         """
         name = current_user() if by is None else by
-        return adjusting.adjust(
+        return adjustments.adjust(
             self._ctx, task_id, pence, credit=credit, native_amount=native_amount, why=why, by=name
         )

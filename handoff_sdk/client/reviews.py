@@ -7,8 +7,8 @@ from typing import Self
 from pydantic import PrivateAttr
 
 from handoff_sdk.core.records import Decision, ReviewItem
-from handoff_sdk.workflows import reviewing
-from handoff_sdk.workflows.context import Context
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.tasks import reviews
 
 
 class _Answerable(ReviewItem):
@@ -21,10 +21,10 @@ class _Answerable(ReviewItem):
         return review
 
     def _decide(self, decision: Decision, reason: str, by: str | None, action: object = None) -> None:
-        reviewing.decide(self._ctx, self, decision, reason, reviewer=by or current_user(), action=action)
+        reviews.decide(self._ctx, self, decision, reason, reviewer=by or current_user(), action=action)
 
     def _open(self, by: str | None) -> None:
-        reviewing.mark_opened(self._ctx, self, reviewer=by or current_user())
+        reviews.mark_opened(self._ctx, self, reviewer=by or current_user())
 
 
 class Review(_Answerable):

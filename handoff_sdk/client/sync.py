@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, get_args, overload
 
+from handoff_sdk.admin import agents, doctor, escalations
+from handoff_sdk.admin.metrics import metrics
 from handoff_sdk.client.finance import Finance
-from handoff_sdk.client.metrics import metrics
 from handoff_sdk.client.reviews import Review
-from handoff_sdk.client.sweeper import Sweeper
 from handoff_sdk.client.users import Users
 from handoff_sdk.client.wiring import build_context, load_app
 from handoff_sdk.core.clock import Clock
@@ -33,29 +33,13 @@ from handoff_sdk.core.records import (
 from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.errors import InvalidInput, WaitTimeout
 from handoff_sdk.escalation.records import ClimbNote, EscalationReport
+from handoff_sdk.finance import caps
+from handoff_sdk.runtime import alerts, health
 from handoff_sdk.store import evidence, tasks
-from handoff_sdk.workflows import (
-    agents,
-    alerting,
-    budgeting,
-    custom_checks,
-    diagnosing,
-    dossiers,
-    escalations,
-    health,
-    orders,
-    planning,
-    posting,
-    publishing,
-    receiving,
-    registering,
-    resuming,
-    reviewing,
-    sweeping,
-    trying,
-    visiting,
-)
-from handoff_sdk.workflows.views import task_view
+from handoff_sdk.sweeper import delivery, sweep, webhooks
+from handoff_sdk.sweeper.background import Sweeper
+from handoff_sdk.tasks import advance, checks, idempotency, post, preview, publish, queries, reviews
+from handoff_sdk.tasks.queries import task_view
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -105,11 +89,11 @@ class HandoffClient:
 
     def preview(self, packet: object) -> Preview:
         """The listing, redactions, quote and warnings. Nothing is held or published."""
-        return planning.preview(self._ctx, Handoff.coerce(packet), self.key)
+        return preview.preview(self._ctx, Handoff.coerce(packet), self.key)
 
     def check(self, packet: object, *, text: str = "", files: Iterable[str | Path] = ()) -> Judgement:
         """Judge a note and local files as if the packet had just been posted. Nothing is spent."""
-        return trying.try_checks(self._ctx, Handoff.coerce(packet), text, files)
+        return checks.try_checks(self._ctx, Handoff.coerce(packet), text, files)
 
     @overload
     def custom_check(self, name: str | None = None) -> Callable[[CheckFunction], CheckFunction]: ...
@@ -120,7 +104,7 @@ class HandoffClient:
 
         It may be sync or async, takes the evidence, and returns a verdict or (verdict, reason[, values]).
         """
-        return custom_checks.register(self._ctx.app, name)
+        return checks.register_check(self._ctx.app, name)
 
     def post(
         self, packet: object, *, idempotency_key: str | None = None, retry_of: str | None = None
@@ -129,7 +113,7 @@ class HandoffClient:
 
         A task that comes back as `posting` is held but not yet confirmed; sweeps carry on with it.
         """
-        task = posting.post(
+        task = post.post(
             self._ctx, Handoff.coerce(packet), self.key, idempotency_key=idempotency_key, retry_of=retry_of
         )
         return health.warn_if_unswept(self._ctx, task)
@@ -141,11 +125,11 @@ class HandoffClient:
 
     def dossier(self, task_id: str) -> Dossier:
         """The task with its timeline, its submissions so far and its ledger entries."""
-        return dossiers.dossier(self._ctx, task_id)
+        return queries.dossier(self._ctx, task_id)
 
     def find(self, idempotency_key: str) -> Task | None:
         """The task that this idempotency key bought, if any."""
-        return orders.find(self._ctx, self.key, idempotency_key)
+        return idempotency.find(self._ctx, self.key, idempotency_key)
 
     def tasks(
         self, *, status: TaskStatus | None = None, key: str | None = None, limit: int = 100
@@ -170,19 +154,19 @@ class HandoffClient:
 
     def cancel(self, task_id: str) -> Task:
         """Take no more work. Work already sent is still judged and paid. Cancelling twice is harmless."""
-        visiting.cancel(self._ctx, task_id)
+        advance.cancel(self._ctx, task_id)
         return self.get(task_id)
 
     def resolve(self, task_id: str, *, listing_id: str | None = None, not_posted: bool = False) -> Task:
         """Say what became of a task whose create was never answered."""
         if bool(listing_id) == not_posted:
             raise InvalidInput("Give either the listing's id or say that it was not posted.")
-        publishing.resolve(self._ctx, task_id, listing_id or None)
+        publish.resolve(self._ctx, task_id, listing_id or None)
         return self.get(task_id)
 
     def reviews(self) -> list[Review]:
         """What a person must decide, least time left first."""
-        return [Review._of(item, self._ctx) for item in reviewing.queue(self._ctx)]
+        return [Review._of(item, self._ctx) for item in reviews.queue(self._ctx)]
 
     def evidence(self, sha256: str) -> bytes:
         """The content of a worker's file. It is a stranger's: do not run it or serve it as a page."""
@@ -191,7 +175,7 @@ class HandoffClient:
 
     def spend(self, key: str | None = None, *, month: str | None = None) -> Spend:
         """A key's caps and how much of them is used, this month or in `month` (YYYY-MM)."""
-        return budgeting.spend(self._ctx, self.key if key is None else key, month)
+        return caps.spend(self._ctx, self.key if key is None else key, month)
 
     def escalations(self, *, month: str | None = None, key: str | None = None) -> EscalationReport:
         """Why agents got stuck and what resolved it, for every key or one, this month or in `month`."""
@@ -211,11 +195,11 @@ class HandoffClient:
 
     def receive_webhook(self, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
         """Verify the raw bytes and store the event. Never raises: answer with the receipt's `status_code`."""
-        return receiving.receive(self._ctx, marketplace, body, headers)
+        return webhooks.receive(self._ctx, marketplace, body, headers)
 
     def asgi_app(self) -> "ASGIApp":
         """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, /answer and /healthz."""
-        from handoff_sdk.client.receiver import receiver_app
+        from handoff_sdk.server.app import receiver_app
 
         return receiver_app(self._ctx)
 
@@ -235,7 +219,7 @@ class HandoffClient:
 
     def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
         """Record that a run waits on tasks, given as `{call_id: task_id}`. Repeating it is harmless."""
-        resuming.pause(self._ctx, resumer, run_id, calls)
+        delivery.pause(self._ctx, resumer, run_id, calls)
 
     def on_resume(self, resumer: str, *, together: bool = False) -> Callable[[Resumer], Resumer]:
         """A decorator: sweeps give the function each paused run that has an answer, until it returns.
@@ -253,7 +237,7 @@ class HandoffClient:
         """One pass over all work that is due: poll, expire, decide, settle and recover."""
         if workers < 1:
             raise InvalidInput("workers must be at least 1.")
-        return sweeping.sweep(self._ctx, workers=workers)
+        return sweep.sweep(self._ctx, workers=workers)
 
     @contextmanager
     def sweeping(self, *, every: float | timedelta = 2.0) -> Iterator[None]:
@@ -266,11 +250,11 @@ class HandoffClient:
 
     def send_alerts(self) -> list[str]:
         """Send the alerts that wait, without a sweep. Returns the problems; a later call tries again."""
-        return alerting.send_due(self._ctx)
+        return alerts.send_due(self._ctx)
 
     def doctor(self) -> list[Diagnosis]:
         """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent."""
-        return diagnosing.diagnose(self._ctx, self.key)
+        return doctor.diagnose(self._ctx, self.key)
 
     def metrics(self) -> str:
         """Figures in Prometheus's text format. They name keys and spend: keep them off the internet."""
@@ -278,7 +262,7 @@ class HandoffClient:
 
     def register_webhook(self, marketplace: str | None = None, url: str | None = None) -> str:
         """Have events sent to `url`, or to `public_url`'s receiver. Returns their secret, unstored."""
-        return registering.register_webhook(self._ctx, marketplace or self.marketplace, url)
+        return webhooks.register_webhook(self._ctx, marketplace or self.marketplace, url)
 
     def close(self) -> None:
         self._ctx.close()
@@ -293,8 +277,8 @@ class HandoffClient:
         task = self.get(task_id)
         if task.outcome is not None:
             return task.outcome
-        receiving.wake_tasks(self._ctx)
-        visiting.visit_if_ours(self._ctx, task_id, task.marketplace)
+        webhooks.wake_tasks(self._ctx)
+        advance.visit_if_ours(self._ctx, task_id, task.marketplace)
         return self.get(task_id).outcome
 
 

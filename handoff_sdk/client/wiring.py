@@ -1,4 +1,4 @@
-"""From settings to the parts that the workflows use."""
+"""From settings to the context that operations run in."""
 
 import importlib
 import pkgutil
@@ -9,9 +9,9 @@ from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.runtime.context import Context
 from handoff_sdk.sandbox import SandboxClock
 from handoff_sdk.store.database import Store
-from handoff_sdk.workflows.context import Context
 
 
 def build_context(

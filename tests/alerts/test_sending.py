@@ -6,10 +6,9 @@ from datetime import timedelta
 import pytest
 
 from handoff_sdk.alerts import channels, inert_in_chat
+from handoff_sdk.runtime.alerts import alert, send_due
 from handoff_sdk.store import tasks
 from handoff_sdk.testing import Sandbox
-from handoff_sdk.workflows.alerting import send_due
-from handoff_sdk.workflows.notices import alert
 from tests.support import NOTE, START, at_rest, packet
 
 

@@ -10,8 +10,8 @@ import pytest
 from handoff_sdk import HandoffClient
 from handoff_sdk.client import answer_form
 from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, ReplyLost, StoreError
+from handoff_sdk.server.answers import LOOKUPS_IN_ALL, LOOKUPS_PER_TASK
 from handoff_sdk.store import answers
-from handoff_sdk.workflows.answering import LOOKUPS_IN_ALL, LOOKUPS_PER_TASK
 from tests.answers.conftest import CODE, link
 from tests.support import NOTE, books, packet
 

@@ -13,9 +13,9 @@ from handoff_sdk import Handoff
 from handoff_sdk.core.money import MAX_PENCE
 from handoff_sdk.store import schema
 from handoff_sdk.store.database import Store
+from handoff_sdk.tasks import post, preview
+from handoff_sdk.tasks.idempotency import Order
 from handoff_sdk.testing import Sandbox
-from handoff_sdk.workflows import planning, posting
-from handoff_sdk.workflows.orders import Order
 from tests.support import START, packet
 
 KEY = "bench"
@@ -46,7 +46,7 @@ def new_order(client):
 def reserving(client, rounds):
     """An action that holds the money for one more task. Redacting and quoting are done beforehand."""
     ctx, orders = client._ctx, [new_order(client) for _ in range(1 + rounds)]
-    waiting = [partial(posting.reserve, ctx, each, planning.plan(ctx, each.packet, KEY)) for each in orders]
+    waiting = [partial(post.reserve, ctx, each, preview.make_plan(ctx, each.packet, KEY)) for each in orders]
 
     def reserve():
         _task, replayed = waiting.pop()()

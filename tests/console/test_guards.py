@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
+from handoff_sdk.admin import users
 from handoff_sdk.console import console_app
 from handoff_sdk.console.app import ROUTES
 from handoff_sdk.testing import Sandbox
-from handoff_sdk.workflows import accounts
 from tests.browser import serving
 from tests.console.conftest import PASSWORD, Person, held, question, submission
 
@@ -82,7 +82,7 @@ def test_attempts_are_throttled_and_sessions_end(box, person, monkeypatch):
     box.client.users.add("a-reviewer", role="finance", password=PASSWORD)
     leaving.submit("/sign-out")
     assert [each.get("/review").status_code for each in (expiring, removed, leaving)] == [200, 303, 303]
-    monkeypatch.setattr(accounts, "system_clock", lambda: datetime.now(UTC) + accounts.SESSION_LENGTH)
+    monkeypatch.setattr(users, "system_clock", lambda: datetime.now(UTC) + users.SESSION_LENGTH)
     assert expiring.get("/review").status_code == 303
     assert guesser.sign_in("a-finance").status_code == 303
 

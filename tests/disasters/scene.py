@@ -10,9 +10,9 @@ from unittest.mock import patch
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.runtime.leases import LEASE
 from handoff_sdk.sandbox import SandboxClock, SandboxMarket
-from handoff_sdk.workflows.leases import LEASE
-from handoff_sdk.workflows.publishing import IN_FLIGHT
+from handoff_sdk.tasks.publish import IN_FLIGHT
 from tests.disasters import crew
 from tests.support import NOTE, START
 

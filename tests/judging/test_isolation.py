@@ -12,7 +12,7 @@ from handoff_sdk.cli import main
 from handoff_sdk.judging import album, memory
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
-from handoff_sdk.workflows.reuse import with_history
+from handoff_sdk.tasks.checks import with_history
 from tests.judging.test_photos import judged, saved, scene
 from tests.support import START, packet
 

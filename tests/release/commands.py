@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 
 from handoff_sdk import cli
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.admin.store_copy import Copied
 from handoff_sdk.cli.options import add_shared_options
 from handoff_sdk.testing import Sandbox
-from handoff_sdk.workflows.moving import Copied
 from tests.release import story
 from tests.support import NOTE, START, packet
 

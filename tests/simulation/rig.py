@@ -18,9 +18,9 @@ from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.alerts import Broadcast
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.runtime import alerts
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.store.database import Store
-from handoff_sdk.workflows import alerting
 
 MEMORY = Path("/dev/shm")
 _CHANNEL = namedtuple("Channel", "id")("pager")
@@ -70,7 +70,7 @@ class Rig:
             random.seed(seed)
             stack.enter_context(patch("secrets.token_hex", lambda size: ids.randbytes(size).hex()))
             stack.enter_context(patch.multiple(log, handlers=[_Listener(hear)], propagate=False))
-            stack.enter_context(patch.object(alerting, "channels_of", lambda urls: [_CHANNEL]))
+            stack.enter_context(patch.object(alerts, "channels_of", lambda urls: [_CHANNEL]))
             stack.enter_context(patch.object(Broadcast, "send", lambda _, to, *words: page(*words) or {}))
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.DEBUG)

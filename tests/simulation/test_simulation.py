@@ -9,10 +9,11 @@ import pytest
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.judging import policy
 from handoff_sdk.redaction import Redactor
+from handoff_sdk.runtime import alerts
 from handoff_sdk.spend import books
 from handoff_sdk.store import deliveries, events
 from handoff_sdk.store.database import Store
-from handoff_sdk.workflows import alerting, publishing
+from handoff_sdk.tasks import publish
 from tests.simulation.rig import Rig
 from tests.simulation.story import Failure, Story
 
@@ -68,7 +69,7 @@ def remove_the_webhook_dedupe(monkeypatch):
 
 def remove_the_lookup_after_a_lost_reply(monkeypatch):
     monkeypatch.setattr(SandboxAdapter, "find", lambda *_: None)
-    monkeypatch.setattr(publishing, "_proved_unposted", lambda *_: True)
+    monkeypatch.setattr(publish, "_proved_unposted", lambda *_: True)
 
 
 def remove_the_deadline_margin(monkeypatch):
@@ -89,7 +90,7 @@ def remove_the_delivery_of_outcomes(monkeypatch):
 
 
 def remove_the_sending_of_alerts(monkeypatch):
-    monkeypatch.setattr(alerting, "send_due", lambda ctx: [])
+    monkeypatch.setattr(alerts, "send_due", lambda ctx: [])
 
 
 @pytest.mark.parametrize(

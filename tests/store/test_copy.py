@@ -11,11 +11,11 @@ import pytest
 from sqlalchemy import JSON, Boolean, Integer, LargeBinary, event, func, insert, make_url, select
 
 from handoff_sdk import HandoffClient
+from handoff_sdk.admin.store_copy import copy_store
 from handoff_sdk.cli import main
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store import copying, database, evidence, moved, schema
 from handoff_sdk.store.database import Store
-from handoff_sdk.workflows.moving import copy_store
 from tests.support import NOTE, START, books, packet
 
 pytestmark = pytest.mark.sqlite

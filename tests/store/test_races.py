@@ -8,7 +8,7 @@ import pytest
 
 from handoff_sdk.errors import WrongState
 from handoff_sdk.store import likenesses, submissions, tasks, waits
-from handoff_sdk.workflows import visiting
+from handoff_sdk.tasks import advance
 from tests.support import NOTE, books, packet
 
 
@@ -82,8 +82,8 @@ def test_one_photo_judged_for_two_tasks_at_once_is_paid_once(race, box, rival, p
     _, visit = race(
         likenesses,
         "add",
-        lambda: visiting.visit(box.client._ctx, first.id),
-        lambda: visiting.visit(rival._ctx, second.id),
+        lambda: advance.visit(box.client._ctx, first.id),
+        lambda: advance.visit(rival._ctx, second.id),
         after=True,
     )
     visit.result()

@@ -1,0 +1,1 @@
+"""Looking after an installation: users, diagnosis, metrics and the store."""

@@ -1,0 +1,169 @@
+"""Checking the set-up. Nothing is spent or changed, and one failure does not hide the rest."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from handoff_sdk.core.marketplace import Diagnosable, Diagnosis, RegistersWebhooks
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceRefused, StoreError
+from handoff_sdk.finance import caps
+from handoff_sdk.runtime import alerts, health
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.tasks.preview import exchange_for
+
+#: Signed webhooks are refused as stale beyond the second of these.
+_DRIFT_WARNING, _DRIFT_PROBLEM = timedelta(minutes=1), timedelta(minutes=5)
+
+_Check = Callable[[Context, str], Iterable[Diagnosis]]
+
+
+def diagnose(ctx: Context, own_key: str) -> list[Diagnosis]:
+    found = _run(ctx, "store", _store, ctx.store.name)
+    for name in ctx.marketplace_names:
+        found += [replace(item, message=f"{name}: {item.message}") for item in _examine(ctx, name, own_key)]
+    return found + _run(ctx, "alerts", alerts.diagnose, ctx.settings.alert_urls_env)
+
+
+def _examine(ctx: Context, name: str, own_key: str) -> list[Diagnosis]:
+    if unusable := _run(ctx, "settings", _settings, name):
+        return unusable + _run(ctx, "sweeper", _sweeper, name)
+    found = [_with_command(ctx, name, item) for item in _run(ctx, "account", _account, name)]
+    covered = {item.topic for item in found}
+    found += [
+        item
+        for item in _run(ctx, "currency", _currency, name)
+        if item.level != "ok" or "currency" not in covered
+    ]
+    if "webhook" not in covered:
+        found += [_with_command(ctx, name, item) for item in _run(ctx, "webhook", _webhook, name)]
+    found += _run(ctx, "caps", lambda ctx, name: _caps(ctx, name, own_key), name)
+    # After the account's check, whose replies give the marketplace's time.
+    return found + _run(ctx, "clock", _clock, name) + _run(ctx, "sweeper", _sweeper, name)
+
+
+def _with_command(ctx: Context, name: str, item: Diagnosis) -> Diagnosis:
+    """Adds the way to set up a webhook, to a finding that calls for it."""
+    if item.topic != "webhook" or item.level == "ok" or "webhook register" in item.message:
+        return item
+    fix = (
+        f"Run `handoff webhook register --marketplace {name}`."
+        if isinstance(ctx.marketplace(name), RegistersWebhooks)
+        else f"Have the marketplace send its events to /webhooks/{name}."
+    )
+    return replace(item, message=f"{item.message} {fix}")
+
+
+def _run(ctx: Context, topic: str, check: _Check, subject: str) -> list[Diagnosis]:
+    found: list[Diagnosis] = []
+    try:
+        for item in check(ctx, subject):
+            found.append(item)
+    except StoreError as error:
+        advice = "Check `home`, `database_url` and HANDOFF_DATABASE_URL."
+        message = f"{error} {advice}" if topic == "store" else "Not checked. Put the store right first."
+        found.append(Diagnosis(topic, "problem", message))
+    except HandoffError as error:
+        found.append(Diagnosis(topic, "problem", error.message))
+    except Exception as error:
+        found.append(Diagnosis(topic, "problem", f"The check failed with {type(error).__name__}: {error}"))
+    redact = ctx.redactor.redact
+    return [
+        replace(item, message=one_line(redact(item.message, secrets_only=True).text, 2000)) for item in found
+    ]
+
+
+def _store(ctx: Context, where: str) -> Iterator[Diagnosis]:
+    with ctx.store.write():
+        pass
+    yield Diagnosis("store", "ok", f"{where} is open.")
+
+
+def _settings(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    if reason := ctx.marketplace(name).terms.cannot_post:
+        yield Diagnosis("settings", "problem", reason)
+
+
+def _account(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    market, table = ctx.marketplace(name), ctx.settings.marketplace_settings(name)
+    try:
+        if isinstance(market, Diagnosable):
+            yield from market.diagnose()
+            return
+        market.find("ho_doctor")
+    except InvalidSettings as error:
+        topic = "credentials" if error.code == "no_credential" else "settings"
+        yield Diagnosis(topic, "problem", error.message)
+    except MarketplaceRefused as error:
+        yield Diagnosis("credentials", "problem", f"{error} Check {table.credential_env}.")
+    except HandoffError as error:
+        yield Diagnosis("connection", "problem", f"{error} Check the network and its status, then try again.")
+    else:
+        if table.adapter == "sandbox":
+            yield Diagnosis("credentials", "ok", "The sandbox answers, and needs no credential or funds.")
+            return
+    yield Diagnosis("funding", "warning", "Not checked. See the balance on the marketplace's own site.")
+
+
+def _currency(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    exchange = exchange_for(ctx, name)
+    message = f"Charges are in {exchange.currency}."
+    if exchange.currency != "GBP":
+        message += (
+            f" Your settings say that one costs £{exchange.rate}, and holds add {exchange.margin_percent}%. "
+            "The rate is never looked up, so keep it current."
+        )
+    yield Diagnosis("currency", "ok", message)
+
+
+def _webhook(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    table = ctx.settings.marketplace_settings(name)
+    if table.adapter == "sandbox":
+        yield Diagnosis("webhook", "ok", "The sandbox makes its own secret.")
+    elif ctx.settings.account(name, clock=ctx.clock, sleep=ctx.sleep).webhook_secrets:
+        yield Diagnosis("webhook", "ok", f"{table.webhook_secret_env} is set. No delivery was tried.")
+    else:
+        message = f"{table.webhook_secret_env} is not set, so work is found only by polling."
+        yield Diagnosis("webhook", "warning", message)
+
+
+def _caps(ctx: Context, name: str, own_key: str) -> Iterator[Diagnosis]:
+    known = sorted({own_key, *caps.known_keys(ctx)})
+    keys = [key for key in known if ctx.settings.marketplace_for(key) == name]
+    if not keys:
+        yield Diagnosis("caps", "warning", f'No key spends here. Set marketplace = "{name}" in [keys.NAME].')
+    for key in keys:
+        spend = caps.spend(ctx, key, None)
+        fix = f"Run `handoff caps set {key!r} --per-task AMOUNT --monthly AMOUNT`."
+        if spend.per_task_cap_pence is None or spend.monthly_cap_pence is None:
+            yield Diagnosis("caps", "problem", f"{key!r} cannot spend until both its caps are set. {fix}")
+        elif min(spend.remaining_pence, spend.per_task_cap_pence) <= 0:
+            yield Diagnosis("caps", "warning", f"The caps of {key!r} leave nothing for {spend.month}. {fix}")
+        else:
+            left = format_pence(spend.remaining_pence)
+            yield Diagnosis("caps", "ok", f"{key!r} has {left} left for {spend.month}.")
+
+
+def _clock(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    market = ctx.marketplace(name)
+    offset = market.clock_offset() if isinstance(market, Diagnosable) else None
+    if ctx.settings.marketplace_settings(name).adapter == "sandbox":
+        yield Diagnosis("clock", "ok", "The sandbox keeps its own simulated time.")
+    elif offset is None:
+        yield Diagnosis("clock", "warning", "No reply gave its time. Check that this clock is set by NTP.")
+    elif abs(offset) <= _DRIFT_WARNING:
+        yield Diagnosis("clock", "ok", "This machine's clock is within a minute of the marketplace's.")
+    else:
+        yield Diagnosis(
+            "clock",
+            "problem" if abs(offset) >= _DRIFT_PROBLEM else "warning",
+            f"This machine's clock is {abs(offset).total_seconds():.0f} seconds "
+            f"{'behind' if offset > timedelta(0) else 'ahead of'} the marketplace's. "
+            "Set it by NTP: webhooks and deadlines depend on it.",
+        )
+
+
+def _sweeper(ctx: Context, name: str) -> Iterator[Diagnosis]:
+    found = health.pulse(ctx, name)
+    yield Diagnosis("sweeper", "problem" if found.overdue else "ok", str(found))

@@ -1,0 +1,1 @@
+"""Caps, adjustments, reports and reconciliation."""

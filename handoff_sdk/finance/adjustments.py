@@ -1,0 +1,75 @@
+"""Correcting the books with a new entry."""
+
+from fractions import Fraction
+
+from handoff_sdk.core.dossier import LedgerEntry
+from handoff_sdk.core.money import MAX_PENCE, format_minor, format_pence, require_pence
+from handoff_sdk.core.packet import IN_HOUSE
+from handoff_sdk.core.pricing import to_pence
+from handoff_sdk.core.records import Quote
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidInput
+from handoff_sdk.finance import budget_alerts
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import caps, ledger, tasks, timeline
+from handoff_sdk.store.ledger import Entry
+
+MAX_WHY_CHARS = 300
+
+
+def adjust(
+    ctx: Context, task_id: str, pence: int, *, credit: bool, native_amount: int | None, why: str, by: str
+) -> LedgerEntry:
+    require_pence(pence, "A correction")
+    if native_amount is not None and not (type(native_amount) is int and 0 <= native_amount <= MAX_PENCE):
+        raise InvalidInput(f"The native amount must be a whole number of minor units, 0 to {MAX_PENCE:,}.")
+    if not pence and not native_amount:
+        raise InvalidInput("A correction of nothing changes nothing. Give an amount.")
+    if not why.strip() or not by.strip():
+        raise InvalidInput("A correction needs a reason and a name.")
+    if len(why) > MAX_WHY_CHARS:
+        raise InvalidInput(f"A reason may have at most {MAX_WHY_CHARS} characters.")
+    note, actor, sign = ctx.quotable(why), one_line(ctx.quotable(by), 100), -1 if credit else 1
+
+    with ctx.store.write() as conn:
+        task = tasks.get(conn, task_id, lock=True)
+        if task.marketplace == IN_HOUSE:
+            raise InvalidInput(f"Task {task.id} is in-house, so it has no books to correct.")
+        caps.read(conn, task.key, lock=True)
+        quote, earlier = Quote.model_validate(task.quote), ledger.of_task(conn, task.id)
+        native = sign * (round(pence / Fraction(quote.rate)) if native_amount is None else native_amount)
+        spent, charged = sum(entry.paid_pence for entry in earlier), ledger.native_charged(earlier)
+        if spent + sign * pence < 0 or charged + native < 0:
+            raise InvalidInput(
+                f"A credit cannot be more than task {task.id} has cost: {format_pence(spent)} in the books, "
+                f"and {format_minor(charged, quote.currency)} on the marketplace."
+            )
+        # While more can be charged, a change to the marketplace's charge moves the hold as a settle does.
+        from_hold = 0
+        if task.next_action_at is not None:
+            worth = to_pence(charged + native, quote.rate) - to_pence(charged, quote.rate)
+            from_hold = min(sum(entry.held_pence for entry in earlier), worth)
+        entry = Entry(
+            simulated=task.simulated,
+            month=task.month,
+            key=task.key,
+            task_id=task.id,
+            kind="adjust",
+            at=ctx.clock(),
+            held_pence=-from_hold,
+            paid_pence=sign * pence,
+            currency=quote.currency,
+            native_amount=native,
+            rate=task.quote["rate"],
+            note=note,
+            actor=actor,
+        )
+        ledger.append(conn, entry, ledger.total(conn, entry.book))
+        words = f"{actor} corrected the books by {format_pence(entry.paid_pence)}: {note}"
+        timeline.add(conn, task.id, entry.at, "adjusted", words)
+    budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)
+    return entry_view(entry)
+
+
+def entry_view(entry: Entry) -> LedgerEntry:
+    return LedgerEntry.model_validate({**vars(entry), "by": entry.actor})

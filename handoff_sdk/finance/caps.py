@@ -1,0 +1,131 @@
+"""Reading and changing the limits. Every change is recorded, in the transaction that makes it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from handoff_sdk._strict import suggest
+from handoff_sdk.core.money import require_pence
+from handoff_sdk.core.records import CapChange, Spend
+from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.finance import budget_alerts
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend import books
+from handoff_sdk.spend.limits import Standing
+from handoff_sdk.spend.months import check_month, check_time_zone
+from handoff_sdk.store import caps, usage
+from handoff_sdk.store.schema import OVERALL
+
+#: The limits that a key may go without. Its per-task and monthly caps can be lowered, but never removed.
+OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence")
+_LIMITS = ("per_task_cap_pence", "monthly_cap_pence", "time_zone", *OPTIONAL)
+MAX_TASKS_PER_HOUR = 1_000_000
+
+
+def spend(ctx: Context, key: str, month: str | None) -> Spend:
+    return _as_spend(_standing(ctx, key, month))
+
+
+def overall(ctx: Context, month: str | None) -> Spend:
+    """All keys together, in the books of the settings' key."""
+    ours = _standing(ctx, ctx.settings.key, month)
+    with ctx.store.read() as conn:
+        total = usage.all_keys(conn, ours.book.simulated, ours.book.month)
+    return _as_spend(replace(ours, caps=ours.overall, total=total))
+
+
+def known_keys(ctx: Context) -> list[str]:
+    with ctx.store.read() as conn:
+        return sorted({*caps.keys(conn), *ctx.settings.keys, ctx.settings.key})
+
+
+def history(ctx: Context, key: str | None) -> list[CapChange]:
+    if key not in (None, OVERALL):
+        check_key_name(key)
+    with ctx.store.read() as conn:
+        return [CapChange.model_validate(row) for row in caps.history(conn, key)]
+
+
+def set_caps(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], *, by: str, why: str) -> list[CapChange]:
+    """By key: the limits to change, where None removes an optional one. All apply, or none."""
+    checked = {
+        check_key_name(key): {name: _checked(name, value) for name, value in limits.items()}
+        for key, limits in wanted.items()
+    }
+    return _apply(ctx, checked, by, why)
+
+
+def set_overall_cap(ctx: Context, monthly_cap_pence: int | None, *, by: str, why: str) -> None:
+    amount = None if monthly_cap_pence is None else require_pence(monthly_cap_pence, "monthly_cap_pence")
+    _apply(ctx, {OVERALL: {"monthly_cap_pence": amount}}, by, why)
+
+
+def set_frozen(ctx: Context, key: str, frozen: bool, *, by: str, why: str) -> None:
+    if key != OVERALL and check_key_name(key) not in (known := known_keys(ctx)):
+        # Freezing a misspelt key would look like success and stop nothing.
+        raise NotFound(f"There is no key {key!r}. The keys are: {', '.join(known)}.")
+    _apply(ctx, {key: {"frozen": frozen}}, by, why)
+
+
+def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: str) -> list[CapChange]:
+    by, why, made = one_line(by, 100), ctx.quotable(why), []
+    with ctx.store.write() as conn:
+        for key, limits in sorted(wanted.items()):
+            _, before = caps.read(conn, key, lock=True)
+            after = replace(before, **limits)
+            if after != before:
+                made.append(CapChange.model_validate(caps.change(conn, before, after, ctx.clock(), by, why)))
+    for change in made:
+        if "monthly_cap_pence" in change.after:
+            # A lower cap can reach a level with nothing more being spent.
+            key = ctx.settings.key if change.key == OVERALL else change.key
+            # Both books, since finance's own settings need not be those of the agents.
+            for simulated in (False, True):
+                budget_alerts.announce_book(ctx, key, simulated)
+    return made
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in _LIMITS:
+        raise InvalidInput(f"{name!r} is not a limit; {suggest(str(name), _LIMITS)}")
+    if value is None:
+        if name in OPTIONAL:
+            return None
+        raise InvalidInput(f"{name} cannot be removed. Only these can: {', '.join(OPTIONAL)}.")
+    if name == "time_zone":
+        return check_time_zone(value)
+    if name == "tasks_per_hour":
+        if type(value) is not int or not 1 <= value <= MAX_TASKS_PER_HOUR:
+            raise InvalidInput(
+                "tasks_per_hour must be a whole number, 1 or more. To allow none, freeze the key."
+            )
+        return value
+    return require_pence(value, name)
+
+
+def _standing(ctx: Context, key: str, month: str | None) -> Standing:
+    budget, month = ctx.budget(key), None if month is None else check_month(month)
+    with ctx.store.read() as conn:
+        return books.standing(conn, budget, ctx.clock(), month=month)
+
+
+def _as_spend(standing: Standing) -> Spend:
+    limits = standing.caps
+    return Spend(
+        key=limits.key,
+        month=standing.book.month,
+        simulated=standing.book.simulated,
+        per_task_cap_pence=limits.per_task_cap_pence,
+        monthly_cap_pence=limits.monthly_cap_pence,
+        daily_cap_pence=limits.daily_cap_pence,
+        tasks_per_hour=limits.tasks_per_hour,
+        approval_above_pence=limits.approval_above_pence,
+        frozen=limits.frozen or standing.overall.frozen,
+        reserved_pence=standing.total.held_pence,
+        settled_pence=standing.total.paid_pence,
+        remaining_pence=standing.remaining_pence,
+        time_zone=standing.time_zone,
+        resets_at=standing.resets_at,
+    )

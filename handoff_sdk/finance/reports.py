@@ -1,0 +1,143 @@
+"""A month's report and its export, which read the same entries and so agree."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.pricing import slot_pence
+from handoff_sdk.core.records import Quote
+from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.errors import HandoffError, InvalidInput
+from handoff_sdk.judging.outcomes import is_verified
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend import export
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, check_month, month_of
+from handoff_sdk.spend.scope import AsOf, KeyView, Scope, end_of_day, read_as_of
+from handoff_sdk.spend.statement import RefusalCount, Report
+from handoff_sdk.spend.tally import Fate, Tally
+from handoff_sdk.store import caps, statements
+from handoff_sdk.store.schema import OVERALL
+from handoff_sdk.store.statements import Posting
+
+log = logging.getLogger("handoff_sdk")
+
+_FIRST_ZONE_TO_END_A_DAY = "Pacific/Kiritimati"
+
+
+def report(
+    ctx: Context, month: str | None, key: str | None, as_of: AsOf | None, simulated: bool | None
+) -> Report:
+    scope = _scope(ctx, month, key, as_of, simulated)
+    tally = Tally(scope)
+    for page in _pages(ctx, scope):
+        for entry in page:
+            tally.add_entry(entry)
+    with ctx.store.read() as conn:
+        closed = list(statements.paid_or_disputed(conn, scope.month, scope.simulated))
+        refused = [
+            RefusalCount(key=name, code=code, count=count, asked_pence=asked)
+            for name in sorted(
+                scope.keys.keys() & statements.refused_keys(conn, scope.month, scope.simulated)
+            )
+            for code, count, asked in statements.refused(
+                conn, scope.month, scope.simulated, name, scope.as_of and scope.keys[name].at
+            )
+        ]
+    for row, quote in closed:
+        tally.add_fate(Fate(row, slot_pence(Quote.model_validate(quote)), is_verified(row)))
+    return tally.report(refused, ctx.clock())
+
+
+def export_csv(
+    ctx: Context, month: str | None, key: str | None, as_of: AsOf | None, simulated: bool | None
+) -> Iterator[str]:
+    """Bad input is refused by this call, before a caller has begun to send anything."""
+    scope = _scope(ctx, month, key, as_of, simulated)
+    if simulated is None and scope.other_book_has_entries:
+        this, other = ("simulated", "real") if scope.simulated else ("real", "simulated")
+        log.warning("This is the %s book. The %s book also has entries for %s.", this, other, scope.month)
+    labels, others = export.label_columns(_pages(ctx, scope))
+    return export.chunks(_pages(ctx, scope), labels, other_labels=others)
+
+
+def _pages(ctx: Context, scope: Scope) -> Iterator[list[Posting]]:
+    """Nothing is held between pages: on SQLite, a read left open would stop every agent from posting."""
+    after = 0
+    while True:
+        with ctx.store.read() as conn:
+            page = statements.page(
+                conn, scope.month, scope.simulated, scope.key, after=after, last=scope.last_entry_id
+            )
+        if not page:
+            return
+        after = page[-1].id
+        yield [entry for entry in page if scope.had_happened(entry.key, entry.at)]
+
+
+def _scope(
+    ctx: Context, month: str | None, key: str | None, as_of: AsOf | None, simulated: bool | None
+) -> Scope:
+    own_key = ctx.settings.key if key is None else check_key_name(key)
+    asked = None if as_of is None else read_as_of(as_of)
+    if simulated is None:
+        simulated = ctx.budget(own_key).simulated
+    with ctx.store.read() as conn:
+        own = _view(ctx, conn, own_key, asked, simulated)
+        fixed_at = None if asked is None else own.at
+        month = month_of(own.at, own.time_zone) if month is None else check_month(month)
+        # Read before the keys, so that every entry up to it belongs to one of them.
+        last_id = statements.last_id(conn, month)
+        views, overall_cap = {own_key: own}, None
+        if key is None:
+            names = {*caps.keys(conn), *ctx.settings.keys, *statements.refused_keys(conn, month, simulated)}
+            views |= {name: _view(ctx, conn, name, asked, simulated) for name in names - {own_key}}
+            overall_cap = _caps(conn, OVERALL, fixed_at).monthly_cap_pence
+        elsewhere = statements.first_entries(conn, month, not simulated)
+    return Scope(
+        month=month,
+        key=key,
+        simulated=simulated,
+        as_of=fixed_at,
+        keys=views,
+        last_entry_id=last_id,
+        overall_cap_pence=overall_cap,
+        other_book_has_entries=any(
+            name in views and (asked is None or at <= views[name].at) for name, at in elsewhere.items()
+        ),
+    )
+
+
+def _view(ctx: Context, conn: Connection, key: str, asked: date | None, simulated: bool) -> KeyView:
+    now = ctx.clock()
+    at = None if asked is None else _instant(conn, key, asked, now)
+    stored = _caps(conn, key, at)
+    if simulated and stored.monthly_cap_pence is None:
+        # Only the sandbox has starter caps, so a marketplace that cannot be opened has none to add.
+        with suppress(HandoffError):
+            stored = ctx.budget(key).caps_in_force(stored)
+    return KeyView(at or now, stored.time_zone or DEFAULT_TIME_ZONE, stored.monthly_cap_pence)
+
+
+def _instant(conn: Connection, key: str, asked: date, now: datetime) -> datetime:
+    if isinstance(asked, datetime):
+        if asked > now:
+            raise InvalidInput(f"{asked.isoformat()} is in the future, so its figures could still change.")
+        return asked.astimezone(UTC)
+    # The day's end depends on the zone, and the zone on the time. Both are read only from the past,
+    # where no later change can move them; the second round catches a change made during the day.
+    end = end_of_day(asked, _FIRST_ZONE_TO_END_A_DAY)
+    for _ in range(2):
+        zone = caps.as_of(conn, key, end).time_zone or DEFAULT_TIME_ZONE
+        if (end := end_of_day(asked, zone)) > now:
+            raise InvalidInput(
+                f"The end of {asked} is in the future for key {key!r} ({zone}), so its figures could "
+                "still change. Give an earlier date or a time, or neither for the books as they stand."
+            )
+    return end
+
+
+def _caps(conn: Connection, key: str, at: datetime | None) -> caps.Caps:
+    return caps.read(conn, key)[1] if at is None else caps.as_of(conn, key, at)

@@ -1,0 +1,86 @@
+"""What every workflow works with."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from handoff_sdk.adapters import open_marketplace
+from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.settings import Settings, check_key_name
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.redaction import Redactor
+from handoff_sdk.runtime.hooks import App
+from handoff_sdk.runtime.leases import Leases
+from handoff_sdk.spend.limits import Budget
+from handoff_sdk.store import events
+from handoff_sdk.store.database import Store
+from handoff_sdk.store.group_commit import GroupCommit
+from handoff_sdk.store.tasks import TaskRow
+
+
+class Context:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        *,
+        clock: Clock,
+        sleep: Callable[[float], None],
+        marketplaces: Mapping[str, Marketplace],
+    ) -> None:
+        self.settings = settings
+        self.store = store
+        self.clock = clock
+        self.sleep = sleep
+        self.app = App()
+        self.leases = Leases(store, clock)
+        self.arrivals = GroupCommit(store, events.add_all)
+        self.marketplace_names = tuple(dict.fromkeys([*settings.marketplace_names(), *marketplaces]))
+        self._given = marketplaces
+        self._opened: dict[str, Marketplace] = {}
+        self._opening = threading.Lock()
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return self.settings.redactor()
+
+    def marketplace(self, name: str) -> Marketplace:
+        if name in self._given:
+            return self._given[name]
+        if name not in self.marketplace_names:
+            raise InvalidSettings(f"The settings have no marketplace {name!r}. Add [marketplaces.{name}].")
+        with self._opening:
+            if name not in self._opened:
+                account = self.settings.account(name, clock=self.clock, sleep=self.sleep)
+                self._opened[name] = open_marketplace(
+                    self.settings.marketplace_settings(name).adapter, account
+                )
+            return self._opened[name]
+
+    def marketplace_of(self, task: TaskRow) -> Marketplace:
+        market = self.marketplace(task.marketplace)
+        if market.terms.simulated != task.simulated:
+            was = "simulated" if task.simulated else "real"
+            raise InvalidSettings(
+                f"Marketplace {task.marketplace!r} was {was} when task {task.id} was posted, and now is not. "
+                "Give the two accounts a table each in the settings."
+            )
+        return market
+
+    def budget(self, key: str) -> Budget:
+        name = self.settings.marketplace_for(check_key_name(key))
+        simulated = self.marketplace(name).terms.simulated
+        on_sandbox = simulated and self.settings.marketplace_settings(name).adapter == "sandbox"
+        return Budget(key, simulated, has_starter_caps=on_sandbox and key == "default")
+
+    def quotable(self, words: object) -> str:
+        """A marketplace's words, or an error's, made fit for the store and the log."""
+        return one_line(self.redactor.redact(str(words), secrets_only=True).text)
+
+    def close(self) -> None:
+        self.leases.close()
+        while self._opened:
+            self._opened.popitem()[1].close()
+        self.store.close()

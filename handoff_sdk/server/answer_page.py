@@ -1,0 +1,149 @@
+"""The page on which a worker reads the listing, answers it, and is given the completion code."""
+
+import logging
+import re
+import secrets
+from contextlib import suppress
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+
+from handoff_sdk.core.text import inert
+from handoff_sdk.errors import HandoffError, MarketplaceRefused, NotFound, WrongState
+from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.server.answer_form import MAX_TOTAL_BYTES, AnswerForm, FormRefused, answer_form
+from handoff_sdk.server.answers import AnswerDesk, Assignment, Claim
+
+log = logging.getLogger("handoff_sdk")
+
+# An adapter may put these ids in a URL's path.
+_ID = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_OPEN_AGAIN = "Open the task again from the site where you took it."
+_NOTICES = {
+    400: ("This link is incomplete", _OPEN_AGAIN),
+    403: ("We could not confirm your place", f"Nothing was saved. {_OPEN_AGAIN}"),
+    404: ("There is no such task", _OPEN_AGAIN),
+    410: ("This task has closed", "It takes no more answers."),
+    503: ("Please try again", "Something is unavailable on our side. Wait a minute, then reload this page."),
+}
+_TRY_AGAIN = "Something is unavailable on our side. Wait a minute, then try again."
+_TEMPLATE = Environment(
+    loader=PackageLoader("handoff_sdk.server", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+).get_template(
+    "answer_page.html",
+    globals={
+        "max_files": MAX_FILES,
+        "file_mb": MAX_FILE_BYTES // 10**6,
+        "total_mb": MAX_TOTAL_BYTES // 10**6,
+    },
+)
+
+
+class AnswerPage:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._desk = AnswerDesk(ctx)
+
+    async def respond(self, request: Request) -> Response:
+        ids = [request.query_params.get(name, "") for name in ("session", "worker")]
+        submission_id, worker_id = (given if _ID.fullmatch(given) else "" for given in ids)
+        claim = Claim(request.path_params["task_id"], submission_id, worker_id)
+        try:
+            return await self._respond_to(request, claim)
+        except ClientDisconnect:
+            return Response(status_code=400)
+
+    async def _respond_to(self, request: Request, claim: Claim) -> Response:
+        assignment = None
+        try:
+            assignment = await run_in_threadpool(self._desk.look_up, claim)
+            if not (claim.submission_id and claim.worker_id):
+                return _notice(400)
+            if assignment.earned_code is not None:
+                return _page(200, "done", code=assignment.earned_code, is_repeat=request.method == "POST")
+            if request.method != "POST":
+                return _form(200, assignment)
+            code = await run_in_threadpool(self._desk.confirm, assignment)
+        except HandoffError as error:
+            return self._failure(error, assignment, await _typed_in(request, assignment))
+        return await self._take_answer(request, assignment, code)
+
+    async def _take_answer(self, request: Request, assignment: Assignment, code: str) -> Response:
+        with answer_form(assignment.questions) as form:
+            try:
+                await form.read(request)
+                code = await run_in_threadpool(
+                    self._desk.hand_in, assignment.claim, code, form.text, form.uploads
+                )
+            except FormRefused as refusal:
+                return _form(refusal.status_code, assignment, form, str(refusal))
+            except (HandoffError, OSError) as error:
+                return self._failure(error, assignment, form)
+        return _page(200, "done", code=code, is_repeat=False)
+
+    def _failure(self, error: Exception, assignment: Assignment | None, form: AnswerForm) -> Response:
+        """An error's own words are never shown: they name stores, settings and accounts."""
+        match error:
+            case NotFound():
+                return _notice(404)
+            case WrongState():
+                return _notice(410)
+            case MarketplaceRefused() if not _is_our_fault(error):
+                return _notice(403, form.text)
+        log.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
+        return _notice(503, form.text) if assignment is None else _form(503, assignment, form, _TRY_AGAIN)
+
+
+def _is_our_fault(refusal: MarketplaceRefused) -> bool:
+    """A revoked credential or a spent quota says nothing about the worker's place."""
+    return refusal.details.get("status") in (401, 429) or refusal.code in ("closed", "unsendable")
+
+
+async def _typed_in(request: Request, assignment: Assignment | None) -> AnswerForm:
+    """What the worker typed, to give it back. No upload is read."""
+    questions = assignment.questions if assignment else ()
+    with answer_form(questions, note_only=True) as form, suppress(FormRefused):
+        await form.read(request)
+    return form
+
+
+def _form(
+    status_code: int, assignment: Assignment, sent: AnswerForm | None = None, problem: str = ""
+) -> Response:
+    sent = sent or AnswerForm(assignment.questions, note_only=True)
+    return _page(
+        status_code,
+        "form",
+        listing=assignment.listing,
+        takes_files=assignment.takes_files,
+        questions=list(zip(assignment.questions, map(inert, sent.answers), strict=True)),
+        note=inert(sent.note),
+        problem=inert(problem),
+    )
+
+
+def _notice(status_code: int, note: str = "") -> Response:
+    heading, advice = _NOTICES[status_code]
+    return _page(status_code, "notice", heading=heading, advice=advice, note=inert(note))
+
+
+def _page(status_code: int, view: str, **values: object) -> Response:
+    nonce = secrets.token_urlsafe(16)
+    headers = {
+        "Content-Security-Policy": f"default-src 'none'; style-src 'nonce-{nonce}'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+        "X-Robots-Tag": "noindex",
+        "Cache-Control": "no-store",
+    }
+    if status_code == 503:
+        headers["Retry-After"] = "60"
+    return HTMLResponse(_TEMPLATE.render(view=view, nonce=nonce, **values), status_code, headers)

@@ -1,0 +1,153 @@
+"""Taking a worker's answer ourselves, for a marketplace whose submissions hold none."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import IO
+
+from sqlalchemy import Connection
+
+from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
+from handoff_sdk.core.marketplace import HostsAnswers, Listing
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.records import StoredFile
+from handoff_sdk.core.text import one_line, storable
+from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, NotFound, WrongState
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import answers, evidence, submissions, tasks, timeline
+from handoff_sdk.store.answers import AnswerRow
+from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks.queries import listing_of
+
+#: Look-ups a minute that lead to no answer. The first is lower, so that one leaked link cannot block all.
+LOOKUPS_PER_TASK = 20
+LOOKUPS_IN_ALL = 60
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Who a visitor says they are. Anyone can say anything."""
+
+    task_id: str
+    submission_id: str
+    worker_id: str
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: IO[bytes]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    claim: Claim
+    listing: Listing
+    listing_id: str
+    market: HostsAnswers
+    #: The completion code, if this worker has already answered.
+    earned_code: str | None = field(repr=False)
+    #: What the form asks one by one, beside the note.
+    questions: tuple[Question, ...]
+    takes_files: bool
+
+
+class AnswerDesk:
+    """Call `look_up`, then `confirm`, then `hand_in`."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._lookups: list[tuple[datetime, Claim]] = []
+        self._counting = threading.Lock()
+
+    def look_up(self, claim: Claim) -> Assignment:
+        """Asks only the store. Raises `NotFound`, `MarketplaceRefused`, or `WrongState` if it is too late."""
+        with self._ctx.store.read() as conn:
+            task = tasks.get(conn, claim.task_id)
+            market = self._ctx.marketplace_of(task)
+            if task.listing_id is None or not isinstance(market, HostsAnswers):
+                raise NotFound(f"Task {task.id} has no answer page.")
+            code = _earned_code(conn, claim)
+            if code is None:
+                _require_wanted(conn, task, claim)
+        listing, checks = listing_of(task), Handoff.coerce(task.packet).checks
+        is_open_ended = not checks or any(isinstance(check, AnyOf | Custom) for check in checks)
+        takes_files = is_open_ended or "photo" in listing.evidence
+        return Assignment(
+            claim, listing, task.listing_id, market, code, _questions(checks, listing), takes_files
+        )
+
+    def confirm(self, assignment: Assignment) -> str:
+        """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
+        claim = assignment.claim
+        self._count_lookup(claim)
+        return assignment.market.completion_code(assignment.listing_id, claim.submission_id, claim.worker_id)
+
+    def hand_in(self, claim: Claim, code: str, text: str, uploads: Sequence[Upload]) -> str:
+        """Store the answer, unless an earlier one stands, and return the code to show."""
+        now = self._ctx.clock()
+        with self._ctx.store.write() as conn:
+            # The lock makes a double click wait, so that the second answer's files are never kept.
+            task = tasks.get(conn, claim.task_id, lock=True)
+            if (earned := _earned_code(conn, claim)) is not None:
+                return earned
+            _require_wanted(conn, task, claim)
+            answer = AnswerRow(
+                **vars(claim),
+                completion_code=code,
+                answered_at=now,
+                text=storable(text),
+                files=[_keep(conn, upload, now).model_dump(mode="json") for upload in uploads],
+            )
+            answers.add(conn, answer)
+            timeline.add(conn, task.id, now, "answered", f"Submission {claim.submission_id} was answered.")
+            if claim.submission_id in submissions.of_task(conn, task.id):
+                # The worker finished on the marketplace first, so it was judged without this answer.
+                submissions.update(conn, task.id, claim.submission_id, judgement=None)
+                tasks.wake(conn, task.id, now)
+        with self._counting:
+            self._lookups = [(at, asker) for at, asker in self._lookups if asker != claim]
+        return code
+
+    def _count_lookup(self, claim: Claim) -> None:
+        """Strangers must not use up the rate limit that the sweeper needs in order to decide in time."""
+        now = self._ctx.clock()
+        with self._counting:
+            self._lookups = [(at, asker) for at, asker in self._lookups if now - at < timedelta(minutes=1)]
+            for_task = sum(asker.task_id == claim.task_id for _, asker in self._lookups)
+            if for_task >= LOOKUPS_PER_TASK or len(self._lookups) >= LOOKUPS_IN_ALL:
+                raise MarketplaceUnavailable("Too many places were looked up in the last minute.")
+            self._lookups.append((now, claim))
+
+
+def _questions(checks: Sequence[Check], listing: Listing) -> tuple[Question, ...]:
+    """Only those that the listing states word for word, so that the form shows nothing that was redacted."""
+    questions: list[Question] = []
+    for check in checks:
+        if isinstance(check, Choice | Fields) and check.sentence() in listing.acceptance:
+            questions += [check.question()] if isinstance(check, Choice) else check.fields
+    return tuple(questions)
+
+
+def _earned_code(conn: Connection, claim: Claim) -> str | None:
+    answer = answers.get(conn, claim.task_id, claim.submission_id)
+    if answer is not None and answer.worker_id != claim.worker_id:
+        raise MarketplaceRefused("This place is another worker's.")
+    return None if answer is None else answer.completion_code
+
+
+def _require_wanted(conn: Connection, task: TaskRow, claim: Claim) -> None:
+    """A passed deadline is no bar: whoever took a place before it may still finish."""
+    row = submissions.of_task(conn, task.id).get(claim.submission_id)
+    is_settled = row is not None and (row.decision is not None or row.state != "pending")
+    if task.ended_at is not None or is_settled:
+        raise WrongState(f"Task {task.id} takes no answer for this place any more.")
+
+
+def _keep(conn: Connection, upload: Upload, now: datetime) -> StoredFile:
+    upload.content.seek(0)
+    content = upload.content.read()
+    return StoredFile(
+        name=one_line(upload.name, 200), sha256=evidence.keep(conn, content, now), size_bytes=len(content)
+    )

@@ -1,0 +1,42 @@
+"""The public web app: the only routes that face the internet."""
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from handoff_sdk.runtime import health
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.server.answer_page import AnswerPage
+from handoff_sdk.signatures import MAX_BODY_BYTES
+from handoff_sdk.sweeper import webhooks
+
+
+def receiver_app(ctx: Context) -> Starlette:
+    async def webhook(request: Request) -> Response:
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    # Enough has been read for the verifier to refuse it.
+                    break
+        except ClientDisconnect:
+            return Response(status_code=400)
+        marketplace = request.path_params["marketplace"]
+        receipt = await run_in_threadpool(webhooks.receive, ctx, marketplace, bytes(body), request.headers)
+        return JSONResponse(receipt.model_dump(mode="json", exclude_none=True), receipt.status_code)
+
+    def healthz(_request: Request) -> Response:
+        # Anyone may ask, so the reason is left to `handoff doctor`.
+        ok = health.is_healthy(ctx)
+        return JSONResponse({"ok": ok}, 200 if ok else 503, {"Cache-Control": "no-store"})
+
+    return Starlette(
+        routes=[
+            Route("/healthz", healthz),
+            Route("/webhooks/{marketplace}", webhook, methods=["POST"]),
+            Route("/answer/{task_id}", AnswerPage(ctx).respond, methods=["GET", "POST"]),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""What runs when: sweeps, webhooks, and delivering outcomes."""

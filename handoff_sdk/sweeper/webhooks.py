@@ -1,0 +1,110 @@
+"""Webhooks are hints: verify, store, answer. A sweep then reads the truth from the marketplace."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Mapping, Sequence
+
+from handoff_sdk.core.marketplace import Event, HasInbox, RegistersWebhooks
+from handoff_sdk.core.records import WebhookReceipt
+from handoff_sdk.core.text import storable
+from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, InvalidWebhook
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import events, heartbeats, tasks
+
+_MAX_ID_CHARS = 200
+_STATUS_OF_CODE = {"body_too_large": 413, "bad_signature": 401}
+
+log = logging.getLogger("handoff_sdk")
+
+
+def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
+    if marketplace not in ctx.marketplace_names:
+        return WebhookReceipt(
+            status_code=404, code="not_found", message="No such marketplace is set up here."
+        )
+    try:
+        event = ctx.marketplace(marketplace).verify_webhook(body, headers)
+        is_new = ctx.arrivals.write(events.Arrival(marketplace, _storable(event), ctx.clock()))
+    except InvalidWebhook as error:
+        log.info("A webhook for %s was refused. %s", marketplace, error)
+        status = _STATUS_OF_CODE.get(error.code, 400)
+        return WebhookReceipt(status_code=status, code=error.code, message=error.message)
+    except Exception as error:
+        # The fault is ours, so the sender should retry. It is a stranger, so it is not told the details.
+        log.error("A webhook for %s could not be stored. %s", marketplace, ctx.quotable(error))
+        code = error.code if isinstance(error, HandoffError) else "failed"
+        return WebhookReceipt(status_code=503, code=code, message="The event was not stored. Send it again.")
+    return WebhookReceipt(status_code=200, duplicate=not is_new)
+
+
+def read_inbox(ctx: Context, marketplace: str) -> None:
+    """Fetch the events of a marketplace that keeps them, which works without a public address."""
+    market, now = ctx.marketplace(marketplace), ctx.clock()
+    if not isinstance(market, HasInbox):
+        return
+    with ctx.store.read() as conn:
+        cursor, read_at = heartbeats.inbox(conn, marketplace)
+        if (read_at and now < read_at + market.terms.poll_every) or not tasks.unfinished_on(
+            conn, marketplace
+        ):
+            return
+    news: Sequence[Event] = ()
+    try:
+        news, cursor = market.events_after(cursor)
+    finally:
+        # With its events, so that the cursor never passes one that was lost. A failure waits its turn too.
+        with ctx.store.write() as conn:
+            events.add_all(conn, [events.Arrival(marketplace, _storable(event), now) for event in news])
+            heartbeats.save_inbox(conn, marketplace, cursor, now)
+
+
+def wake_tasks(ctx: Context) -> None:
+    """Make every task that a stored event speaks of due."""
+    with ctx.store.read() as conn:
+        more = events.any_new(conn)
+    while more:
+        now = ctx.clock()
+        with ctx.store.write() as conn:
+            batch = events.take_new(conn, now)
+            named: set[str | None] = set()
+            for marketplace, listing_id in set(batch):
+                if listing_id is None:
+                    named.update(tasks.unfinished_on(conn, marketplace))
+                else:
+                    named.add(tasks.id_of_listing(conn, marketplace, listing_id))
+            # In one order, so that two sweepers cannot deadlock.
+            for task_id in sorted(filter(None, named)):
+                tasks.wake(conn, task_id, now)
+        more = len(batch) == events.BATCH
+
+
+def _storable(event: Event) -> Event:
+    return Event(id=_bounded(event.id), listing_id=event.listing_id and _bounded(event.listing_id))
+
+
+def _bounded(identifier: str) -> str:
+    identifier = storable(identifier)
+    return identifier if len(identifier) <= _MAX_ID_CHARS else hashlib.sha256(identifier.encode()).hexdigest()
+
+
+def register_webhook(ctx: Context, name: str, url: str | None) -> str:
+    """Returns the signing secret, which is neither stored nor logged."""
+    market = ctx.marketplace(name)
+    if not isinstance(market, RegistersWebhooks):
+        raise InvalidInput(
+            market.terms.cannot_post
+            or f"The adapter for {name!r} cannot register a webhook. Set one up on the marketplace itself, "
+            "or do without: sweeps reach the same outcomes.",
+            code="cannot_register",
+        )
+    if url is None:
+        if ctx.settings.public_url is None:
+            raise InvalidSettings(
+                "Give a URL, or set public_url in the settings to where `handoff serve` can be reached.",
+                code="no_public_url",
+            )
+        url = f"{ctx.settings.public_url.rstrip('/')}/webhooks/{name}"
+    if not re.fullmatch(r"https?://[^\s/?#@]+([/?][^\s#]*)?", url):
+        raise InvalidInput(f"A webhook's URL must look like https://handoff.example.com/webhooks/{name}.")
+    return market.register_webhook(url)

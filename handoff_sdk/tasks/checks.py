@@ -1,0 +1,136 @@
+"""Running a task's checks with the user's own functions and the photos seen so far, or on a local trial."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from handoff_sdk.checks import Custom
+from handoff_sdk.core.listing import build_listing
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.privacy import scrub
+from handoff_sdk.core.records import Judgement
+from handoff_sdk.core.text import one_line, storable
+from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.judging.album import album_of
+from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.judging.likeness import Likeness
+from handoff_sdk.judging.verdicts import judge
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.runtime.hooks import App
+from handoff_sdk.store import likenesses
+from handoff_sdk.store.tasks import TaskRow
+
+TOO_MANY_FILES = f"Only the first {MAX_FILES} files were looked at."
+FilePath = str | PathLike[str]
+
+log = logging.getLogger("handoff_sdk")
+
+
+def try_checks(ctx: Context, packet: Handoff, text: str, paths: Iterable[FilePath] | FilePath) -> Judgement:
+    if not isinstance(text, str):
+        raise InvalidInput("text must be a string.")
+    files = [_local(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if len(files) > MAX_FILES:
+        files[MAX_FILES:] = [EvidenceFile("…", bytes, TOO_MANY_FILES)]
+    now = ctx.clock()
+    # Built only to learn whether redaction would hide part of a check from the worker.
+    draft = build_listing(
+        packet, redactor=ctx.redactor, reference="", payout=0, currency="GBP", now=now, publish_history=False
+    )
+    work = Evidence(storable(text[:MAX_TEXT_CHARS]), tuple(files), now)
+    judgement = run_checks(ctx, scrub(packet, ctx.redactor), work)
+    return with_own_doubts(judgement, text, checks_altered=draft.checks_altered)
+
+
+def _local(given: object) -> EvidenceFile:
+    if not isinstance(given, str | PathLike):
+        raise InvalidInput(f"files must be paths, and one is a {type(given).__name__}.")
+    path = Path(given)
+    try:
+        if path.exists() and not path.is_file():
+            raise InvalidInput(f"{path} is not a file.")
+        path.open("rb").close()
+        too_large = path.stat().st_size > MAX_FILE_BYTES
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+    name = one_line(path.name, 200)
+    if too_large:
+        return EvidenceFile(name, bytes, "A file is too large to be checked.")
+    return EvidenceFile(name, path.read_bytes)
+
+
+def run_checks(ctx: Context, packet: Handoff, work: Evidence) -> Judgement:
+    return judge(packet.checks, work, partial(_find_custom, ctx))
+
+
+def with_own_doubts(judgement: Judgement, text: str, *, checks_altered: bool) -> Judgement:
+    """The doubts that do not come from a marketplace."""
+    if judgement.verdict == "fail" and checks_altered:
+        doubt = "Redaction changed what a check asks for, so the worker could not know it."
+    elif judgement.verdict == "pass" and len(text) > MAX_TEXT_CHARS:
+        doubt = f"The note is over {MAX_TEXT_CHARS:,} characters, and only its start was read."
+    else:
+        return judgement
+    return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
+
+
+def register_check(app: App, target: object) -> Any:
+    """The decorator, whether it was given a name, nothing, or the function itself."""
+
+    def add(function: Callable[..., object]) -> Callable[..., object]:
+        name = target if isinstance(target, str) else getattr(function, "__name__", "")
+        if not callable(function) or not name.strip():
+            raise InvalidInput('A custom check is a function with a name: @client.custom_check("name").')
+        app.checks[name.strip()] = function
+        return function
+
+    return add if target is None or isinstance(target, str) else add(target)  # type: ignore[arg-type]
+
+
+def _find_custom(ctx: Context, spec: Custom) -> Callable[[Evidence], object] | None:
+    try:
+        ctx.app.load()
+    except InvalidSettings as error:
+        log.warning("No custom check can run: %s", ctx.quotable(error))
+        return None
+    if spec.name not in ctx.app.checks:
+        advice = "Register it in your `app`" if ctx.settings.app else "Set `app` in the settings"
+        log.warning("No custom check is registered as %r. %s.", ctx.quotable(spec.name), advice)
+        return None
+    return partial(_call, ctx.app, ctx.app.checks[spec.name], spec.timeout)
+
+
+def _call(app: App, function: Callable[..., object], seconds: float, evidence: Evidence) -> object:
+    result = function(evidence)
+    if not inspect.isawaitable(result):
+        return result
+    if app.loop is not None and app.loop.is_running():
+        return app.call(_cancelled_after, seconds, result)
+    # In the check's own daemon thread: Python would wait at exit for the pool that `App.call` uses.
+    return asyncio.run(_cancelled_after(seconds, result))
+
+
+async def _cancelled_after(seconds: float, result: Awaitable[object]) -> object:
+    return await asyncio.wait_for(result, seconds)
+
+
+def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
+    """Records the photos before any is looked up, so that of two copies judged at once, one is first."""
+    if pictures := album_of(evidence).pictures:
+        with ctx.store.write() as conn:
+            likenesses.take_turn(conn)
+            for picture in pictures:
+                likenesses.add(conn, task.id, task.simulated, picture.likeness.cells, picture.likeness.tones)
+
+    def seen_before(likeness: Likeness) -> bool:
+        with ctx.store.read() as conn:
+            similar = likenesses.earlier(conn, task.id, task.simulated, likeness.cells, likeness.tone_ranges)
+        return any(likeness.is_copy_of(Likeness(cells)) for cells in similar)
+
+    return replace(evidence, seen_before=seen_before)

@@ -1,0 +1,184 @@
+"""Handoffs to your own people. They cost nothing, are never public, and wait in the review queue."""
+
+import secrets
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.listing import headline
+from handoff_sdk.core.packet import IN_HOUSE, Handoff
+from handoff_sdk.core.privacy import ACTION_KEYS, without_secrets
+from handoff_sdk.core.records import Decision, ListingText, Preview, Quote, ReviewItem, SubmissionResult
+from handoff_sdk.errors import InvalidInput, WrongState
+from handoff_sdk.judging.outcomes import outcome_of
+from handoff_sdk.judging.policy import remind_at
+from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend.limits import HOUR, pace_refusal
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
+from handoff_sdk.store import caps, tasks, timeline, usage
+from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks.idempotency import Order, already_bought
+from handoff_sdk.tasks.queries import story_of
+from handoff_sdk.tasks.settle import end
+
+_FREE = Quote(
+    payout_pence=0, fee_pence=0, tax_pence=0, slots=1, total_pence=0, currency="GBP", native_total=0
+)
+
+
+def preview(ctx: Context, stored: Handoff, key: str) -> Preview:
+    """`stored` has lost its secrets. It keeps its personal data, since no stranger reads it."""
+    deadline = ctx.clock() + timedelta(hours=stored.deadline_hours)
+    sections = {"What to do": stored.ask, "Why": stored.goal, "What will settle it": stored.accept_if}
+    description = "\n\n".join(f"{heading}\n{body}" for heading, body in sections.items())
+    return Preview(
+        listing=ListingText(title=headline(stored.title or stored.ask), description=description),
+        redactions=[],
+        quote=_FREE,
+        warnings=[],
+        key=key,
+        marketplace=IN_HOUSE,
+        simulated=False,
+        deadline=deadline,
+        outcome_by=deadline,
+    )
+
+
+def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
+    """The task, and whether it had been asked already."""
+    packet, now = order.packet, ctx.clock()
+    shown = preview(ctx, packet, order.budget.key)
+    assignee = packet.assignee or next(
+        (who for to, who in ctx.settings.assignees.items() if to == packet.to), None
+    )
+    public_title = headline(ctx.redactor.redact(packet.title or packet.ask).text)
+    with ctx.store.write() as conn:
+        # No money moves, but the same lock keeps two processes from asking twice.
+        _, limits = caps.read(conn, order.budget.key, lock=True)
+        if earlier := already_bought(conn, order, now):
+            return earlier, True
+        # Counted apart from paid tasks, so that a loop of either kind cannot silence the other.
+        if refusal := pace_refusal(limits, usage.asked_in_house_after(conn, limits.key, now - HOUR), 0):
+            raise refusal
+        task = TaskRow(
+            **order.columns(shown, now),
+            id=f"ho_{secrets.token_hex(8)}",
+            month=month_of(now, limits.time_zone or DEFAULT_TIME_ZONE),
+            status="in_review",
+            listing={**shown.listing.model_dump(), "acceptance": packet.accept_if, "assignee": assignee},
+            on_fail="review",
+            checks_altered=False,
+            # Requests that differ only in a secret look alike, and one approval must not answer for both.
+            replayable=not order.fingerprint.has_gaps,
+            decide_by=shown.deadline,
+            next_action_at=remind_at(now, shown.deadline),
+        )
+        tasks.add(conn, task)
+        alert(conn, task.id, now, "handoff_waiting", f"{_call_to_answer(task)} {public_title}")
+    return task, False
+
+
+def visit(ctx: Context, task_id: str) -> bool:
+    """Remind, expire or cancel. Whether the task ended."""
+    now = ctx.clock()
+    with ctx.store.write() as conn:
+        task = tasks.get(conn, task_id, lock=True)
+        if task.next_action_at is None or now < task.next_action_at:
+            return False
+        if task.cancel_requested_at is not None or now >= task.deadline:
+            _end_unanswered(conn, task, now)
+            return True
+        alert(conn, task.id, now, "decide_by_near", f"Still unanswered. {_call_to_answer(task)}")
+        tasks.update(conn, task.id, next_action_at=task.deadline)
+    return False
+
+
+def queue(conn: Connection) -> list[ReviewItem]:
+    return [_item(tasks.get(conn, task_id)) for task_id in tasks.unfinished_on(conn, IN_HOUSE)]
+
+
+def answer(ctx: Context, task_id: str, decision: Decision, words: str, action: Any, *, reviewer: str) -> None:
+    """Approve as suggested, approve an edited `action`, or decline."""
+    if decision == "rejected" and action is not None:
+        raise InvalidInput("An edited action can only go with an approval.")
+    # The answer is stored, so it is held to the packet's rules on size and secrets.
+    said = without_secrets({"words": words, "action": action}, ctx.redactor)
+    now = ctx.clock()
+    with ctx.store.write() as conn:
+        task = tasks.get(conn, task_id, lock=True)
+        suggested = suggested_action(task.packet.get("context"))
+        approved = None if decision == "rejected" else suggested if action is None else said["action"]
+        if task.outcome is None and (task.cancel_requested_at is not None or now >= task.deadline):
+            _end_unanswered(conn, task, now)
+        elif task.outcome is None:
+            edited = decision == "accepted" and approved != suggested
+            values = {"action": approved, "edited": edited, "by": reviewer}
+            _end_answered(conn, task, decision, said["words"], values, now)
+        ended = tasks.get(conn, task_id)
+    answers = (ended.outcome or {})["submissions"]
+    if [(each["decision"], each["values"]["action"]) for each in answers] != [(decision, approved)]:
+        raise WrongState(f"Too late: task {task_id} has already ended {ended.status}.")
+
+
+def suggested_action(context: object) -> Any:
+    """What one click approves."""
+    given = context if isinstance(context, dict) else {}
+    return next((given[name] for name in ACTION_KEYS if given.get(name) is not None), None)
+
+
+def _end_answered(
+    conn: Connection, task: TaskRow, decision: Decision, words: str, values: dict[str, Any], now: datetime
+) -> None:
+    approved = decision == "accepted"
+    reply = SubmissionResult(
+        id="answer",
+        verdict="pass" if approved else "fail",
+        text=words,
+        files=[],
+        values=values,
+        checks=[],
+        decision=decision,
+        decided_by="person",
+        reason=words,
+        verified=approved,
+    )
+    status = "accepted" if approved else "declined"
+    timeline.add(conn, task.id, now, "decided", f"{status.capitalize()} by {values['by']}.")
+    changes = {"status": status, "verified": approved, "submissions": [reply]}
+    end(conn, task, outcome_of(task, [], paid_pence=0, now=now).model_copy(update=changes))
+    tasks.update(conn, task.id, next_action_at=None, decide_by=None)
+
+
+def _end_unanswered(conn: Connection, task: TaskRow, now: datetime) -> None:
+    outcome = outcome_of(task, [], paid_pence=0, now=now)
+    end(conn, task, outcome)
+    tasks.update(conn, task.id, next_action_at=None, decide_by=None)
+    if outcome.status == "expired":
+        alert(
+            conn, task.id, now, "handoff_expired", "Nobody answered in time, so the agent was not approved."
+        )
+
+
+def _call_to_answer(task: TaskRow) -> str:
+    role = task.packet["to"].replace("_", " ")
+    return f"An agent needs an answer ({role}) by {task.deadline:%Y-%m-%d %H:%M} UTC. Run `handoff review`."
+
+
+def _item(task: TaskRow) -> ReviewItem:
+    packet = task.packet
+    return ReviewItem(
+        id=task.id,
+        kind="in_house",
+        task_id=task.id,
+        simulated=task.simulated,
+        title=task.listing["title"],
+        acceptance=task.listing["acceptance"],
+        reason=packet["reason"],
+        decide_by=task.deadline,
+        to=packet["to"],
+        assignee=task.listing["assignee"],
+        story=story_of(task),
+        suggested_action=suggested_action(packet["context"]),
+    )

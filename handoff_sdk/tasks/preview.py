@@ -1,0 +1,124 @@
+"""From a packet to a listing and its price. Nothing is held or published."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from handoff_sdk.core.listing import build_listing
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.pricing import Exchange
+from handoff_sdk.core.privacy import scrub
+from handoff_sdk.core.records import ListingText, Preview
+from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
+from handoff_sdk.judging import extras
+from handoff_sdk.runtime import alerts
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend import books, limits
+from handoff_sdk.tasks import in_house
+
+
+@dataclass(frozen=True)
+class Plan:
+    listing: Listing
+    preview: Preview
+    #: Redaction changed what a check asks for, so a worker cannot fairly be failed by it.
+    checks_altered: bool
+
+
+def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
+    """The plan, with advice, and a warning if the caps would refuse it now."""
+    if packet.to != "marketplace":
+        asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
+        return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
+    shown = make_plan(ctx, packet, key).preview
+    advice = filter(None, [_weak_checks(packet), alerts.no_channel(ctx)])
+    shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
+    try:
+        with ctx.store.read() as conn:
+            standing = books.standing(conn, ctx.budget(key), ctx.clock())
+        obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, standing)
+        if obstacle is None and limits.needs_approval(shown.quote.total_pence, standing.caps):
+            shown.warnings.append(
+                "It costs more than the key's approval threshold, so it would wait for a person."
+            )
+    except StoreError as error:
+        obstacle = error
+    if obstacle is None:
+        return shown
+    return shown.model_copy(update={"warnings": [*shown.warnings, f"Posting would be refused. {obstacle}"]})
+
+
+def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
+    name = ctx.settings.marketplace_for(key)
+    market = ctx.marketplace(name)
+    exchange = exchange_for(ctx, name)
+    payout_pence = _payout_pence(ctx, packet, name)
+    draft = build_listing(
+        packet,
+        redactor=ctx.redactor,
+        reference=f"ho_{secrets.token_hex(8)}",
+        payout=exchange.to_native(payout_pence),
+        currency=exchange.currency,
+        now=ctx.clock(),
+        publish_history=ctx.settings.publish_history,
+    )
+    listing = draft.listing
+    shown = Preview(
+        listing=ListingText(title=listing.title, description=listing.description),
+        redactions=list(draft.redactions),
+        quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
+        warnings=[
+            *draft.warnings,
+            *filter(None, [extras.shortfall(packet.checks), market.terms.cannot_post]),
+        ],
+        key=key,
+        marketplace=name,
+        simulated=market.terms.simulated,
+        deadline=listing.deadline,
+        outcome_by=listing.deadline + market.terms.auto_accepts_within,
+    )
+    return Plan(listing, shown, draft.checks_altered)
+
+
+def _weak_checks(packet: Handoff) -> str | None:
+    if not packet.checks:
+        return "The packet has no checks, so a person must review every submission before it pays itself."
+    if all(_only_counts(check.model_dump()) for check in packet.checks):
+        return (
+            "The checks only count evidence, so any photo or any words would be paid for. "
+            "Add a check that looks at what was sent, such as legible_text, or text with `contains`."
+        )
+    return None
+
+
+def _only_counts(check: Mapping[str, Any]) -> bool:
+    if check["type"] == "any_of":
+        return any(map(_only_counts, check.get("checks", ())))
+    return check["type"] == "photos" or (check["type"] == "text" and not check["contains"])
+
+
+def exchange_for(ctx: Context, name: str) -> Exchange:
+    currency, table = ctx.marketplace(name).terms.currency, ctx.settings.exchange
+    if currency == "GBP":
+        return Exchange()
+    if currency not in table.rates:
+        raise InvalidSettings(
+            f"Marketplace {name!r} charges in {currency}, and caps are in pence. Under [exchange] in the "
+            f"settings, set gbp_per_{currency.lower()} to the pounds that one {currency} costs you.",
+            code="no_exchange_rate",
+        )
+    return Exchange(currency, table.rates[currency], table.margin_percent)
+
+
+def _payout_pence(ctx: Context, packet: Handoff, name: str) -> int:
+    # Never the packet's cap: that is a ceiling, not a bid.
+    configured = ctx.settings.marketplace_settings(name).default_payout_pence
+    for payout in (packet.payout_pence, configured, ctx.marketplace(name).terms.fallback_payout):
+        if payout is not None:
+            return payout
+    raise DoesNotFit(
+        f"No payout is set. Give the packet payout_pence, or set default_payout in [marketplaces.{name}].",
+        code="no_payout",
+    )

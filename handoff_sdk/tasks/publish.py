@@ -1,0 +1,231 @@
+"""Getting exactly one listing made for a held task, whatever replies are lost on the way."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.records import OutcomeStatus
+from handoff_sdk.core.text import storable
+from handoff_sdk.errors import (
+    InvalidInput,
+    MarketplaceError,
+    MarketplaceRefused,
+    MarketplaceUnavailable,
+    WrongState,
+)
+from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.runtime.leases import Lease, LeaseLost
+from handoff_sdk.store import tasks, timeline
+from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks.queries import listing_of
+from handoff_sdk.tasks.settle import end_without_work
+
+#: How long after it was sent a create might still land, so that not finding it means nothing.
+IN_FLIGHT = timedelta(minutes=5)
+
+# The errors after which the marketplace has certainly made nothing.
+_REFUSALS = (MarketplaceRefused, InvalidInput)
+
+log = logging.getLogger("handoff_sdk")
+
+
+def publish_new(ctx: Context, lease: Lease) -> None:
+    """The first attempt, made inside `post`. It raises only a refusal; the rest is left to sweeps."""
+    market = ctx.marketplace_of(lease.task)
+    with suppress(LeaseLost):
+        try:
+            listing_id: str | None = market.create(listing_of(lease.task))
+        except _REFUSALS as refusal:
+            _end_unposted(ctx, lease, "declined", ctx.quotable(refusal), caller_knows=True)
+            raise
+        except Exception as error:
+            # Even a bug in an adapter may have struck after the listing was made.
+            unsent = isinstance(error, MarketplaceUnavailable)
+            listing_id = None
+            if not unsent:
+                with suppress(Exception):
+                    listing_id = market.find(lease.task.id)
+            if listing_id is None:
+                _leave_for_sweep(ctx, lease, error, unsent=unsent)
+        if listing_id is not None:
+            _record_created(ctx, lease, market, listing_id)
+
+
+def recover(ctx: Context, lease: Lease) -> None:
+    """Carry on with a task whose listing is not known."""
+    task, now = lease.task, ctx.clock()
+    market = ctx.marketplace_of(task)
+    wanted = task.cancel_requested_at is None and now < task.deadline
+    if task.first_sent_at is not None:
+        window = market.terms.dedupes_create_for
+        if wanted and window is not None and now + IN_FLIGHT < task.first_sent_at + window:
+            # A refusal of the repeat says nothing about the first attempt.
+            with suppress(*_REFUSALS):
+                return _create(ctx, lease, market)
+        if not _proved_unposted(ctx, lease, market):
+            return None
+    elif (listing_id := _listed_since_a_backup(task, market)) is not None:
+        return _record_listing(ctx, lease, listing_id)
+    if not wanted:
+        status: OutcomeStatus = "expired" if task.cancel_requested_at is None else "cancelled"
+        return _end_unposted(ctx, lease, status, "The listing was never made.")
+    try:
+        return _create(ctx, lease, market)
+    except MarketplaceRefused as refusal:
+        return _end_unposted(ctx, lease, "declined", ctx.quotable(refusal))
+
+
+def _listed_since_a_backup(task: TaskRow, market: Marketplace) -> str | None:
+    """A restored store can say "never sent" of a task that was. It is too rare to wait on a lookup."""
+    with suppress(MarketplaceError):
+        return market.find(task.id)
+    return None
+
+
+def resolve(ctx: Context, task_id: str, listing_id: str | None) -> None:
+    """Take a person's word for which listing the task became, or (None) that it became none."""
+    with ctx.store.write() as conn:
+        _require_unresolved(tasks.get(conn, task_id, lock=True), listing_id)
+        tasks.wake(conn, task_id, ctx.clock())
+    if (lease := ctx.leases.take(task_id)) is not None:
+        with suppress(LeaseLost):
+            return _resolve(ctx, lease, listing_id)
+    raise WrongState(f"Task {task_id} is being worked on. Try again in half a minute.", code="busy")
+
+
+def _resolve(ctx: Context, lease: Lease, listing_id: str | None) -> None:
+    with ctx.leases.renewing(lease.renew):
+        try:
+            _require_unresolved(lease.task, listing_id)
+            _check_resolution(ctx, lease.task, listing_id)
+        except Exception:
+            with lease.write() as conn:
+                lease.release(conn, lease.task.next_action_at)
+            raise
+        if listing_id is None:
+            _end_unposted(ctx, lease, "cancelled", "A person confirmed that no listing was made.")
+        else:
+            _record_listing(ctx, lease, listing_id)
+
+
+def _require_unresolved(task: TaskRow, listing_id: str | None) -> None:
+    # In a restored store, a task can await an approval that was given long ago.
+    was_approved = task.status == "awaiting_approval" and listing_id is not None
+    if task.listing_id is not None or not (was_approved or task.status in ("posting", "needs_attention")):
+        raise WrongState(f"Task {task.id} is {task.status}, and it is not in doubt whether it was posted.")
+
+
+def _check_resolution(ctx: Context, task: TaskRow, listing_id: str | None) -> None:
+    market = ctx.marketplace_of(task)
+    try:
+        found = market.find(task.id)
+    except MarketplaceError:
+        # A person's word replaces the lookup only once the sweeps have given up on it.
+        if listing_id is None and task.status != "needs_attention":
+            raise
+        found = None
+    if found is None and task.status == "awaiting_approval":
+        raise WrongState(f"Task {task.id} awaits approval, and the marketplace shows no listing for it.")
+    if found is not None and found != listing_id:
+        raise WrongState(f"The marketplace has this task as listing {found}. Use `--listing {found}`.")
+    if listing_id is None and task.last_sent_at is not None and ctx.clock() < task.last_sent_at + IN_FLIGHT:
+        raise WrongState(
+            "The create was sent under five minutes ago and may still land. Try again after that."
+        )
+    if listing_id is not None:
+        with ctx.store.read() as conn:
+            owner = tasks.id_of_listing(conn, task.marketplace, storable(listing_id))
+        if owner is not None:
+            raise WrongState(f"That listing already belongs to task {owner}.")
+        market.read(listing_id)
+
+
+def _proved_unposted(ctx: Context, lease: Lease, market: Marketplace) -> bool:
+    """Look the task up. Unless that proves there is no listing, record what it showed and let go."""
+    if (listing_id := market.find(lease.task.id)) is not None:
+        _record_listing(ctx, lease, listing_id)
+        return False
+    now = ctx.clock()
+    with lease.write() as conn:
+        task = lease.task
+        if now < (task.last_sent_at or now) + IN_FLIGHT:
+            lease.release(conn, now + min(market.terms.poll_every, IN_FLIGHT / 5))
+            return False
+        if market.terms.lookup_is_authoritative:
+            tasks.update(conn, task.id, first_sent_at=None, last_sent_at=None)
+            return True
+        attention = (
+            f"It is not known whether the listing was made, so the money stays held. Look for {task.id} on "
+            f"{task.marketplace}, then run `handoff resolve {task.id} --listing ID` or `--not-posted`."
+        )
+        alert(conn, task.id, now, "needs_attention", attention, about="unknown_listing")
+        lease.release(conn, now + market.terms.poll_every, status="needs_attention", attention=attention)
+    return False
+
+
+def _create(ctx: Context, lease: Lease, market: Marketplace) -> None:
+    now = ctx.clock()
+    with lease.write() as conn:
+        before = lease.task
+        tasks.update(conn, before.id, first_sent_at=before.first_sent_at or now, last_sent_at=now)
+    try:
+        listing_id = market.create(listing_of(before))
+    except (MarketplaceUnavailable, *_REFUSALS):
+        with lease.write() as conn:
+            tasks.update(
+                conn, before.id, first_sent_at=before.first_sent_at, last_sent_at=before.last_sent_at
+            )
+        raise
+    _record_created(ctx, lease, market, listing_id)
+
+
+def _record_created(ctx: Context, lease: Lease, market: Marketplace, listing_id: str) -> None:
+    """A process suspended for longer than `IN_FLIGHT` can make a listing that nobody will follow."""
+    try:
+        _record_listing(ctx, lease, listing_id)
+    except LeaseLost:
+        with ctx.store.write() as conn:
+            task = tasks.get(conn, lease.task.id, lock=True)
+            is_stray = task.listing_id != listing_id if task.listing_id else task.ended_at is not None
+            if is_stray:
+                message = (
+                    f"A stalled process made listing {listing_id} too late, so no money is held for it. "
+                    f"Check on {task.marketplace} that it is closed and has no work waiting."
+                )
+                alert(conn, task.id, ctx.clock(), "needs_attention", message, about=listing_id)
+        if is_stray:
+            with suppress(MarketplaceError):
+                market.stop(listing_id)
+        raise
+
+
+def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
+    now = ctx.clock()
+    with lease.write() as conn:
+        timeline.add(conn, lease.task.id, now, "listed", f"Listed as {listing_id}.")
+        # Due at once: an event may have come before this reply did, and found no task to wake.
+        lease.release(
+            conn, now, listing_id=listing_id, status="open", attention=None, failures=0, approve_by=None
+        )
+
+
+def _leave_for_sweep(ctx: Context, lease: Lease, error: Exception, *, unsent: bool) -> None:
+    now = ctx.clock()
+    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.quotable(error)}"
+    log.warning("Task %s: %s", lease.task.id, warning)
+    sent_at: datetime | None = None if unsent else lease.task.first_sent_at
+    with lease.write() as conn:
+        warnings = [*lease.task.warnings, warning]
+        lease.release(conn, now, first_sent_at=sent_at, last_sent_at=sent_at and now, warnings=warnings)
+
+
+def _end_unposted(
+    ctx: Context, lease: Lease, status: OutcomeStatus, note: str, *, caller_knows: bool = False
+) -> None:
+    with lease.write() as conn:
+        end_without_work(conn, lease.task, status, note, ctx.clock(), deliver=not caller_knows)
+        # Nothing was bought, so the packet may be posted again; after a refusal, under the same key too.
+        kept_key = None if caller_knows else lease.task.idempotency_digest
+        lease.release(conn, None, replayable=False, idempotency_digest=kept_key)

@@ -1,0 +1,69 @@
+"""Reading tasks, as the records that users and adapters see."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from handoff_sdk.core.dossier import Dossier, SubmissionRecord, TimelineEvent
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.records import Judgement, Task
+from handoff_sdk.finance.adjustments import entry_view
+from handoff_sdk.judging.outcomes import is_verified
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import ledger, submissions, tasks, timeline
+from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.store.tasks import TaskRow
+
+
+@cache
+def listing_codec() -> TypeAdapter[Listing]:
+    return TypeAdapter(Listing)
+
+
+def listing_of(task: TaskRow) -> Listing:
+    return listing_codec().validate_python({**task.listing, "quoted_total": task.quote["native_total"]})
+
+
+def story_of(task: TaskRow) -> dict[str, Any]:
+    """What one of the user's own people reads before deciding."""
+    return {name: task.packet[name] for name in ("goal", "ask", "last_verified", "tried", "context")}
+
+
+def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
+    derived = {
+        "replayed": replayed,
+        "cancel_requested": row.cancel_requested_at is not None,
+        "labels": row.packet.get("labels") or {},
+    }
+    return Task.model_validate(vars(row) | derived)
+
+
+def dossier(ctx: Context, task_id: str) -> Dossier:
+    with ctx.store.snapshot() as conn:
+        task = tasks.get(conn, task_id)
+        events = timeline.of_task(conn, task.id)
+        work = submissions.of_task(conn, task.id)
+        entries = ledger.of_task(conn, task.id)
+    return Dossier(
+        task=task_view(task),
+        reason=task.packet.get("reason"),
+        timeline=[TimelineEvent(at=at, kind=kind, detail=detail) for at, kind, detail in events],
+        submissions=[_submission(row) for row in work.values()],
+        ledger=[entry_view(entry) for entry in entries],
+        held_pence=sum(entry.held_pence for entry in entries),
+        paid_pence=sum(entry.paid_pence for entry in entries),
+    )
+
+
+def _submission(row: SubmissionRow) -> SubmissionRecord:
+    judgement = None if row.judgement is None else Judgement.model_validate(row.judgement)
+    derived = {
+        "verdict": judgement and judgement.verdict,
+        "verdict_reason": judgement and judgement.reason,
+        "checks": judgement.checks if judgement else [],
+        "values": judgement.values if judgement else {},
+        "verified": is_verified(row),
+        "awaits_person": row.awaits_person,
+    }
+    return SubmissionRecord.model_validate(vars(row) | derived)

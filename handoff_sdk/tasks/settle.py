@@ -1,0 +1,165 @@
+"""Writing down what the marketplace says: submissions' fates, the books, the outcome and the next visit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.marketplace import Cost, ListingState, SubmissionState, Terms
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.records import Outcome, OutcomeStatus, TaskStatus
+from handoff_sdk.errors import MarketplaceError
+from handoff_sdk.judging import policy
+from handoff_sdk.judging.outcomes import is_verified, outcome_of
+from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.runtime.leases import Lease
+from handoff_sdk.spend import books
+from handoff_sdk.store import deliveries, submissions, tasks, timeline, waits
+from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.store.tasks import TaskRow
+
+#: How soon to look again while a decision or a judgement is under way.
+SOON = timedelta(seconds=30)
+
+
+def conclude(
+    ctx: Context, lease: Lease, terms: Terms, state: ListingState, errors: Sequence[MarketplaceError]
+) -> None:
+    now = ctx.clock()
+    with lease.write() as conn:
+        task = lease.task
+        reported = {sent.id: sent.state for sent in state.submissions}
+        rows = [
+            _record_state(conn, row, reported.get(row.id), now)
+            for row in submissions.of_task(conn, task.id).values()
+        ]
+        unsettled = [row for row in rows if row.state == "pending" or _unjudged(row)]
+        work_is_over = not state.open and not unsettled
+        final = state.final and work_is_over and all(row.state != "disputed" for row in rows)
+        paid_pence = _settle(conn, task, state.charged, final=final, now=now)
+        for row in unsettled:
+            _chase(conn, row, now, ctx.quotable(errors[0]) if errors else None)
+
+        attention = ctx.quotable(state.attention) if state.attention else None
+        if attention:
+            alert(conn, task.id, now, "needs_attention", attention, about=attention)
+        elif refusal := next((row.refusal for row in unsettled if row.refusal), None):
+            attention = f"The marketplace would not take a decision. See `handoff review`. {refusal}"
+        if task.ended_at is None and work_is_over:
+            end(conn, task, outcome_of(task, rows, paid_pence=paid_pence, now=now))
+        elif task.ended_at is None:
+            tasks.update(conn, task.id, status=_status(unsettled, attention))
+        lease.release(
+            conn,
+            None if final else _next_visit(task, unsettled, terms, now, hurry=bool(errors)),
+            decide_by=min((row.decide_by for row in unsettled), default=None),
+            attention=attention,
+            failures=0,
+        )
+
+
+def end_without_work(
+    conn: Connection, task: TaskRow, status: OutcomeStatus, note: str, now: datetime, *, deliver: bool
+) -> None:
+    """End a task that has no listing, and release its hold."""
+    books.settle(conn, task, Cost(), final=True, now=now)
+    nothing = outcome_of(task, [], paid_pence=0, now=now)
+    end(conn, task, nothing.model_copy(update={"status": status, "note": note}), deliver=deliver)
+
+
+def end(conn: Connection, task: TaskRow, outcome: Outcome, *, deliver: bool = True) -> None:
+    """Write the outcome, and queue it for handlers and paused runs."""
+    waits.wake(conn, task.id, outcome.ended_at)
+    if deliver:
+        deliveries.add(conn, task.id, task.key, outcome.ended_at)
+    stored = outcome.model_dump(mode="json")
+    tasks.update(
+        conn, outcome.id, status=outcome.status, outcome=stored, ended_at=outcome.ended_at, attention=None
+    )
+    timeline.add(
+        conn, outcome.id, outcome.ended_at, "ended", f"Ended {outcome.status}. {outcome.note or ''}".strip()
+    )
+
+
+def _unjudged(row: SubmissionRow) -> bool:
+    return row.judgement is None and row.state != "withdrawn"
+
+
+def _record_state(
+    conn: Connection, row: SubmissionRow, reported: SubmissionState | None, now: datetime
+) -> SubmissionRow:
+    state = reported or ("withdrawn" if row.state == "pending" else row.state)
+    if state == "paid" and row.state in ("disputed", "rejected", "overturned"):
+        state = "overturned"
+    if state == row.state:
+        return row
+    row = replace(
+        row,
+        state=state,
+        disputed_at=row.disputed_at or (now if state == "disputed" else None),
+        paid_at=row.paid_at or (now if state in ("paid", "overturned") else None),
+        closed_at=row.closed_at or (now if state in ("paid", "overturned", "rejected") else None),
+    )
+    submissions.update(
+        conn,
+        row.task_id,
+        row.id,
+        state=state,
+        disputed_at=row.disputed_at,
+        paid_at=row.paid_at,
+        closed_at=row.closed_at,
+    )
+    timeline.add(conn, row.task_id, now, state, f"The marketplace shows submission {row.id} as {state}.")
+    if state in ("paid", "overturned") and not is_verified(row):
+        why = (
+            "after a lost dispute"
+            if state == "overturned"
+            else "without passing checks or a person's approval"
+        )
+        alert(conn, row.task_id, now, "paid_unverified", f"Submission {row.id} was paid {why}.", about=row.id)
+    return row
+
+
+def _settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> int:
+    paid, held = books.settle(conn, task, charged, final=final, now=now).paid_pence, task.quote["total_pence"]
+    if paid > held:
+        message = (
+            f"The marketplace charged {format_pence(paid)}, above the {format_pence(held)} that was held."
+        )
+        alert(conn, task.id, now, "overcharged", message, about=str(paid))
+    return paid
+
+
+def _chase(conn: Connection, row: SubmissionRow, now: datetime, error: str | None) -> None:
+    """Tell people about a submission that will pay itself if nobody acts."""
+    when = f"{row.decide_by:%Y-%m-%d %H:%M} UTC"
+    if row.decision is not None and error is not None:
+        message = (
+            f"The decision on submission {row.id} could not be delivered, and will be tried again. {error}"
+        )
+        alert(conn, row.task_id, now, "decision_undelivered", message, about=row.id)
+    elif row.awaits_person and now >= policy.remind_at(row.submitted_at, row.decide_by):
+        message = f"Submission {row.id} is still unreviewed, and will be decided without a person at {when}."
+        alert(conn, row.task_id, now, "decide_by_near", message, about=row.id)
+    elif row.awaits_person:
+        message = f"Submission {row.id} needs a review by {when}. Run `handoff review`."
+        alert(conn, row.task_id, now, "review_waiting", message, about=row.id)
+
+
+def _status(unsettled: Iterable[SubmissionRow], attention: str | None) -> TaskStatus:
+    if attention:
+        return "needs_attention"
+    return "in_review" if unsettled else "open"
+
+
+def _next_visit(
+    task: TaskRow, unsettled: Sequence[SubmissionRow], terms: Terms, now: datetime, *, hurry: bool
+) -> datetime:
+    under_way = hurry or any(not row.awaits_person for row in unsettled)
+    moments = [task.deadline]
+    for row in unsettled:
+        moments += [policy.remind_at(row.submitted_at, row.decide_by), row.decide_by]
+    poll = now + (min(terms.poll_every, SOON) if under_way else terms.poll_every)
+    return min([poll, *(moment for moment in moments if moment > now)])
