@@ -165,5 +165,5 @@ def _clock(ctx: Context, name: str) -> Iterator[Diagnosis]:
 
 
 def _sweeper(ctx: Context, name: str) -> Iterator[Diagnosis]:
-    found = health.pulse(ctx, name)
+    found = health.heartbeat(ctx, name)
     yield Diagnosis("sweeper", "problem" if found.overdue else "ok", str(found))

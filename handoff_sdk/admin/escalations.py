@@ -14,7 +14,7 @@ from handoff_sdk.store import caps, climbs
 
 def record(ctx: Context, key: str, note: ClimbNote) -> None:
     # A user's own error class chooses its code, so even that is checked for secrets.
-    columns = asdict(note) | {"reason": ctx.quotable(note.reason)}
+    columns = asdict(note) | {"reason": ctx.sanitize(note.reason)}
     with ctx.store.write() as conn:
         climbs.add(conn, key=key, month=_this_month(ctx, conn, key), at=ctx.clock(), **columns)
 

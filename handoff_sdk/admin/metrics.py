@@ -40,7 +40,7 @@ def metrics(ctx: Context) -> str:
         ]
     families = [_gauge(name, meaning, [({}, value)]) for name, meaning, value in plain]
     ages = [
-        ({"marketplace": name}, _seconds(health.pulse(ctx, name).swept_at, now))
+        ({"marketplace": name}, _seconds(health.heartbeat(ctx, name).swept_at, now))
         for name in ctx.marketplace_names
     ]
     families.append(_gauge("sweep_age_seconds", "Since the last sweep.", ages))

@@ -18,7 +18,7 @@ _ACTIVE = re.compile(
 _DOT_IN_HOST = re.compile(r"(?<=\w)[.\u3002\uff0e\uff61](?=[^\W\d]{2}|\d+\.\d)")
 
 
-def inert_in_chat(text: str) -> str:
+def escape_for_chat(text: str) -> str:
     """One line with no mention, link or markup, but for the quotes around a `handoff` command."""
     line = _DOT_IN_HOST.sub("[.]", one_line(text, _MAX_CHARS))
     return _ACTIVE.sub(lambda found: found["command"] or chr(ord(found[0]) + _FULL_WIDTH), line)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 @app.command()
@@ -101,7 +101,7 @@ def _post_leaky_packet(client: "HandoffClient", page: Page) -> "Task":
 
 def _pay_good_work(client: "HandoffClient", market: "SandboxMarket", task: "Task", page: Page) -> "Outcome":
     market.submit(task.id, text="Open 8 to 4, Monday to Saturday.", files=[("front.jpg", _picture())])
-    outcome = client.wait(task.id, timeout=_PATIENCE_SECONDS)
+    outcome = client.wait(task.id, timeout=_TIMEOUT_SECONDS)
     add_outcome(page.heading("2. A simulated worker sends a picture and the hours"), outcome)
     return outcome
 
@@ -109,7 +109,7 @@ def _pay_good_work(client: "HandoffClient", market: "SandboxMarket", task: "Task
 def _reject_bad_work(client: "HandoffClient", market: "SandboxMarket", page: Page) -> "Outcome":
     task = client.post(_packet())
     market.submit(task.id, text="I went past and it looked open.")
-    outcome = client.wait(task.id, timeout=_PATIENCE_SECONDS)
+    outcome = client.wait(task.id, timeout=_TIMEOUT_SECONDS)
     add_outcome(page.heading("3. On a second task, a worker sends no photo"), outcome)
     return outcome
 

@@ -9,7 +9,7 @@ import typer
 
 from handoff_sdk.cli.options import load_settings, shared
 from handoff_sdk.cli.output import as_json, write
-from handoff_sdk.core.text import inert, one_line
+from handoff_sdk.core.text import one_line, strip_control_chars
 from handoff_sdk.errors import HandoffError, InvalidInput, SpendRefused
 
 log = logging.getLogger("handoff_sdk")
@@ -29,7 +29,7 @@ def exit_status(error: Exception, args: Sequence[str]) -> int:
         write(as_json({"error": error.to_dict()}))
     else:
         label = "Refused" if isinstance(error, SpendRefused) else "Error"
-        print(f"{label}: {inert(error.message)}", file=sys.stderr)
+        print(f"{label}: {strip_control_chars(error.message)}", file=sys.stderr)
     return 3 if isinstance(error, SpendRefused) else 2 if isinstance(error, InvalidInput) else 1
 
 

@@ -1,4 +1,4 @@
-"""Standard output: one JSON value for programs, or a page for people on which all text is inert."""
+"""Standard output: one JSON value for programs, or a page for people with no control characters in it."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from handoff_sdk.cli.options import shared
-from handoff_sdk.core.text import inert, one_line
+from handoff_sdk.core.text import one_line, strip_control_chars
 from handoff_sdk.errors import HandoffError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Page:
 
     def line(self, text: str = "", style: str = "", *, margin: str = "") -> Self:
         width = max(min(self._console.width, _WIDEST_PROSE) - len(margin), 10)
-        for paragraph in inert(text).split("\n"):
+        for paragraph in strip_control_chars(text).split("\n"):
             parts = textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
             self._lines += [Text.assemble((margin, "dim"), (part, style)) for part in parts or [""]]
         return self

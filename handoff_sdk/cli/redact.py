@@ -8,7 +8,7 @@ import typer
 
 from handoff_sdk.cli.options import load_settings, shared
 from handoff_sdk.cli.output import as_json, write
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import InvalidInput
 
 app = typer.Typer()
@@ -31,7 +31,7 @@ def redact(
     if shared().json:
         write(as_json({"text": redacted.text, "findings": redacted.findings}))
     elif sys.stdout.isatty():
-        write(inert(redacted.text))
+        write(strip_control_chars(redacted.text))
     else:
         # As bytes, so that a pipe gets the same text and line ends whatever the locale.
         sys.stdout.buffer.write(redacted.text.encode(errors="replace"))

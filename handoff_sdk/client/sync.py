@@ -278,7 +278,7 @@ class HandoffClient:
         if task.outcome is not None:
             return task.outcome
         webhooks.wake_tasks(self._ctx)
-        advance.visit_if_ours(self._ctx, task_id, task.marketplace)
+        advance.advance_if_ours(self._ctx, task_id, task.marketplace)
         return self.get(task_id).outcome
 
 

@@ -39,7 +39,7 @@ def load_app(client: object, ctx: Context) -> None:
     try:
         ctx.app.call(pkgutil.resolve_name(name), client)
     except Exception as error:
-        cause = ctx.quotable(f"{type(error).__name__}: {error}")
+        cause = ctx.sanitize(f"{type(error).__name__}: {error}")
         raise InvalidSettings(
             f"Cannot load the app {name!r}, a function that takes the client. Until it loads, "
             f"outcomes wait and custom checks are unsure. {cause}",

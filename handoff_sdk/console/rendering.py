@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from handoff_sdk.core.money import format_pence
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 
 #: A redirect names one of these, so that a link cannot put words in the console's mouth.
 CONFIRMATIONS = {
@@ -52,7 +52,7 @@ def _words(name: str) -> str:
 
 def _inert(value: object) -> object:
     """Escaping stops markup, but not the marks that hide or reorder what a reviewer reads."""
-    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return strip_control_chars(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 TEMPLATES = Environment(

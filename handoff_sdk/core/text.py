@@ -14,12 +14,12 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def inert(text: str) -> str:
+def strip_control_chars(text: str) -> str:
     """Without anything that a terminal would act on."""
     return _ACTIVE.sub("\ufffd", _INVISIBLE.sub("", text.replace("\r\n", "\n")))
 
 
 def one_line(text: str, limit: int = 500) -> str:
     """Inert, and unable to pass for a second line of a log."""
-    line = " ".join(inert(text).split())
+    line = " ".join(strip_control_chars(text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

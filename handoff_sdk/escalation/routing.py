@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from handoff_sdk.core.packet import Handoff
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.escalation.failures import Need, ToolError, check_need
 
 Recipient = Literal["marketplace", "on_call", "reviewer", "requester"]
@@ -28,7 +28,9 @@ def route(need: Need) -> Recipient:
 
 def excerpt(text: object, limit: int = _MAX_ERROR_CHARS) -> str:
     """Cut between words, because the redactor would not know half of a credential."""
-    return textwrap.shorten(inert(str(text)[: 10 * limit]), limit, placeholder=" …", break_on_hyphens=False)
+    return textwrap.shorten(
+        strip_control_chars(str(text)[: 10 * limit]), limit, placeholder=" …", break_on_hyphens=False
+    )
 
 
 def packet_for(

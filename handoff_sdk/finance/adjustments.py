@@ -29,7 +29,7 @@ def adjust(
         raise InvalidInput("A correction needs a reason and a name.")
     if len(why) > MAX_WHY_CHARS:
         raise InvalidInput(f"A reason may have at most {MAX_WHY_CHARS} characters.")
-    note, actor, sign = ctx.quotable(why), one_line(ctx.quotable(by), 100), -1 if credit else 1
+    note, actor, sign = ctx.sanitize(why), one_line(ctx.sanitize(by), 100), -1 if credit else 1
 
     with ctx.store.write() as conn:
         task = tasks.get(conn, task_id, lock=True)

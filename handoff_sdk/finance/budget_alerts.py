@@ -6,7 +6,7 @@ from handoff_sdk.core.money import format_pence
 from handoff_sdk.runtime.alerts import alert, was_raised
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books
-from handoff_sdk.spend.limits import Budget, Standing, levels_reached
+from handoff_sdk.spend.limits import Budget, BudgetUsage, levels_reached
 
 
 def announce_book(ctx: Context, key: str, simulated: bool, month: str | None = None) -> None:
@@ -14,19 +14,19 @@ def announce_book(ctx: Context, key: str, simulated: bool, month: str | None = N
     starter = simulated and key == "default" and ctx.budget(key).has_starter_caps
     budget = Budget(key, simulated, has_starter_caps=starter)
     with ctx.store.write() as conn:
-        announce_levels(conn, books.standing(conn, budget, ctx.clock(), month=month, lock=True))
+        announce_levels(conn, books.budget_usage(conn, budget, ctx.clock(), month=month, lock=True))
 
 
-def announce_levels(conn: Connection, standing: Standing, *, added_pence: int = 0) -> None:
+def announce_levels(conn: Connection, usage: BudgetUsage, *, added_pence: int = 0) -> None:
     """Every level reached and not yet announced, so that none is lost to a crash."""
-    book = standing.book
+    book = usage.book
     budgets = [
-        (book.key, f"Budget {book.key}", standing.caps.monthly_cap_pence, standing.total.used_pence),
+        (book.key, f"Budget {book.key}", usage.caps.monthly_cap_pence, usage.total.used_pence),
         (
-            standing.overall.key,
+            usage.overall.key,
             "The overall budget",
-            standing.overall.monthly_cap_pence,
-            standing.all_keys_pence,
+            usage.overall.monthly_cap_pence,
+            usage.all_keys_pence,
         ),
     ]
     for key, name, cap, before in budgets:
@@ -40,21 +40,21 @@ def announce_levels(conn: Connection, standing: Standing, *, added_pence: int = 
                 f"{name} has reached {percent}% of its cap for {book.month}: {format_pence(used)} of "
                 f"{format_pence(cap or 0)} is paid or held{' (simulated)' * book.simulated}."
             )
-            alert(conn, None, standing.now, "budget_level", message, about=f"{cause} {percent}")
+            alert(conn, None, usage.now, "budget_level", message, about=f"{cause} {percent}")
 
 
-def announce_refusal(conn: Connection, standing: Standing, code: str) -> None:
+def announce_refusal(conn: Connection, usage: BudgetUsage, code: str) -> None:
     """A month is rarely spent to the penny, so the first refusal is what shows that it has run out."""
-    book = standing.book
-    announce_levels(conn, standing)
-    said_at_100 = standing.total.used_pence > 0 and not standing.remaining_pence
+    book = usage.book
+    announce_levels(conn, usage)
+    said_at_100 = usage.total.used_pence > 0 and not usage.remaining_pence
     if code in ("monthly_cap", "overall_cap") and not said_at_100:
         cap = code.replace("_", " ")
         message = f"Budget {book.key} is being refused by the {cap}{' (simulated)' * book.simulated}."
         alert(
             conn,
             None,
-            standing.now,
+            usage.now,
             "budget_refusing",
             message,
             about=f"{book.simulated} {book.month} {book.key} {code}",

@@ -13,7 +13,7 @@ from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books
-from handoff_sdk.spend.limits import Standing
+from handoff_sdk.spend.limits import BudgetUsage
 from handoff_sdk.spend.months import check_month, check_time_zone
 from handoff_sdk.store import caps, usage
 from handoff_sdk.store.schema import OVERALL
@@ -25,12 +25,12 @@ MAX_TASKS_PER_HOUR = 1_000_000
 
 
 def spend(ctx: Context, key: str, month: str | None) -> Spend:
-    return _as_spend(_standing(ctx, key, month))
+    return _as_spend(_usage(ctx, key, month))
 
 
 def overall(ctx: Context, month: str | None) -> Spend:
     """All keys together, in the books of the settings' key."""
-    ours = _standing(ctx, ctx.settings.key, month)
+    ours = _usage(ctx, ctx.settings.key, month)
     with ctx.store.read() as conn:
         total = usage.all_keys(conn, ours.book.simulated, ours.book.month)
     return _as_spend(replace(ours, caps=ours.overall, total=total))
@@ -70,7 +70,7 @@ def set_frozen(ctx: Context, key: str, frozen: bool, *, by: str, why: str) -> No
 
 
 def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: str) -> list[CapChange]:
-    by, why, made = one_line(by, 100), ctx.quotable(why), []
+    by, why, made = one_line(by, 100), ctx.sanitize(why), []
     with ctx.store.write() as conn:
         for key, limits in sorted(wanted.items()):
             _, before = caps.read(conn, key, lock=True)
@@ -105,27 +105,27 @@ def _checked(name: str, value: Any) -> Any:
     return require_pence(value, name)
 
 
-def _standing(ctx: Context, key: str, month: str | None) -> Standing:
+def _usage(ctx: Context, key: str, month: str | None) -> BudgetUsage:
     budget, month = ctx.budget(key), None if month is None else check_month(month)
     with ctx.store.read() as conn:
-        return books.standing(conn, budget, ctx.clock(), month=month)
+        return books.budget_usage(conn, budget, ctx.clock(), month=month)
 
 
-def _as_spend(standing: Standing) -> Spend:
-    limits = standing.caps
+def _as_spend(usage: BudgetUsage) -> Spend:
+    limits = usage.caps
     return Spend(
         key=limits.key,
-        month=standing.book.month,
-        simulated=standing.book.simulated,
+        month=usage.book.month,
+        simulated=usage.book.simulated,
         per_task_cap_pence=limits.per_task_cap_pence,
         monthly_cap_pence=limits.monthly_cap_pence,
         daily_cap_pence=limits.daily_cap_pence,
         tasks_per_hour=limits.tasks_per_hour,
         approval_above_pence=limits.approval_above_pence,
-        frozen=limits.frozen or standing.overall.frozen,
-        reserved_pence=standing.total.held_pence,
-        settled_pence=standing.total.paid_pence,
-        remaining_pence=standing.remaining_pence,
-        time_zone=standing.time_zone,
-        resets_at=standing.resets_at,
+        frozen=limits.frozen or usage.overall.frozen,
+        reserved_pence=usage.total.held_pence,
+        settled_pence=usage.total.paid_pence,
+        remaining_pence=usage.remaining_pence,
+        time_zone=usage.time_zone,
+        resets_at=usage.resets_at,
     )

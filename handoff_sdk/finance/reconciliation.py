@@ -124,4 +124,4 @@ class _Comparison:
             return None
 
     def _skip(self, what: str, cause: object) -> None:
-        self._unchecked.append(f"{what} {self._ctx.quotable(cause)} Run `handoff doctor`.")
+        self._unchecked.append(f"{what} {self._ctx.sanitize(cause)} Run `handoff doctor`.")

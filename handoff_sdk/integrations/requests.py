@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.records import Outcome, Task
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import HandoffError, InvalidInput, MarketplaceRefused, SpendRefused
 
 UNTRUSTED = (
@@ -66,7 +66,7 @@ def outcome_for_model(outcome: Outcome) -> dict[str, Any]:
 
 def _inert(value: Any) -> Any:
     if isinstance(value, dict):
-        return {inert(name): _inert(item) for name, item in value.items()}
+        return {strip_control_chars(name): _inert(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_inert(item) for item in value]
-    return inert(value) if isinstance(value, str) else value
+    return strip_control_chars(value) if isinstance(value, str) else value

@@ -11,7 +11,7 @@ from datetime import datetime
 from PIL import ExifTags, Image, ImageOps
 
 from handoff_sdk.judging import exif, extras
-from handoff_sdk.judging.likeness import Likeness
+from handoff_sdk.judging.perceptual_hash import PerceptualHash
 
 MAX_CAMERA_PIXELS = 80_000_000
 #: For formats other than JPEG and HEIC, in which a tiny file can unpack to gigabytes.
@@ -36,7 +36,7 @@ class CannotTell(Exception):
 @dataclass(frozen=True)
 class Picture:
     shorter_side_px: int
-    likeness: Likeness
+    perceptual_hash: PerceptualHash
     position: exif.Position | None
     taken_at: datetime | None
     #: Upright, reduced and compressed, so that thirty of them weigh little.
@@ -68,7 +68,7 @@ def decode(content: bytes) -> Picture | None:
     except _BROKEN:
         return None
     ImageOps.exif_transpose(small, in_place=True)
-    return Picture(min(size), Likeness.of(small), position, taken_at, _jpeg(small))
+    return Picture(min(size), PerceptualHash.of(small), position, taken_at, _jpeg(small))
 
 
 def _decode_heif(content: bytes) -> Picture:
@@ -93,7 +93,9 @@ def _decode_heif(content: bytes) -> Picture:
         raise CannotTell(_UNREADABLE) from None
     small.info["exif"] = heif.info.get("exif") or b""
     tags = _tags(small.getexif)
-    return Picture(min(heif.size), Likeness.of(small), exif.position(tags), exif.taken_at(tags), _jpeg(small))
+    return Picture(
+        min(heif.size), PerceptualHash.of(small), exif.position(tags), exif.taken_at(tags), _jpeg(small)
+    )
 
 
 def _limit(size: tuple[int, int], max_pixels: int) -> None:

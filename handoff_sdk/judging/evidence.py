@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from handoff_sdk.judging.likeness import Likeness
+from handoff_sdk.judging.perceptual_hash import PerceptualHash
 
 MAX_FILES = 30
 MAX_FILE_BYTES = 30_000_000
@@ -20,7 +20,7 @@ class EvidenceFile:
     problem: str | None = None
 
 
-def no_history(_likeness: Likeness) -> bool:
+def no_history(_perceptual_hash: PerceptualHash) -> bool:
     return False
 
 
@@ -30,4 +30,4 @@ class Evidence:
     files: tuple[EvidenceFile, ...]
     posted_at: datetime
     #: Whether a picture was sent earlier for another task. Without a store, none was.
-    seen_before: Callable[[Likeness], bool] = field(default=no_history, repr=False, kw_only=True)
+    seen_before: Callable[[PerceptualHash], bool] = field(default=no_history, repr=False, kw_only=True)

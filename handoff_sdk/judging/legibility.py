@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from handoff_sdk.checks import LegibleText
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging import extras, ocr, phrases
-from handoff_sdk.judging.album import album_of
+from handoff_sdk.judging.decoded_photos import decode_photos
 from handoff_sdk.judging.decoding import WORKING_SIDE_PX, Picture
 from handoff_sdk.judging.evidence import Evidence
 from handoff_sdk.judging.photos import nothing_to_see
@@ -25,13 +25,13 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
         values: dict[str, str] = {spec.type: _text(lines)[:MAX_VALUE_CHARS]} if lines else {}
         return CheckResult(type=spec.type, verdict=verdict, reason=reason, values=values)
 
-    album = album_of(evidence)
-    if not album.pictures:
-        return nothing_to_see(spec, album)
+    photos = decode_photos(evidence)
+    if not photos.pictures:
+        return nothing_to_see(spec, photos)
     if not _can_read():
         return result("unsure", "Text in photos cannot be read here, so a person must look.")
     best: list[ocr.Line] = []
-    for lines in _readings(album.pictures):
+    for lines in _readings(photos.pictures):
         if spec.contains is None:
             if any(map(_is_clear, lines)):
                 return result("pass", "Text can be read in a photo.", lines)
@@ -42,8 +42,8 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
         return result("unsure", f'A photo shows clear text, but not "{spec.contains}".', best)
     if best:
         return result("unsure", "A photo seems to show text, but too little is clear.", best)
-    if album.doubts:
-        return result("unsure", album.doubts[0])
+    if photos.doubts:
+        return result("unsure", photos.doubts[0])
     return result("fail", "No text can be read in any photo. It should be close, sharp and well lit.")
 
 

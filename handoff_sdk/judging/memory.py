@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 #: Past this, memory gives way to time: a stalled download must not hold up other submissions.
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 _M_MMAP_THRESHOLD = -3
 _LARGE_BLOCK_BYTES = 2**20
 _turn = threading.Lock()
@@ -30,7 +30,7 @@ def one_large_file() -> Iterator[None]:
 def _take_turn() -> bool:
     """Patience runs from the start of the holder's turn, so a stall is not waited for at every file."""
     global _turn_began
-    left = _turn_began + _PATIENCE_SECONDS - time.monotonic()
+    left = _turn_began + _TIMEOUT_SECONDS - time.monotonic()
     has_turn = _turn.acquire(timeout=max(left, 0))
     if has_turn:
         _turn_began = time.monotonic()

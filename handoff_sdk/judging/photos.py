@@ -5,28 +5,28 @@ from datetime import UTC, datetime, timedelta
 
 from handoff_sdk.checks import Check, NotReused, Photos, TakenAfterPosting, TakenNear
 from handoff_sdk.core.records import CheckResult, Verdict
-from handoff_sdk.judging.album import Album, album_of
+from handoff_sdk.judging.decoded_photos import DecodedPhotos, decode_photos
 from handoff_sdk.judging.decoding import Picture
 from handoff_sdk.judging.evidence import Evidence, no_history
-from handoff_sdk.judging.likeness import Likeness
+from handoff_sdk.judging.perceptual_hash import PerceptualHash
 
 CLOCK_ERROR = timedelta(minutes=10)
 _FURTHEST_BEHIND_UTC = timedelta(hours=12)
 
 
 def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
-    album = album_of(evidence)
-    different: list[Likeness] = []
-    for picture in album.pictures:
+    photos = decode_photos(evidence)
+    different: list[PerceptualHash] = []
+    for picture in photos.pictures:
         if picture.shorter_side_px >= spec.min_side_px and not any(
-            map(picture.likeness.is_copy_of, different)
+            map(picture.perceptual_hash.is_copy_of, different)
         ):
-            different.append(picture.likeness)
+            different.append(picture.perceptual_hash)
     count = len(different)
     if count >= spec.min:
         return CheckResult(type=spec.type, verdict="pass", reason=f"Photos sent: {count}.")
-    if album.doubts:
-        return CheckResult(type=spec.type, verdict="unsure", reason=album.doubts[0])
+    if photos.doubts:
+        return CheckResult(type=spec.type, verdict="unsure", reason=photos.doubts[0])
     reason = (
         f"The listing asks for {spec.min} photo{'s' * (spec.min > 1)}, and {count or 'none'} counted. "
         f"Each must be a different picture, at least {spec.min_side_px} pixels on its shorter side."
@@ -49,7 +49,7 @@ def judge_taken_near(spec: TakenNear, evidence: Evidence) -> CheckResult:
         "fail": f"A photo was taken more than {spec.metres:,.0f} metres from the place.",
         "unsure": "A photo does not record where it was taken, or not closely enough.",
     }
-    return _by_metadata(spec, album_of(evidence), verdict, reasons)
+    return _by_metadata(spec, decode_photos(evidence), verdict, reasons)
 
 
 def judge_taken_after_posting(spec: TakenAfterPosting, evidence: Evidence) -> CheckResult:
@@ -63,25 +63,25 @@ def judge_taken_after_posting(spec: TakenAfterPosting, evidence: Evidence) -> Ch
         "fail": "A photo is dated before the task was posted.",
         "unsure": "A photo does not record when it was taken.",
     }
-    return _by_metadata(spec, album_of(evidence), verdict, reasons)
+    return _by_metadata(spec, decode_photos(evidence), verdict, reasons)
 
 
 def judge_not_reused(spec: NotReused, evidence: Evidence) -> CheckResult:
-    album = album_of(evidence)
-    if any(evidence.seen_before(picture.likeness) for picture in album.pictures):
+    photos = decode_photos(evidence)
+    if any(evidence.seen_before(picture.perceptual_hash) for picture in photos.pictures):
         return CheckResult(
             type=spec.type, verdict="fail", reason="A photo was already sent for another task."
         )
-    if album.doubts or not album.pictures:
-        return nothing_to_see(spec, album)
+    if photos.doubts or not photos.pictures:
+        return nothing_to_see(spec, photos)
     if evidence.seen_before is no_history:
         return CheckResult(type=spec.type, verdict="pass", reason="A trial is not compared with other tasks.")
     return CheckResult(type=spec.type, verdict="pass", reason="No photo has been seen before.")
 
 
-def nothing_to_see(spec: Check, album: Album) -> CheckResult:
-    if album.doubts:
-        return CheckResult(type=spec.type, verdict="unsure", reason=album.doubts[0])
+def nothing_to_see(spec: Check, photos: DecodedPhotos) -> CheckResult:
+    if photos.doubts:
+        return CheckResult(type=spec.type, verdict="unsure", reason=photos.doubts[0])
     return CheckResult(type=spec.type, verdict="fail", reason="No photo was sent.")
 
 
@@ -92,13 +92,16 @@ def _could_follow(taken_at: datetime, posted_at: datetime) -> bool:
 
 
 def _by_metadata(
-    spec: Check, album: Album, verdict_on: Callable[[Picture], Verdict], reasons: Mapping[Verdict, str]
+    spec: Check,
+    photos: DecodedPhotos,
+    verdict_on: Callable[[Picture], Verdict],
+    reasons: Mapping[Verdict, str],
 ) -> CheckResult:
     """One photo's word is enough, unless another contradicts it."""
-    verdicts = set(map(verdict_on, album.pictures))
+    verdicts = set(map(verdict_on, photos.pictures))
     if {"pass", "fail"} <= verdicts:
         return CheckResult(type=spec.type, verdict="unsure", reason=f"The photos disagree. {reasons['fail']}")
-    if "pass" not in verdicts and (album.doubts or not verdicts):
-        return nothing_to_see(spec, album)
+    if "pass" not in verdicts and (photos.doubts or not verdicts):
+        return nothing_to_see(spec, photos)
     verdict: Verdict = "pass" if "pass" in verdicts else "unsure" if "unsure" in verdicts else "fail"
     return CheckResult(type=spec.type, verdict=verdict, reason=reasons[verdict])

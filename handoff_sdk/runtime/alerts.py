@@ -8,7 +8,7 @@ from functools import partial
 
 from sqlalchemy import Connection, RowMapping
 
-from handoff_sdk.alerts import Broadcast, Channel, channels_of, inert_in_chat
+from handoff_sdk.alerts import Broadcast, Channel, channels_of, escape_for_chat
 from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import IN_HOUSE, Handoff
 from handoff_sdk.core.privacy import redact_message
@@ -98,7 +98,7 @@ def _notice_unswept(ctx: Context) -> None:
     with ctx.store.read() as conn:
         neglected = {name for _, name, simulated in tasks.due(conn, now) if not simulated}
     for name in sorted(neglected - {IN_HOUSE}):
-        found = health.pulse(ctx, name)
+        found = health.heartbeat(ctx, name)
         about = f"{name} since {found.swept_at}"
         with ctx.store.read() as conn:
             if not found.overdue or was_raised(conn, None, "not_swept", about=about):
@@ -137,7 +137,9 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
     """The title and the body."""
     title = f"Handoff: {row['kind'].replace('_', ' ')}"
     if row["task_id"] is None:
-        return title, inert_in_chat(_sparing(row["message"], (), lambda text: ctx.redactor.redact(text).text))
+        return title, escape_for_chat(
+            _sparing(row["message"], (), lambda text: ctx.redactor.redact(text).text)
+        )
     with ctx.store.read() as conn:
         task = tasks.get(conn, row["task_id"])
         submission_ids = list(submissions.of_task(conn, task.id))
@@ -150,9 +152,9 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
     except HandoffError:
         # Somebody must still be told, and the title says of what.
         message = f"The details could not be redacted. Run `handoff status {task.id}`."
-    body = f"Task {task.id}: {inert_in_chat(message)}"
+    body = f"Task {task.id}: {escape_for_chat(message)}"
     if assignee := task.listing.get("assignee"):
-        body += f"\nFor: {inert_in_chat(assignee)}"
+        body += f"\nFor: {escape_for_chat(assignee)}"
     if ctx.settings.console_url:
         body += f"\n{ctx.settings.console_url.rstrip('/')}/tasks/{task.id}"
     return f"{title} (simulated)" if task.simulated else title, body

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def side_by_side(jobs: Sequence[Callable[[], T]], *, at_once: int | None = None) -> list[T]:
+def run_concurrently(jobs: Sequence[Callable[[], T]], *, at_once: int | None = None) -> list[T]:
     """The jobs' results, in order. One at a time uses no thread, which makes a run repeatable."""
     threads = min(len(jobs), at_once or len(jobs))
     if threads <= 1:

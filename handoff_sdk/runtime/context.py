@@ -75,7 +75,7 @@ class Context:
         on_sandbox = simulated and self.settings.marketplace_settings(name).adapter == "sandbox"
         return Budget(key, simulated, has_starter_caps=on_sandbox and key == "default")
 
-    def quotable(self, words: object) -> str:
+    def sanitize(self, words: object) -> str:
         """A marketplace's words, or an error's, made fit for the store and the log."""
         return one_line(self.redactor.redact(str(words), secrets_only=True).text)
 

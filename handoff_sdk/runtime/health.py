@@ -14,7 +14,7 @@ log = logging.getLogger("handoff_sdk")
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Heartbeat:
     swept_at: datetime | None
     overdue: bool
 
@@ -27,21 +27,21 @@ class Pulse:
         return f"{when} Work that nobody judges is paid by default. {fix}"
 
 
-def pulse(ctx: Context, marketplace: str) -> Pulse:
+def heartbeat(ctx: Context, marketplace: str) -> Heartbeat:
     with ctx.store.read() as conn:
         swept_at = heartbeats.last_sweep(conn, marketplace)
     lately = timedelta(minutes=ctx.settings.sweep_overdue_minutes)
-    return Pulse(swept_at, overdue=swept_at is None or ctx.clock() - swept_at > lately)
+    return Heartbeat(swept_at, overdue=swept_at is None or ctx.clock() - swept_at > lately)
 
 
 def is_healthy(ctx: Context) -> bool:
     try:
-        return not any(pulse(ctx, name).overdue for name in ctx.marketplace_names)
+        return not any(heartbeat(ctx, name).overdue for name in ctx.marketplace_names)
     except StoreError:
         return False
 
 
-def unswept(marketplace: str, found: Pulse) -> str:
+def unswept(marketplace: str, found: Heartbeat) -> str:
     return f"No sweeper has run lately for {marketplace}. {found}"
 
 
@@ -50,7 +50,7 @@ def warn_if_unswept(ctx: Context, task: Task) -> Task:
     # Every sweeper sends the alerts of in-house handoffs, so the key's own will do for them.
     name = ctx.settings.marketplace_for(task.key) if task.marketplace == IN_HOUSE else task.marketplace
     try:
-        if task.outcome is not None or not (found := pulse(ctx, name)).overdue:
+        if task.outcome is not None or not (found := heartbeat(ctx, name)).overdue:
             return task
     except StoreError:
         # The task is bought, and its caller must hear so.

@@ -14,9 +14,9 @@ from starlette.routing import Route
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.sandbox.api import SandboxApi, error_response
-from handoff_sdk.sandbox.courier import Courier
 from handoff_sdk.sandbox.market import SandboxMarket
 from handoff_sdk.sandbox.terms import NOTICE
+from handoff_sdk.sandbox.webhook_sender import WebhookSender
 
 __all__ = ["create_app"]
 
@@ -29,7 +29,7 @@ _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsa
 def create_app(market: SandboxMarket, *, webhook_url: str | None = None) -> Starlette:
     """An ASGI app over `market`. With `webhook_url`, events are delivered there while the app runs."""
     api = SandboxApi(market)
-    courier = Courier(market, webhook_url) if webhook_url else None
+    webhook_sender = WebhookSender(market, webhook_url) if webhook_url else None
     pages = Environment(
         loader=PackageLoader("handoff_sdk.sandbox", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -51,7 +51,7 @@ def create_app(market: SandboxMarket, *, webhook_url: str | None = None) -> Star
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
-        with courier.running() if courier else nullcontext():
+        with webhook_sender.running() if webhook_sender else nullcontext():
             yield
 
     routes = [Route("/", board), Route("/api/{route:path}", call_api, methods=["GET", "POST"])]

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import HandoffError, MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
 from handoff_sdk.runtime.context import Context
@@ -97,7 +97,7 @@ class AnswerPage:
                 return _notice(410)
             case MarketplaceRefused() if not _is_our_fault(error):
                 return _notice(403, form.text)
-        log.warning("The answer page told a worker to try again: %s", self._ctx.quotable(error))
+        log.warning("The answer page told a worker to try again: %s", self._ctx.sanitize(error))
         return _notice(503, form.text) if assignment is None else _form(503, assignment, form, _TRY_AGAIN)
 
 
@@ -123,15 +123,15 @@ def _form(
         "form",
         listing=assignment.listing,
         takes_files=assignment.takes_files,
-        questions=list(zip(assignment.questions, map(inert, sent.answers), strict=True)),
-        note=inert(sent.note),
-        problem=inert(problem),
+        questions=list(zip(assignment.questions, map(strip_control_chars, sent.answers), strict=True)),
+        note=strip_control_chars(sent.note),
+        problem=strip_control_chars(problem),
     )
 
 
 def _notice(status_code: int, note: str = "") -> Response:
     heading, advice = _NOTICES[status_code]
-    return _page(status_code, "notice", heading=heading, advice=advice, note=inert(note))
+    return _page(status_code, "notice", heading=heading, advice=advice, note=strip_control_chars(note))
 
 
 def _page(status_code: int, view: str, **values: object) -> Response:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import to_pence
 from handoff_sdk.core.records import Quote
-from handoff_sdk.spend.limits import HOUR, Budget, Standing
+from handoff_sdk.spend.limits import HOUR, Budget, BudgetUsage
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_of
 from handoff_sdk.store import caps, ledger, usage
 from handoff_sdk.store.ledger import Book, Entry
@@ -23,9 +23,9 @@ class Settlement:
     paid_pence: int
 
 
-def standing(
+def budget_usage(
     conn: Connection, budget: Budget, now: datetime, *, month: str | None = None, lock: bool = False
-) -> Standing:
+) -> BudgetUsage:
     key, simulated = budget.key, budget.simulated
     overall, stored = caps.read(conn, key, lock=lock)
     zone = stored.time_zone or DEFAULT_TIME_ZONE
@@ -38,12 +38,12 @@ def standing(
     if stored.tasks_per_hour is not None:
         used["last_hour"] = usage.bought_after(conn, key, simulated, now - HOUR)
     in_force = budget.caps_in_force(stored)
-    return Standing(
+    return BudgetUsage(
         caps=in_force, overall=overall, now=now, book=book, total=ledger.total(conn, book), **used
     )
 
 
-def reserve(conn: Connection, task: TaskRow, quote: Quote, locked: Standing) -> None:
+def reserve(conn: Connection, task: TaskRow, quote: Quote, locked: BudgetUsage) -> None:
     entry = _entry(task, task.created_at, kind="reserve", held_pence=quote.total_pence)
     ledger.append(conn, entry, locked.total)
 

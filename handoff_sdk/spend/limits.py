@@ -36,7 +36,7 @@ class Budget:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class BudgetUsage:
     """A key's limits, and how much of them is used. Use of a limit that is not set is left at nothing."""
 
     caps: Caps
@@ -62,9 +62,9 @@ class Standing:
         return month_bounds(self.book.month, self.time_zone)[1]
 
 
-def refusal(asked_pence: int, packet_cap_pence: int, standing: Standing) -> SpendRefused | None:
-    caps, key = standing.caps, standing.caps.key
-    if stop := freeze_refusal(standing.overall, caps, asked_pence):
+def refusal(asked_pence: int, packet_cap_pence: int, usage: BudgetUsage) -> SpendRefused | None:
+    caps, key = usage.caps, usage.caps.key
+    if stop := freeze_refusal(usage.overall, caps, asked_pence):
         return stop
     cost = f"This task costs {format_pence(asked_pence)} with fees"
     if asked_pence > packet_cap_pence:
@@ -87,19 +87,17 @@ def refusal(asked_pence: int, packet_cap_pence: int, standing: Standing) -> Spen
         return _refuse(
             "per_task_cap", message, key, asked_pence, caps.per_task_cap_pence, caps.per_task_cap_pence
         )
-    for code, holder, period, cap, used in _running_caps(standing):
+    for code, holder, period, cap, used in _running_caps(usage):
         if cap is not None and asked_pence > (left := max(0, cap - used)):
-            resets = (
-                day_bounds(standing.now, standing.time_zone)[1] if period == "daily" else standing.resets_at
-            )
-            day = resets.astimezone(ZoneInfo(standing.time_zone))
+            resets = day_bounds(usage.now, usage.time_zone)[1] if period == "daily" else usage.resets_at
+            day = resets.astimezone(ZoneInfo(usage.time_zone))
             message = (
                 f"{cost}, but {holder} has {format_pence(left)} left of its {period} cap of "
                 f"{format_pence(cap)}. It resets on {day.day} {day:%B %Y}. "
                 "Wait until then, or ask finance to raise the cap."
             )
             return _refuse(code, message, key, asked_pence, cap, left, resets)
-    return pace_refusal(caps, standing.last_hour, asked_pence)
+    return rate_refusal(caps, usage.last_hour, asked_pence)
 
 
 def freeze_refusal(overall: Caps, caps: Caps, asked_pence: int) -> SpendRefused | None:
@@ -109,7 +107,7 @@ def freeze_refusal(overall: Caps, caps: Caps, asked_pence: int) -> SpendRefused 
     return _refuse("frozen", f"Finance has frozen {what}. Ask them to unfreeze it.", caps.key, asked_pence)
 
 
-def pace_refusal(caps: Caps, last_hour: Sequence[datetime], asked_pence: int) -> SpendRefused | None:
+def rate_refusal(caps: Caps, last_hour: Sequence[datetime], asked_pence: int) -> SpendRefused | None:
     limit = caps.tasks_per_hour
     if limit is None or len(last_hour) < limit:
         return None
@@ -132,19 +130,19 @@ def levels_reached(used_pence: int, cap_pence: int | None) -> list[int]:
     return [percent for percent in ALERT_AT_PERCENT if used_pence * 100 >= cap_pence * percent]
 
 
-def _running_caps(standing: Standing) -> Iterator[tuple[str, str, str, int | None, int]]:
+def _running_caps(usage: BudgetUsage) -> Iterator[tuple[str, str, str, int | None, int]]:
     """Longest first, so that nobody is told to wait for a day when the month is spent."""
-    caps, key = standing.caps, f"key {standing.caps.key!r}"
-    yield "monthly_cap", key, "monthly", caps.monthly_cap_pence, standing.total.used_pence
+    caps, key = usage.caps, f"key {usage.caps.key!r}"
+    yield "monthly_cap", key, "monthly", caps.monthly_cap_pence, usage.total.used_pence
     everyone = "the organisation"
     yield (
         "overall_cap",
         everyone,
         "overall monthly",
-        standing.overall.monthly_cap_pence,
-        standing.all_keys_pence,
+        usage.overall.monthly_cap_pence,
+        usage.all_keys_pence,
     )
-    yield "daily_cap", key, "daily", caps.daily_cap_pence, standing.today_pence
+    yield "daily_cap", key, "daily", caps.daily_cap_pence, usage.today_pence
 
 
 def _refuse(

@@ -257,7 +257,7 @@ evidence = Table(
     Index("handoff_evidence_age", "stored_at"),
 )
 
-likenesses = Table(
+photo_hashes = Table(
     "handoff_likenesses",
     metadata,
     Column("id", Serial, primary_key=True),

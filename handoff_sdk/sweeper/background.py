@@ -9,7 +9,7 @@ from handoff_sdk.sweeper import sweep
 
 _WORKERS = 4
 # A pass that is stuck on a slow check or download is joined by another. Leases keep them apart.
-_PATIENCE_SECONDS = 3.0
+_TIMEOUT_SECONDS = 3.0
 _MOST_AT_ONCE = 3
 
 log = logging.getLogger("handoff_sdk")
@@ -37,7 +37,7 @@ class Sweeper:
             running = [thread for thread in running if thread.is_alive()]
             if len(running) < _MOST_AT_ONCE:
                 running.append(_started(self._run, part))
-            running[-1].join(_PATIENCE_SECONDS)
+            running[-1].join(_TIMEOUT_SECONDS)
             if self._stopping.wait(self._every_seconds):
                 break
         for thread in running:
@@ -48,7 +48,7 @@ class Sweeper:
             part()
         except Exception as error:
             # A sweeper that stopped would let work pay itself.
-            log.error("A sweep failed, and will be repeated. %s", self._ctx.quotable(error))
+            log.error("A sweep failed, and will be repeated. %s", self._ctx.sanitize(error))
 
 
 def _started(target: Callable[[sweep.Part], None], part: sweep.Part) -> threading.Thread:

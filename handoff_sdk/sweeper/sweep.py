@@ -9,14 +9,14 @@ from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import SweepReport
 from handoff_sdk.errors import HandoffError, StoreError
 from handoff_sdk.runtime import alerts
-from handoff_sdk.runtime.concurrency import side_by_side
+from handoff_sdk.runtime.concurrency import run_concurrently
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import heartbeats, tasks
 from handoff_sdk.sweeper import delivery, retention, webhooks
 from handoff_sdk.tasks import in_house
-from handoff_sdk.tasks.advance import Visited, visit
+from handoff_sdk.tasks.advance import Advanced, advance
 
-#: After this many unanswered visits in a row, a marketplace's other tasks wait for the next pass.
+#: After this many unanswered tasks in a row, a marketplace's other tasks wait for the next pass.
 GIVE_UP_AFTER = 3
 # An idle sweeper should not write on every pass.
 _HEARTBEAT_EVERY = timedelta(seconds=30)
@@ -29,12 +29,12 @@ def sweep(ctx: Context, *, workers: int) -> SweepReport:
     """Visit each due task once, most urgent first, and then tell whoever should hear."""
     at_once = 1 if workers == 1 else None
     try:
-        reports = side_by_side(marketplace_parts(ctx, workers), at_once=at_once)
+        reports = run_concurrently(marketplace_parts(ctx, workers), at_once=at_once)
     except StoreError:
         # The fault may be in one row, and must not keep back every alert and outcome.
-        side_by_side(later_parts(ctx), at_once=at_once)
+        run_concurrently(later_parts(ctx), at_once=at_once)
         raise
-    reports += side_by_side(later_parts(ctx), at_once=at_once)
+    reports += run_concurrently(later_parts(ctx), at_once=at_once)
     return SweepReport(
         visited=sum(report.visited for report in reports),
         ended=[task_id for report in reports for task_id in report.ended],
@@ -54,7 +54,9 @@ def marketplace_parts(ctx: Context, workers: int) -> list[Part]:
 def _sweep_in_house(ctx: Context) -> SweepReport:
     with ctx.store.read() as conn:
         due = [task_id for task_id, marketplace, _ in tasks.due(conn, ctx.clock()) if marketplace == IN_HOUSE]
-    return SweepReport(visited=len(due), ended=[task_id for task_id in due if in_house.visit(ctx, task_id)])
+    return SweepReport(
+        visited=len(due), ended=[task_id for task_id in due if in_house.check_deadline(ctx, task_id)]
+    )
 
 
 def later_parts(ctx: Context) -> list[Part]:
@@ -78,7 +80,7 @@ class _Pass:
         self._marketplace = marketplace
         self._waiting: deque[str] = deque()
         self._unanswered = 0
-        self._done: list[Visited] = []
+        self._done: list[Advanced] = []
         self._problems: list[str] = []
 
     def run(self) -> SweepReport:
@@ -87,7 +89,7 @@ class _Pass:
             webhooks.read_inbox(ctx, name)
         except HandoffError as error:
             # The inbox is only a hint, so polling goes on without it.
-            self._problems.append(ctx.quotable(error))
+            self._problems.append(ctx.sanitize(error))
         webhooks.wake_tasks(ctx)
         now = ctx.clock()
         with ctx.store.read() as conn:
@@ -96,7 +98,7 @@ class _Pass:
             with ctx.store.write() as conn:
                 heartbeats.beat(conn, name, now)
         self._waiting += [task_id for task_id, marketplace, _ in due if marketplace == name]
-        side_by_side([self._work] * min(self._workers, len(self._waiting)))
+        run_concurrently([self._work] * min(self._workers, len(self._waiting)))
 
         if self._waiting:
             self._problems.append(
@@ -120,6 +122,6 @@ class _Pass:
                 task_id = self._waiting.popleft()
             except IndexError:
                 return
-            if (done := visit(self._ctx, task_id, workers=self._workers)) is not None:
+            if (done := advance(self._ctx, task_id, workers=self._workers)) is not None:
                 self._done.append(done)
                 self._unanswered = self._unanswered + 1 if done.unreachable else 0

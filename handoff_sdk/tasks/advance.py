@@ -13,7 +13,7 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease, LeaseLost
 from handoff_sdk.store import caps, ledger, tasks, timeline
 from handoff_sdk.tasks import approval, in_house, publish
-from handoff_sdk.tasks.sync import follow
+from handoff_sdk.tasks.sync import sync_listing
 
 FIRST_RETRY = timedelta(seconds=15)
 FAILURES_BEFORE_ALERT = 5
@@ -23,7 +23,7 @@ log = logging.getLogger("handoff_sdk")
 
 
 @dataclass(frozen=True)
-class Visited:
+class Advanced:
     task_id: str
     ended: bool
     problems: list[str]
@@ -31,7 +31,7 @@ class Visited:
     unreachable: bool
 
 
-def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
+def advance(ctx: Context, task_id: str, *, workers: int = 1) -> Advanced | None:
     """None if the task is not due, or someone else has it. Raises only if the store fails."""
     lease = ctx.leases.take(task_id)
     if lease is None:
@@ -44,13 +44,13 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
     with ctx.leases.renewing(lease.renew), suppress(LeaseLost):
         try:
             if lease.task.approve_by is not None:
-                approval.attend(ctx, lease)
+                approval.check_approval(ctx, lease)
             elif lease.task.listing_id is None:
                 if not _wait_if_frozen(ctx, lease):
                     publish.recover(ctx, lease)
             else:
                 problems = [
-                    ctx.quotable(error) for error in follow(ctx, lease, lease.task.listing_id, workers)
+                    ctx.sanitize(error) for error in sync_listing(ctx, lease, lease.task.listing_id, workers)
                 ]
         except LeaseLost:
             raise
@@ -58,11 +58,11 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
             # A bug in one adapter, or one task's data, must not stop the others from being decided.
             words = error if isinstance(error, HandoffError) else f"{type(error).__name__}: {error}"
             problems, unreachable = (
-                [ctx.quotable(words)],
+                [ctx.sanitize(words)],
                 isinstance(error, MarketplaceUnavailable | ReplyLost),
             )
             # A store that is down fails this write too. One that refuses only this task's data does not.
-            _put_off(ctx, lease, problems[0], passing=unreachable or isinstance(error, StoreError))
+            _schedule_retry(ctx, lease, problems[0], passing=unreachable or isinstance(error, StoreError))
     for problem in problems:
         log.warning("Task %s: %s", task_id, problem)
     with ctx.store.read() as conn:
@@ -70,7 +70,7 @@ def visit(ctx: Context, task_id: str, *, workers: int = 1) -> Visited | None:
         used = sum(entry.held_pence + entry.paid_pence for entry in ledger.of_task(conn, task_id))
     if used > lease.task.quote["total_pence"]:
         budget_alerts.announce_book(ctx, lease.task.key, lease.task.simulated, lease.task.month)
-    return Visited(
+    return Advanced(
         task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable and was_healthy
     )
 
@@ -86,15 +86,15 @@ def cancel(ctx: Context, task_id: str) -> None:
             tasks.update(conn, task_id, cancel_requested_at=now)
             timeline.add(conn, task_id, now, "cancel_requested", "Cancellation was asked for.")
         tasks.wake(conn, task_id, now)
-    visit_if_ours(ctx, task.id, task.marketplace)
+    advance_if_ours(ctx, task.id, task.marketplace)
 
 
-def visit_if_ours(ctx: Context, task_id: str, marketplace: str) -> None:
+def advance_if_ours(ctx: Context, task_id: str, marketplace: str) -> None:
     """Act at once where this process has the marketplace; otherwise a sweeper that has it will."""
     if marketplace == IN_HOUSE:
-        in_house.visit(ctx, task_id)
+        in_house.check_deadline(ctx, task_id)
     elif marketplace in ctx.marketplace_names:
-        visit(ctx, task_id)
+        advance(ctx, task_id)
 
 
 def _wait_if_frozen(ctx: Context, lease: Lease) -> bool:
@@ -109,7 +109,7 @@ def _wait_if_frozen(ctx: Context, lease: Lease) -> bool:
     return waits
 
 
-def _put_off(ctx: Context, lease: Lease, problem: str, *, passing: bool) -> None:
+def _schedule_retry(ctx: Context, lease: Lease, problem: str, *, passing: bool) -> None:
     now, task = ctx.clock(), lease.task
     failures = task.failures + 1
     wait = FIRST_RETRY * 2 ** min(task.failures, 5)

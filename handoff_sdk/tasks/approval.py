@@ -29,7 +29,7 @@ def announce(conn: Connection, task: TaskRow, now: datetime, kind: str = "approv
     alert(conn, task.id, now, kind, f"Spending {cost} needs approval by {until}. Run `handoff review`.")
 
 
-def attend(ctx: Context, lease: Lease) -> None:
+def check_approval(ctx: Context, lease: Lease) -> None:
     """A sweep's visit: remind, expire or cancel."""
     now = ctx.clock()
     with lease.write() as conn:
@@ -37,7 +37,7 @@ def attend(ctx: Context, lease: Lease) -> None:
         if task.approve_by is None:
             # A person answered after the lease was taken.
             lease.release(conn, task.next_action_at)
-        elif _lapse(conn, task, task.approve_by, now):
+        elif _expire(conn, task, task.approve_by, now):
             lease.release(conn, None)
         elif now < (reminder := remind_at(task.created_at, task.approve_by)):
             lease.release(conn, reminder)
@@ -70,7 +70,7 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
     now, reason = ctx.clock(), without_secrets({"reason": reason}, ctx.redactor)["reason"]
     with ctx.store.write() as conn:
         task = tasks.get(conn, task_id, lock=True)
-        if task.approve_by is not None and not _lapse(conn, task, task.approve_by, now):
+        if task.approve_by is not None and not _expire(conn, task, task.approve_by, now):
             verb = "Approved" if decision == "accepted" else "Declined"
             timeline.add(conn, task.id, now, "decided", f"{verb} by {reviewer}. {reason}".strip())
             if decision == "rejected":
@@ -90,7 +90,7 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
     return task
 
 
-def _lapse(conn: Connection, task: TaskRow, approve_by: datetime, now: datetime) -> bool:
+def _expire(conn: Connection, task: TaskRow, approve_by: datetime, now: datetime) -> bool:
     """End the task if it is no longer wanted, or its time is up. Whether it did."""
     if task.cancel_requested_at is not None:
         _end(conn, task, "cancelled", "It was cancelled before it was approved.", now)

@@ -17,13 +17,13 @@ from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Judgement
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import InvalidInput, InvalidSettings
-from handoff_sdk.judging.album import album_of
+from handoff_sdk.judging.decoded_photos import decode_photos
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
-from handoff_sdk.judging.likeness import Likeness
+from handoff_sdk.judging.perceptual_hash import PerceptualHash
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.hooks import App
-from handoff_sdk.store import likenesses
+from handoff_sdk.store import photo_hashes
 from handoff_sdk.store.tasks import TaskRow
 
 TOO_MANY_FILES = f"Only the first {MAX_FILES} files were looked at."
@@ -97,11 +97,11 @@ def _find_custom(ctx: Context, spec: Custom) -> Callable[[Evidence], object] | N
     try:
         ctx.app.load()
     except InvalidSettings as error:
-        log.warning("No custom check can run: %s", ctx.quotable(error))
+        log.warning("No custom check can run: %s", ctx.sanitize(error))
         return None
     if spec.name not in ctx.app.checks:
         advice = "Register it in your `app`" if ctx.settings.app else "Set `app` in the settings"
-        log.warning("No custom check is registered as %r. %s.", ctx.quotable(spec.name), advice)
+        log.warning("No custom check is registered as %r. %s.", ctx.sanitize(spec.name), advice)
         return None
     return partial(_call, ctx.app, ctx.app.checks[spec.name], spec.timeout)
 
@@ -122,15 +122,23 @@ async def _cancelled_after(seconds: float, result: Awaitable[object]) -> object:
 
 def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
     """Records the photos before any is looked up, so that of two copies judged at once, one is first."""
-    if pictures := album_of(evidence).pictures:
+    if pictures := decode_photos(evidence).pictures:
         with ctx.store.write() as conn:
-            likenesses.take_turn(conn)
+            photo_hashes.take_turn(conn)
             for picture in pictures:
-                likenesses.add(conn, task.id, task.simulated, picture.likeness.cells, picture.likeness.tones)
+                photo_hashes.add(
+                    conn,
+                    task.id,
+                    task.simulated,
+                    picture.perceptual_hash.cells,
+                    picture.perceptual_hash.tones,
+                )
 
-    def seen_before(likeness: Likeness) -> bool:
+    def seen_before(perceptual_hash: PerceptualHash) -> bool:
         with ctx.store.read() as conn:
-            similar = likenesses.earlier(conn, task.id, task.simulated, likeness.cells, likeness.tone_ranges)
-        return any(likeness.is_copy_of(Likeness(cells)) for cells in similar)
+            similar = photo_hashes.earlier(
+                conn, task.id, task.simulated, perceptual_hash.cells, perceptual_hash.tone_ranges
+            )
+        return any(perceptual_hash.is_copy_of(PerceptualHash(cells)) for cells in similar)
 
     return replace(evidence, seen_before=seen_before)

@@ -8,7 +8,7 @@ from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.records import Judgement
-from handoff_sdk.core.text import inert
+from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused
 from handoff_sdk.judging.policy import Policy, Ruling
 from handoff_sdk.runtime.context import Context
@@ -46,7 +46,7 @@ def decide_and_send(
             market.reject(listing_id, row.id, row.reason or "")
     except MarketplaceRefused as refusal:
         with lease.write() as conn:
-            submissions.update(conn, row.task_id, row.id, refusal=ctx.quotable(refusal))
+            submissions.update(conn, row.task_id, row.id, refusal=ctx.sanitize(refusal))
         raise
     return True
 
@@ -61,7 +61,7 @@ def record(
     *,
     reviewer: str | None = None,
 ) -> None:
-    reason = inert(
+    reason = strip_control_chars(
         redact_message(ruling.reason, Handoff.coerce(task.packet), ctx.redactor, task.private_digests)
     )
     submissions.update(

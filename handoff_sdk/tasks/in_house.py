@@ -15,7 +15,7 @@ from handoff_sdk.judging.outcomes import outcome_of
 from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.spend.limits import HOUR, pace_refusal
+from handoff_sdk.spend.limits import HOUR, rate_refusal
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
 from handoff_sdk.store import caps, tasks, timeline, usage
 from handoff_sdk.store.tasks import TaskRow
@@ -60,7 +60,7 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
         if earlier := already_bought(conn, order, now):
             return earlier, True
         # Counted apart from paid tasks, so that a loop of either kind cannot silence the other.
-        if refusal := pace_refusal(limits, usage.asked_in_house_after(conn, limits.key, now - HOUR), 0):
+        if refusal := rate_refusal(limits, usage.asked_in_house_after(conn, limits.key, now - HOUR), 0):
             raise refusal
         task = TaskRow(
             **order.columns(shown, now),
@@ -80,7 +80,7 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
     return task, False
 
 
-def visit(ctx: Context, task_id: str) -> bool:
+def check_deadline(ctx: Context, task_id: str) -> bool:
     """Remind, expire or cancel. Whether the task ended."""
     now = ctx.clock()
     with ctx.store.write() as conn:

@@ -17,11 +17,11 @@ from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.spend import books, limits
-from handoff_sdk.spend.limits import Standing
+from handoff_sdk.spend.limits import BudgetUsage
 from handoff_sdk.store import refusals, tasks
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house, publish
-from handoff_sdk.tasks.advance import visit
+from handoff_sdk.tasks.advance import advance
 from handoff_sdk.tasks.idempotency import Order, already_bought
 from handoff_sdk.tasks.preview import Plan, make_plan
 from handoff_sdk.tasks.queries import listing_codec, task_view
@@ -69,7 +69,7 @@ def _publish(ctx: Context, task: TaskRow) -> TaskRow:
             publish.publish_new(ctx, lease)
         if isinstance(ctx.marketplace(task.marketplace), Tended):
             # It may be only a draft so far.
-            visit(ctx, task.id)
+            advance(ctx, task.id)
     with ctx.store.read() as conn:
         return tasks.get(conn, task.id)
 
@@ -78,31 +78,31 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
     """Check and hold in one transaction. Returns the task, and whether a rival had just bought it."""
     quote = plan.preview.quote
     with ctx.store.write() as conn:
-        standing = books.standing(conn, order.budget, ctx.clock(), lock=True)
-        now = standing.now
+        usage = books.budget_usage(conn, order.budget, ctx.clock(), lock=True)
+        now = usage.now
         if earlier := already_bought(conn, order, now):
             return earlier, True
-        refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, standing)
+        refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, usage)
         if refusal is None:
-            task = _new_task(ctx, conn, order, plan, standing)
+            task = _new_task(ctx, conn, order, plan, usage)
             tasks.add(conn, task)
-            books.reserve(conn, task, quote, standing)
-            budget_alerts.announce_levels(conn, standing, added_pence=quote.total_pence)
+            books.reserve(conn, task, quote, usage)
+            budget_alerts.announce_levels(conn, usage, added_pence=quote.total_pence)
             if task.approve_by is not None:
                 approval.announce(conn, task, now)
             return task, False
         reason = one_line(order.packet.reason, 200)
         refusals.add(
-            conn, standing.book, at=now, code=refusal.code, asked_pence=quote.total_pence, reason=reason
+            conn, usage.book, at=now, code=refusal.code, asked_pence=quote.total_pence, reason=reason
         )
-        budget_alerts.announce_refusal(conn, standing, refusal.code)
+        budget_alerts.announce_refusal(conn, usage, refusal.code)
     raise refusal
 
 
-def _new_task(ctx: Context, conn: Connection, order: Order, plan: Plan, standing: Standing) -> TaskRow:
-    now = standing.now
+def _new_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage) -> TaskRow:
+    now = usage.now
     start: dict[str, Any]
-    if limits.needs_approval(plan.preview.quote.total_pence, standing.caps):
+    if limits.needs_approval(plan.preview.quote.total_pence, usage.caps):
         until = approval.approve_by(now, plan.listing.deadline)
         start = {"status": "awaiting_approval", "approve_by": until, "next_action_at": remind_at(now, until)}
     else:
@@ -114,7 +114,7 @@ def _new_task(ctx: Context, conn: Connection, order: Order, plan: Plan, standing
         **order.columns(plan.preview, now),
         **start,
         id=plan.listing.reference,
-        month=standing.book.month,
+        month=usage.book.month,
         listing=listing_codec().dump_python(plan.listing, mode="json"),
         on_fail=order.packet.on_fail or ("reject" if order.budget.simulated else "review"),
         checks_altered=plan.checks_altered,

@@ -37,9 +37,9 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
     shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
     try:
         with ctx.store.read() as conn:
-            standing = books.standing(conn, ctx.budget(key), ctx.clock())
-        obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, standing)
-        if obstacle is None and limits.needs_approval(shown.quote.total_pence, standing.caps):
+            usage = books.budget_usage(conn, ctx.budget(key), ctx.clock())
+        obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, usage)
+        if obstacle is None and limits.needs_approval(shown.quote.total_pence, usage.caps):
             shown.warnings.append(
                 "It costs more than the key's approval threshold, so it would wait for a person."
             )

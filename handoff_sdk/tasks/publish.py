@@ -38,7 +38,7 @@ def publish_new(ctx: Context, lease: Lease) -> None:
         try:
             listing_id: str | None = market.create(listing_of(lease.task))
         except _REFUSALS as refusal:
-            _end_unposted(ctx, lease, "declined", ctx.quotable(refusal), caller_knows=True)
+            _end_unposted(ctx, lease, "declined", ctx.sanitize(refusal), caller_knows=True)
             raise
         except Exception as error:
             # Even a bug in an adapter may have struck after the listing was made.
@@ -74,7 +74,7 @@ def recover(ctx: Context, lease: Lease) -> None:
     try:
         return _create(ctx, lease, market)
     except MarketplaceRefused as refusal:
-        return _end_unposted(ctx, lease, "declined", ctx.quotable(refusal))
+        return _end_unposted(ctx, lease, "declined", ctx.sanitize(refusal))
 
 
 def _listed_since_a_backup(task: TaskRow, market: Marketplace) -> str | None:
@@ -213,7 +213,7 @@ def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
 
 def _leave_for_sweep(ctx: Context, lease: Lease, error: Exception, *, unsent: bool) -> None:
     now = ctx.clock()
-    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.quotable(error)}"
+    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.sanitize(error)}"
     log.warning("Task %s: %s", lease.task.id, warning)
     sent_at: datetime | None = None if unsent else lease.task.first_sent_at
     with lease.write() as conn:

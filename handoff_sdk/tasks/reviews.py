@@ -9,7 +9,7 @@ from handoff_sdk.store import submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house
-from handoff_sdk.tasks.advance import visit_if_ours
+from handoff_sdk.tasks.advance import advance_if_ours
 from handoff_sdk.tasks.decide import record
 
 MAX_REASON_CHARS = 1000
@@ -53,7 +53,7 @@ def decide(
         task = approval.decide(ctx, item.task_id, decision, reason, reviewer=one_line(reviewer, 100))
         # The first visit makes the listing, and the second publishes it if it is only a draft.
         for _ in range(2):
-            visit_if_ours(ctx, task.id, task.marketplace)
+            advance_if_ours(ctx, task.id, task.marketplace)
         return None
     return _decide_submission(ctx, item, decision, reason, reviewer)
 
@@ -73,7 +73,7 @@ def _decide_submission(
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
         tasks.wake(conn, task.id, now)
-    visit_if_ours(ctx, task.id, task.marketplace)
+    advance_if_ours(ctx, task.id, task.marketplace)
 
     with ctx.store.read() as conn:
         state = submissions.of_task(conn, task.id)[row.id].state

@@ -24,7 +24,7 @@ from handoff_sdk.store.tasks import TaskRow
 SOON = timedelta(seconds=30)
 
 
-def conclude(
+def settle(
     ctx: Context, lease: Lease, terms: Terms, state: ListingState, errors: Sequence[MarketplaceError]
 ) -> None:
     now = ctx.clock()
@@ -38,11 +38,11 @@ def conclude(
         unsettled = [row for row in rows if row.state == "pending" or _unjudged(row)]
         work_is_over = not state.open and not unsettled
         final = state.final and work_is_over and all(row.state != "disputed" for row in rows)
-        paid_pence = _settle(conn, task, state.charged, final=final, now=now)
+        paid_pence = _update_books(conn, task, state.charged, final=final, now=now)
         for row in unsettled:
-            _chase(conn, row, now, ctx.quotable(errors[0]) if errors else None)
+            _send_reminders(conn, row, now, ctx.sanitize(errors[0]) if errors else None)
 
-        attention = ctx.quotable(state.attention) if state.attention else None
+        attention = ctx.sanitize(state.attention) if state.attention else None
         if attention:
             alert(conn, task.id, now, "needs_attention", attention, about=attention)
         elif refusal := next((row.refusal for row in unsettled if row.refusal), None):
@@ -53,7 +53,7 @@ def conclude(
             tasks.update(conn, task.id, status=_status(unsettled, attention))
         lease.release(
             conn,
-            None if final else _next_visit(task, unsettled, terms, now, hurry=bool(errors)),
+            None if final else _next_sync(task, unsettled, terms, now, hurry=bool(errors)),
             decide_by=min((row.decide_by for row in unsettled), default=None),
             attention=attention,
             failures=0,
@@ -122,7 +122,7 @@ def _record_state(
     return row
 
 
-def _settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> int:
+def _update_books(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> int:
     paid, held = books.settle(conn, task, charged, final=final, now=now).paid_pence, task.quote["total_pence"]
     if paid > held:
         message = (
@@ -132,7 +132,7 @@ def _settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now:
     return paid
 
 
-def _chase(conn: Connection, row: SubmissionRow, now: datetime, error: str | None) -> None:
+def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: str | None) -> None:
     """Tell people about a submission that will pay itself if nobody acts."""
     when = f"{row.decide_by:%Y-%m-%d %H:%M} UTC"
     if row.decision is not None and error is not None:
@@ -154,7 +154,7 @@ def _status(unsettled: Iterable[SubmissionRow], attention: str | None) -> TaskSt
     return "in_review" if unsettled else "open"
 
 
-def _next_visit(
+def _next_sync(
     task: TaskRow, unsettled: Sequence[SubmissionRow], terms: Terms, now: datetime, *, hurry: bool
 ) -> datetime:
     under_way = hurry or any(not row.awaits_person for row in unsettled)

@@ -19,7 +19,7 @@ from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks.checks import TOO_MANY_FILES, run_checks, with_history, with_own_doubts
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
-PATIENCE = timedelta(minutes=30)
+EVIDENCE_TIMEOUT = timedelta(minutes=30)
 _NO_ANSWER = "The worker finished on the marketplace, but no answer reached the answer page."
 
 
@@ -47,7 +47,9 @@ def examine(
     ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow
 ) -> SubmissionRow:
     """The row with its judgement, or as it was if it is worth waiting for the evidence."""
-    can_wait = sent.state == "pending" and ctx.clock() < min(row.decide_by, row.first_seen_at + PATIENCE)
+    can_wait = sent.state == "pending" and ctx.clock() < min(
+        row.decide_by, row.first_seen_at + EVIDENCE_TIMEOUT
+    )
     if can_wait and not sent.ready:
         return row
     if isinstance(market, HostsAnswers):
@@ -56,7 +58,7 @@ def examine(
         work = _fetched(ctx, market, sent, can_wait=can_wait)
     text, files = work or ("", [])
     if sent.unreadable or work is None:
-        judgement = Judgement(verdict="unsure", reason=ctx.quotable(sent.unreadable or _NO_ANSWER))
+        judgement = Judgement(verdict="unsure", reason=ctx.sanitize(sent.unreadable or _NO_ANSWER))
     else:
         judgement = _with_doubts(ctx, _judge(ctx, lease.task, text, files), lease.task, sent)
     found = {
@@ -92,7 +94,7 @@ def _fetched(
 
 def _with_doubts(ctx: Context, judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
     if judgement.verdict == "pass" and sent.doubt:
-        doubt = ctx.quotable(sent.doubt)
+        doubt = ctx.sanitize(sent.doubt)
     elif judgement.verdict == "pass" and not sent.ready:
         doubt = "The marketplace has not finished its own checks."
     else:

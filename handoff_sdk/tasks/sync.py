@@ -6,31 +6,31 @@ from functools import partial
 
 from handoff_sdk.core.marketplace import ListingState, Submission, Tended
 from handoff_sdk.errors import MarketplaceError
-from handoff_sdk.runtime.concurrency import side_by_side
+from handoff_sdk.runtime.concurrency import run_concurrently
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import submissions
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.tasks.decide import decide_and_send
-from handoff_sdk.tasks.settle import conclude
+from handoff_sdk.tasks.settle import settle
 from handoff_sdk.tasks.submissions import examine, register
 
 # Work that keeps arriving is left for the next visit.
 _MAX_ROUNDS = 4
 
 
-def follow(ctx: Context, lease: Lease, listing_id: str, workers: int) -> list[MarketplaceError]:
+def sync_listing(ctx: Context, lease: Lease, listing_id: str, workers: int) -> list[MarketplaceError]:
     """Returns the calls that failed without ending the visit."""
-    visit = _Visit(ctx, lease, listing_id, workers)
+    sync = _Sync(ctx, lease, listing_id, workers)
     for _ in range(_MAX_ROUNDS):
-        state = visit.market.read(listing_id)
-        if not visit.act_on(state):
+        state = sync.market.read(listing_id)
+        if not sync.act_on(state):
             break
-    conclude(ctx, lease, visit.market.terms, state, visit.errors)
-    return visit.errors
+    settle(ctx, lease, sync.market.terms, state, sync.errors)
+    return sync.errors
 
 
-class _Visit:
+class _Sync:
     def __init__(self, ctx: Context, lease: Lease, listing_id: str, workers: int) -> None:
         self._workers = workers
         self.ctx = ctx
@@ -65,7 +65,7 @@ class _Visit:
             # Side by side only when there is judging to do, so that one slow check delays no other worker.
             is_new = any(sent.id not in rows or rows[sent.id].judgement is None for sent in fresh)
             jobs = [partial(self._handle, sent, rows.get(sent.id)) for sent in fresh]
-            side_by_side(jobs, at_once=self._workers if is_new else 1)
+            run_concurrently(jobs, at_once=self._workers if is_new else 1)
         return self._changed
 
     def _handle(self, sent: Submission, row: SubmissionRow | None) -> None:

@@ -20,8 +20,8 @@ from handoff_sdk.errors import (
     ReplyLost,
     UnrecognisedReply,
 )
-from handoff_sdk.transport.pace import Pace
 from handoff_sdk.transport.quiet import unlogged
+from handoff_sdk.transport.rate_limiter import RateLimiter
 from handoff_sdk.transport.reply import Reply
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
@@ -91,8 +91,8 @@ class Transport:
         self._explain = explain
         self._is_quota = is_quota
         self._quiet_until: datetime | None = None
-        self._reads = Pace(reads_per_minute) if reads_per_minute else None
-        self._writes = Pace(writes_per_minute) if writes_per_minute else None
+        self._reads = RateLimiter(reads_per_minute) if reads_per_minute else None
+        self._writes = RateLimiter(writes_per_minute) if writes_per_minute else None
         #: The marketplace's time less ours, by the `Date` of its latest reply.
         self.clock_offset: timedelta | None = None
         try:
@@ -188,8 +188,8 @@ class Transport:
             )
 
     def _wait_for_turn(self, call: _Call) -> None:
-        pace = self._reads if call.method == "GET" else self._writes
-        wait = 0.0 if pace is None else pace.book(self._clock())
+        limiter = self._reads if call.method == "GET" else self._writes
+        wait = 0.0 if limiter is None else limiter.book(self._clock())
         if wait is None:
             raise MarketplaceUnavailable(f"{call.source}: not sent, to stay under its rate limit.")
         if wait:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from handoff_sdk.alerts import channels, inert_in_chat
+from handoff_sdk.alerts import channels, escape_for_chat
 from handoff_sdk.runtime.alerts import alert, send_due
 from handoff_sdk.store import tasks
 from handoff_sdk.testing import Sandbox
@@ -131,7 +131,7 @@ def test_alerts_are_redacted_and_our_commands_survive(box, hooks):
     ],
 )
 def test_strangers_text_is_inert(text, active):
-    assert active not in inert_in_chat(text)
+    assert active not in escape_for_chat(text)
 
 
 def test_a_bad_url_is_named_by_its_place_and_holds_up_no_other(box, hooks, monkeypatch):

@@ -11,7 +11,7 @@ from tests.benchmarks.measure import Figure
 PROCESSES = 32
 TRIES_EACH = 10
 FIT = 200
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def figures(home, url):
@@ -21,13 +21,13 @@ def figures(home, url):
         batches = [shop.reserving(client, TRIES_EACH) for _ in range(PROCESSES)]
         # Forked, since starting this many interpreters would take longer than the race.
         forking = multiprocessing.get_context("fork")
-        start, results = forking.Barrier(PROCESSES + 1, timeout=_PATIENCE_SECONDS), forking.Queue()
+        start, results = forking.Barrier(PROCESSES + 1, timeout=_TIMEOUT_SECONDS), forking.Queue()
         racers = [forking.Process(target=_race, args=[client, each, start, results]) for each in batches]
         for racer in racers:
             racer.start()
         start.wait()
         began = time.perf_counter()
-        endings = sum((results.get(timeout=_PATIENCE_SECONDS) for _ in racers), Counter())
+        endings = sum((results.get(timeout=_TIMEOUT_SECONDS) for _ in racers), Counter())
         seconds = time.perf_counter() - began
         for racer in racers:
             racer.join()

@@ -16,8 +16,8 @@ from sqlalchemy import create_engine
 
 from handoff_sdk import checks
 from handoff_sdk.judging import ocr
-from handoff_sdk.judging.likeness import Likeness
-from handoff_sdk.store import likenesses, schema
+from handoff_sdk.judging.perceptual_hash import PerceptualHash
+from handoff_sdk.store import photo_hashes, schema
 from handoff_sdk.testing import Sandbox
 from tests.judging.test_photos import judged, saved, scene
 from tests.support import NOTE, packet
@@ -43,21 +43,21 @@ def reading():
 
 def reuse():
     dice, photo = random.Random(0), saved(scene().resize((4032, 3024)))
-    ours = Likeness.of(scene())
+    ours = PerceptualHash.of(scene())
     with create_engine("sqlite://").begin() as conn:
-        schema.likenesses.create(conn)
+        schema.photo_hashes.create(conn)
         rows = []
         for number in range(100_000):
             # Bunched around this picture's own brightness, which is the hard case for the index.
             tones = sorted(round(dice.gauss(ours.tones[1], 25)) for _ in range(4))
             row = {"task_id": str(number), "simulated": True, "digest": "", "cells": ours.cells[::-1]}
             rows.append(row | {f"tone_{place}": tone for place, tone in enumerate(tones)})
-        conn.execute(schema.likenesses.insert(), rows)
-        likenesses.add(conn, "ours", True, ours.cells, ours.tones)
+        conn.execute(schema.photo_hashes.insert(), rows)
+        photo_hashes.add(conn, "ours", True, ours.cells, ours.tones)
 
         def look_up():
-            similar = likenesses.earlier(conn, "ours", True, ours.cells, ours.tone_ranges)
-            return any(ours.is_copy_of(Likeness(cells)) for cells in similar)
+            similar = photo_hashes.earlier(conn, "ours", True, ours.cells, ours.tone_ranges)
+            return any(ours.is_copy_of(PerceptualHash(cells)) for cells in similar)
 
         ratio = seconds(look_up, 3) / seconds(lambda: Image.open(io.BytesIO(photo)).load(), 3)
     print(f"a look-up among 100,000: {ratio:.2f} x decoding one 12-megapixel JPEG")

@@ -13,12 +13,12 @@ from functools import partial
 from handoff_sdk.errors import HandoffError, SpendRefused
 from tests.support import packet
 
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 #: Between the calls of a paced worker, so that it leaves the database a processor to recover with.
 PAUSE_SECONDS = 0.05
 
 
-def wait_until(condition, seconds=PATIENCE_SECONDS):
+def wait_until(condition, seconds=TIMEOUT_SECONDS):
     give_up_at = time.monotonic() + seconds
     while not (met := condition()) and time.monotonic() < give_up_at:
         time.sleep(0.005)
@@ -105,7 +105,7 @@ class Worker:
 
     def stop(self):
         self._stop.touch()
-        self.process.join(PATIENCE_SECONDS)
+        self.process.join(TIMEOUT_SECONDS)
         assert self.process.exitcode == 0, f"A worker hung or died, with status {self.process.exitcode}."
 
     def kill(self):

@@ -9,7 +9,7 @@ import pytest
 
 from handoff_sdk import checks
 from handoff_sdk.cli import main
-from handoff_sdk.judging import album, memory
+from handoff_sdk.judging import decoded_photos, memory
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.tasks.checks import with_history
@@ -53,7 +53,7 @@ def test_only_our_own_command_tunes_the_allocator(tmp_path, monkeypatch):
 
 def test_a_stalled_turn_is_not_waited_for_again(monkeypatch):
     with memory.one_large_file(), monkeypatch.context() as patch:
-        patch.setattr(memory, "_turn_began", memory._turn_began - memory._PATIENCE_SECONDS)
+        patch.setattr(memory, "_turn_began", memory._turn_began - memory._TIMEOUT_SECONDS)
         patch.setattr(memory, "_turn", Mock(wraps=memory._turn))
         with memory.one_large_file():
             memory._turn.acquire.assert_called_once_with(timeout=0)
@@ -62,10 +62,10 @@ def test_a_stalled_turn_is_not_waited_for_again(monkeypatch):
 def test_a_stuck_decoder_does_not_hold_up_later_photos(monkeypatch):
     released = threading.Event()
     stuck = Evidence("", (EvidenceFile("stuck", lambda: released.wait() and b""),), START)
-    monkeypatch.setattr(memory, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(memory, "_TIMEOUT_SECONDS", 0)
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(album, "DECODE_SECONDS", 0.1)
+            patch.setattr(decoded_photos, "DECODE_SECONDS", 0.1)
             assert judge([checks.Photos()], stuck).verdict == "unsure"
         assert judged([checks.Photos()], saved(scene())).verdict == "pass"
     finally:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.ExifTags import GPS, IFD, Base
 
 from handoff_sdk import checks, errors
-from handoff_sdk.judging import album, phrases
+from handoff_sdk.judging import decoded_photos, phrases
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
 from tests.support import NOTE, START, books, packet
@@ -75,8 +75,8 @@ def test_a_second_shot_of_one_scene_counts():
 
 
 def test_each_file_is_decoded_once_for_all_checks(monkeypatch):
-    decoded, decode = [], album.decode
-    monkeypatch.setattr(album, "decode", lambda content: decoded.append(content) or decode(content))
+    decoded, decode = [], decoded_photos.decode
+    monkeypatch.setattr(decoded_photos, "decode", lambda content: decoded.append(content) or decode(content))
     judged([checks.Photos(), NEAR, AFTER, checks.NotReused()], saved(scene()))
     assert len(decoded) == 1
 

@@ -15,7 +15,7 @@ from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, books, packet
 
 AGENTS, RECEIVERS, SWEEPERS, THREADS = 22, 5, 5, 5
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 def agent(client, number, _inbox):
@@ -56,11 +56,11 @@ def run(role, number, environment, start, inbox, results):
     os.environ.update(environment)
     try:
         with HandoffClient() as client:
-            start.wait(PATIENCE_SECONDS)
+            start.wait(TIMEOUT_SECONDS)
             results.put(role(client, number, inbox))
             # Its connections stay open, so that all count against the server's limit at once.
             with suppress(BrokenBarrierError):
-                start.wait(PATIENCE_SECONDS)
+                start.wait(TIMEOUT_SECONDS)
     except Exception as error:
         start.abort()
         results.put([("error", repr(error))])
@@ -86,7 +86,7 @@ def test_a_fleet_is_exact(cluster, tmp_path, monkeypatch):
             sent = work_until_all_is_paid(box, fleet, inboxes[AGENTS : AGENTS + RECEIVERS])
             for inbox in inboxes:
                 inbox.put(None)
-            reports = [report for _ in fleet for report in results.get(timeout=PATIENCE_SECONDS)]
+            reports = [report for _ in fleet for report in results.get(timeout=TIMEOUT_SECONDS)]
         finally:
             for process in fleet:
                 process.kill()
@@ -109,7 +109,7 @@ def test_a_fleet_is_exact(cluster, tmp_path, monkeypatch):
 
 def work_until_all_is_paid(box, fleet, receivers):
     """Play every worker, and send each event to every receiver. Returns how many events there were."""
-    worked, sent, give_up_at = set(), 0, time.monotonic() + PATIENCE_SECONDS
+    worked, sent, give_up_at = set(), 0, time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < give_up_at and all(process.is_alive() for process in fleet):
         for task_id in {listing.task_id for listing in box.listings} - worked:
             box.submit(task_id, text=NOTE)

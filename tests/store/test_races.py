@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from handoff_sdk.errors import WrongState
-from handoff_sdk.store import likenesses, submissions, tasks, waits
+from handoff_sdk.store import photo_hashes, submissions, tasks, waits
 from handoff_sdk.tasks import advance
 from tests.support import NOTE, books, packet
 
@@ -80,10 +80,10 @@ def test_one_photo_judged_for_two_tasks_at_once_is_paid_once(race, box, rival, p
     for task in (first, second):
         box.submit(task.id, text=NOTE, files=[photo])
     _, visit = race(
-        likenesses,
+        photo_hashes,
         "add",
-        lambda: advance.visit(box.client._ctx, first.id),
-        lambda: advance.visit(rival._ctx, second.id),
+        lambda: advance.advance(box.client._ctx, first.id),
+        lambda: advance.advance(rival._ctx, second.id),
         after=True,
     )
     visit.result()

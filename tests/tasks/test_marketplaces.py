@@ -13,7 +13,7 @@ from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import Exchange, to_pence
 from handoff_sdk.sandbox import SandboxClock
 from handoff_sdk.store import ledger
-from handoff_sdk.transport.pace import Pace
+from handoff_sdk.transport.rate_limiter import RateLimiter
 from tests.support import NOTE, START, packet
 
 
@@ -106,6 +106,6 @@ def test_a_marketplace_that_is_down_does_not_stall_another(abroad):
 
 
 def test_pace_allows_no_more_than_the_limit_in_any_minute():
-    pace = Pace(2)
-    assert [pace.book(START) for _ in range(5)] == [0, 0, 60, 60, None]
-    assert pace.book(START + timedelta(seconds=90)) == 30
+    limiter = RateLimiter(2)
+    assert [limiter.book(START) for _ in range(5)] == [0, 0, 60, 60, None]
+    assert limiter.book(START + timedelta(seconds=90)) == 30

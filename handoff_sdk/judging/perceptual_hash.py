@@ -18,7 +18,7 @@ _MAX_TONE_DRIFT = 3
 
 
 @dataclass(frozen=True)
-class Likeness:
+class PerceptualHash:
     cells: bytes = field(repr=False)
 
     @classmethod

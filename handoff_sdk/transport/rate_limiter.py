@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 _MINUTE = timedelta(minutes=1)
 
 
-class Pace:
+class RateLimiter:
     """At most `per_minute` requests in any minute, across the threads of one process."""
 
     def __init__(self, per_minute: int) -> None:

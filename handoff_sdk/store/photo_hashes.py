@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, literal, select
 
-from handoff_sdk.store.schema import likenesses
+from handoff_sdk.store.schema import photo_hashes
 from handoff_sdk.store.upsert import Upsert
 
 _TONES = [f"tone_{number}" for number in range(4)]
-_ADD = Upsert(likenesses, on=["task_id", "digest"])
+_ADD = Upsert(photo_hashes, on=["task_id", "digest"])
 _TAKE_TURN = select(func.pg_advisory_xact_lock(literal(int.from_bytes(b"handoffL", "big"), BigInteger)))
-_own = likenesses.alias()
+_own = photo_hashes.alias()
 _OWN_ID = select(_own.c.id).where(_own.c.task_id == bindparam("task"), _own.c.digest == bindparam("own"))
-_EARLIER = select(likenesses.c.cells).where(
-    likenesses.c.simulated == bindparam("is_simulated"),
-    *(likenesses.c[tone].between(bindparam(f"{tone}_min"), bindparam(f"{tone}_max")) for tone in _TONES),
-    likenesses.c.task_id != bindparam("task"),
+_EARLIER = select(photo_hashes.c.cells).where(
+    photo_hashes.c.simulated == bindparam("is_simulated"),
+    *(photo_hashes.c[tone].between(bindparam(f"{tone}_min"), bindparam(f"{tone}_max")) for tone in _TONES),
+    photo_hashes.c.task_id != bindparam("task"),
     # Or a photo that is judged again after a crash could be failed by a later copy of itself.
-    likenesses.c.id < _OWN_ID.scalar_subquery(),
+    photo_hashes.c.id < _OWN_ID.scalar_subquery(),
 )
 
 

@@ -29,7 +29,7 @@ class _Delivery:
     due_at: float = 0.0
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, market: SandboxMarket, url: str) -> None:
         try:
             self._url = str(TypeAdapter(HttpUrl).validate_python(url))

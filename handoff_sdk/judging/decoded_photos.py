@@ -23,15 +23,15 @@ _decoders: dict[int, ThreadPoolExecutor] = {}
 
 
 @dataclass(frozen=True)
-class Album:
+class DecodedPhotos:
     pictures: list[Picture]
     #: For each file that may be a photo but could not be looked at, why not.
     doubts: list[str]
 
 
-def album_of(evidence: Evidence) -> Album:
+def decode_photos(evidence: Evidence) -> DecodedPhotos:
     found = [file.problem or _look_at(file) for file in evidence.files]
-    return Album(
+    return DecodedPhotos(
         pictures=[each for each in found if isinstance(each, Picture)],
         doubts=[each for each in found if isinstance(each, str)],
     )
