@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: bench demo disasters test test-postgres lint
+.PHONY: bench demo disasters test test-slow test-postgres lint
 
 demo: .venv/product
 	$(BIN)/handoff demo
 
 test: .venv/tools
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/tools
+	$(PYTEST) -m slow
 
 test-postgres: .venv/tools
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal --postgres \
+	$(PYTEST) --postgres \
 		$(addprefix tests/,store tasks finance answers alerts client console escalation judging disasters/test_strikes.py)
 
 disasters: .venv/tools

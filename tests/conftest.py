@@ -12,12 +12,6 @@ def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Make each test's store a PostgreSQL database.")
 
 
-def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "sqlite: makes its own store, or needs SQLite's, so --postgres leaves it"
-    )
-
-
 @pytest.fixture(scope="session")
 def cluster(request):
     """A test that needs this runs only under --postgres."""
