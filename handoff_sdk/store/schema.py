@@ -190,9 +190,17 @@ ledger = Table(
     Column("actor", Text),
     # Chains the entries of one key's month, so that an edit or a deletion shows.
     Column("hash", Text, nullable=False),
+    Column("idempotency_digest", Text),
     CheckConstraint("kind IN ('reserve', 'settle', 'release', 'adjust')", name="handoff_ledger_kind"),
     Index("handoff_ledger_task", "task_id"),
     Index("handoff_ledger_month", "month", "id"),
+    # An idempotency key books one adjustment, for ever.
+    partial_index(
+        "handoff_ledger_idempotency",
+        "idempotency_digest",
+        where="idempotency_digest IS NOT NULL",
+        unique=True,
+    ),
 )
 
 # Running sums of the ledger, so that a reservation costs the same however long the ledger grows.
@@ -301,6 +309,10 @@ timeline = Table(
     Column("at", UtcTime, nullable=False),
     Column("kind", Text, nullable=False),
     Column("detail", Text, nullable=False),
+    # Null where they do not apply, and in entries written by code of format 0001.
+    Column("phase", Text),
+    Column("submission_id", Text),
+    Column("actor", Text),
     Index("handoff_timeline_task", "task_id"),
 )
 

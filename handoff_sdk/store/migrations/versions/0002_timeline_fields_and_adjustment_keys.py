@@ -1,0 +1,38 @@
+"""Fields on the timeline, and idempotency keys on the ledger."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    for name in ("phase", "submission_id", "actor"):
+        op.add_column("handoff_timeline", sa.Column(name, sa.Text()))
+    _fill_opened_entries()
+
+    op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
+    keyed = sa.text("idempotency_digest IS NOT NULL")
+    op.create_index(
+        "handoff_ledger_idempotency",
+        "handoff_ledger",
+        ["idempotency_digest"],
+        unique=True,
+        sqlite_where=keyed,
+        postgresql_where=keyed,
+    )
+
+
+def _fill_opened_entries() -> None:
+    """Format 0001 has only words: "ACTOR opened TASK_ID/SUBMISSION_ID." or "ACTOR opened TASK_ID."."""
+    conn = op.get_bind()
+    opened = conn.exec_driver_sql("SELECT id, task_id, detail FROM handoff_timeline WHERE kind = 'opened'")
+    fields = []
+    for entry_id, task_id, detail in opened:
+        actor, found, rest = detail.removesuffix(".").partition(f" opened {task_id}")
+        if found:
+            fields.append({"id": entry_id, "actor": actor, "submission_id": rest[1:] or None})
+    if fields:
+        fill = "UPDATE handoff_timeline SET actor = :actor, submission_id = :submission_id WHERE id = :id"
+        conn.execute(sa.text(fill), fields)
