@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from handoff_sdk import errors
-from handoff_sdk.tasks import preview
+from handoff_sdk.tasks import post
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, at_rest, books, packet
 
@@ -114,16 +114,16 @@ def test_a_private_phrase_is_not_stored_yet_is_kept_out_of_a_rejection(box):
 
 
 def test_a_rival_that_labels_the_secret_and_buys_during_the_quote_is_noticed(box, monkeypatch):
-    word, plan = "Zebra" + "7Quilt", preview.plan
+    word, plan = "Zebra" + "7Quilt", post.make_plan
     rivals, ours = (
         packet(ask=f"Say {word} at the desk", tried=tried) for tried in ([f"password: {word}"], [])
     )
 
     def overtaken(*arguments):
-        monkeypatch.setattr(preview, "plan", plan)
+        monkeypatch.setattr(post, "make_plan", plan)
         box.client_for("default").post(rivals)
         return plan(*arguments)
 
-    monkeypatch.setattr(preview, "plan", overtaken)
+    monkeypatch.setattr(post, "make_plan", overtaken)
     assert box.client.post(ours).replayed
     assert len(box.listings) == 1
