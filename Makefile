@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: bench demo disasters test test-slow test-postgres lint
+.PHONY: bench demo disasters docs test test-slow test-postgres lint
 
 demo: .venv/product
 	$(BIN)/handoff demo
@@ -22,6 +22,9 @@ disasters: .venv/tools
 
 bench: .venv/tools
 	$(BIN)/python -m tests.benchmarks
+
+docs: .venv/tools
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 lint: .venv/tools
 	$(BIN)/ruff check .

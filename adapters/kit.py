@@ -1,4 +1,4 @@
-"""All that the author of an adapter needs, in one place. See docs/writing-an-adapter.md."""
+"""All that the author of an adapter needs, in one place. See docs/guides/adapters.md."""
 
 from handoff_sdk.adapters.fit import require_floor, require_length, require_location, require_slots
 from handoff_sdk.adapters.options import Options

@@ -12,7 +12,7 @@ from handoff_sdk.signatures.delivery import no_secret
 _NO_CONTRACT = (
     "Taskpool gives quotes only: no published wire contract for it could be found, so nothing can be "
     'posted there. Rehearse with marketplace = "sandbox", which follows the same terms. If you have '
-    "Taskpool's API docs, docs/writing-an-adapter.md shows how to connect it."
+    "Taskpool's API docs, docs/guides/adapters.md shows how to connect it."
 )
 
 

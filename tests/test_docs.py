@@ -1,7 +1,7 @@
 """The docs' examples run, and their links lead somewhere.
 
 A block that quotes a file in docs/examples is left to the test that runs that file. Any other is run here, on
-the sandbox, after the blocks above it on its page.
+the sandbox, after the blocks above it in its section.
 """
 
 import ast
@@ -31,7 +31,7 @@ from tests.release.commands import command_tree
 from tests.support import NOTE, packet
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = [
     path for path in (ROOT / "docs/examples").rglob("*") if path.suffix in {".py", ".toml", ".service"}
 ]
@@ -45,8 +45,15 @@ def read(path):
     return path.read_text(encoding="utf-8")
 
 
-def blocks(page, *languages):
-    found = [textwrap.dedent(text) for language, text in FENCE.findall(read(page)) if language in languages]
+def sections(page):
+    """The page's text under each second-level heading. Its opening goes under the page's name."""
+    parts = [page.name, *re.split(r"(?m)^## (.*)", read(page))]
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def blocks(page, *languages, section=None):
+    source = sections(page)[section] if section else read(page)
+    found = [textwrap.dedent(text) for language, text in FENCE.findall(source) if language in languages]
     return [text for text in found if not any(_flush(text) in _flush(read(path)) for path in EXAMPLES)]
 
 
@@ -87,24 +94,28 @@ def from_example(name):
     return runpy.run_path(str(ROOT / "docs/examples/agents" / name))
 
 
-#: What a page's examples leave to the reader, besides `client`, `packet`, `Handoff` and `checks`.
+#: What a section's examples leave to the reader, besides `client`, `packet`, `Handoff` and `checks`.
 GIVEN = {
-    "agent-framework.md": lambda: {
+    "Microsoft Agent Framework": lambda: {
         "chat_client": from_example("agent_framework_agent.py")["ScriptedModel"](),
     },
-    "escalation.md": lambda: {"read_site": times_out, "search_directory": times_out},
-    "openai-agents.md": lambda: {"model": from_example("openai_agent.py")["agent"].model},
-    "pydantic-ai.md": lambda: {"model": from_example("pydantic_ai_agent.py")["agent"].model},
-    "tripwires.md": lambda: {"calls": [("search", {"q": "Harbour Bakery"})] * 3},
+    "The escalation ladder": lambda: {"read_site": times_out, "search_directory": times_out},
+    "OpenAI Agents SDK": lambda: {"model": from_example("openai_agent.py")["agent"].model},
+    "Pydantic AI": lambda: {"model": from_example("pydantic_ai_agent.py")["agent"].model},
+    "Tripwires": lambda: {"calls": [("search", {"q": "Harbour Bakery"})] * 3},
 }
 
 
 @pytest.mark.filterwarnings("ignore:The opentelemetry._logs module is deprecated")
-@each_page(lambda page: blocks(page, "python"))
-def test_python_runs(page, box):
+@pytest.mark.parametrize(
+    ("page", "section"),
+    [(page, name) for page in PAGES for name in sections(page) if blocks(page, "python", section=name)],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_python_runs(page, section, box):
     names = {"client": box.client, "packet": Handoff.coerce(packet()), "Handoff": Handoff, "checks": checks}
-    names |= GIVEN.get(page.name, dict)()
-    for block in blocks(page, "python"):
+    names |= GIVEN.get(section, dict)()
+    for block in blocks(page, "python", section=section):
         result = eval(compile(block, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
         if inspect.iscoroutine(result):
             asyncio.run(result)
@@ -181,7 +192,7 @@ def test_commands_named_in_prose_exist():
 
 
 def test_the_reference_has_every_command_and_flag():
-    lines = read(ROOT / "docs/cli.md").splitlines()
+    lines = read(ROOT / "docs/reference/commands.md").splitlines()
     tree = command_tree()
     missing = []
     for words, command in tree.items():
@@ -195,7 +206,7 @@ def test_the_reference_has_every_command_and_flag():
 
 def test_every_extra_is_listed():
     extras = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]["optional-dependencies"]
-    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", read(ROOT / "docs/installing.md"))) == extras.keys()
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", read(ROOT / "docs/tutorial.md"))) == extras.keys()
 
 
 def anchors(page):
@@ -219,4 +230,4 @@ def test_links_resolve(page):
 
 
 def test_the_readme_links_to_every_page():
-    assert {page.resolve() for page in PAGES[1:]} - {target for target, _ in links(PAGES[0])} == set()
+    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == {ROOT / "docs/index.md"}

@@ -1,4 +1,4 @@
-"""docs/errors.md has a row for every error that the source can raise, and for no other."""
+"""docs/reference/errors.md has a row for every error that the source can raise, and for no other."""
 
 import re
 from pathlib import Path
@@ -10,14 +10,15 @@ from tests.release.error_codes import codes_in_the_source
 
 ROOT = Path(__file__).parent.parent
 ROWS = re.findall(
-    r"(?m)^\| `(\w+)` \| `(\w+)` \| (\w+) \| \S.* \|$", (ROOT / "docs/errors.md").read_text(encoding="utf-8")
+    r"(?m)^\| `(\w+)` \| `(\w+)` \| (\w+) \| \S.* \|$",
+    (ROOT / "docs/reference/errors.md").read_text(encoding="utf-8"),
 )
 
 
 def test_the_page_lists_exactly_the_codes_of_the_source():
     listed, found = {(code, kind) for code, kind, _ in ROWS}, codes_in_the_source()
-    assert sorted(found - listed) == [], "Add these to docs/errors.md."
-    assert sorted(listed - found) == [], "Remove these from docs/errors.md."
+    assert sorted(found - listed) == [], "Add these to docs/reference/errors.md."
+    assert sorted(listed - found) == [], "Remove these from docs/reference/errors.md."
 
 
 def test_the_exit_statuses_are_the_command_line_s():

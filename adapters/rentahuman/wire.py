@@ -1,4 +1,4 @@
-"""The shapes of RentAHuman's replies. docs/rentahuman.md says which of these names are assumed."""
+"""The shapes of RentAHuman's replies. docs/reference/marketplaces.md says which are assumed."""
 
 from decimal import Decimal
 from typing import Annotated, Any, Generic, Literal, TypeVar

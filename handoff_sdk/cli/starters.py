@@ -112,7 +112,7 @@ STARTERS = {
     "taskpool": Starter(
         about="Quotes only: nothing can be posted to Taskpool without an adapter of your own.",
         task=_ERRAND,
-        to_set=("Taskpool gives quotes only. To post there, see docs/writing-an-adapter.md.",),
+        to_set=("Taskpool gives quotes only. To post there, see docs/guides/adapters.md.",),
         needs_account=False,
     ),
     "getterdone": Starter(tables=_GETTERDONE + _DOLLARS, to_set=(_CHECK_RATE,)),

@@ -40,7 +40,7 @@ def test_the_example_conforms_once_installed(tmp_path):
 
 def test_the_guide_quotes_the_example_as_it_is():
     source = "".join(path.read_text() for path in EXAMPLE.iterdir() if path.is_file())
-    guide = (DOCS / "writing-an-adapter.md").read_text(encoding="utf-8")
+    guide = (DOCS / "guides/adapters.md").read_text(encoding="utf-8")
     blocks = re.findall(r"```\w+\n(.*?)```", guide, re.DOTALL)
     assert blocks
     assert [block for block in blocks if block not in source] == []

@@ -28,7 +28,7 @@ def test_its_floor_is_five_pounds(client):
 
 def test_a_post_is_refused_before_money_is_held(client):
     client.finance.set_caps("default", per_task_cap_pence=5000, monthly_cap_pence=5000)
-    with pytest.raises(InvalidSettings, match=r"wire contract.*sandbox.*writing-an-adapter"):
+    with pytest.raises(InvalidSettings, match=r"wire contract.*sandbox.*guides/adapters"):
         client.post(packet())
     assert (client.tasks(), client.finance.verify().entries) == ([], 0)
 

@@ -43,7 +43,7 @@ HANDED_OUT = {
     "AsyncHandoffClient.finance": AsyncFinance,
     "AsyncHandoffClient.users": AsyncUsers,
 }
-#: The SDK's own plumbing on public classes, as docs/api.md says.
+#: The SDK's own plumbing on public classes, as docs/reference/python.md says.
 _PLUMBING = {
     "Check": "evidence needs question",
     "Evidence": "seen_before",

@@ -1,4 +1,4 @@
-"""Restoring an old backup, by the commands in docs/postgres.md, on whichever store is in use."""
+"""Restoring an old backup, by the commands in docs/guides/store.md, on whichever store is in use."""
 
 import sqlite3
 import subprocess

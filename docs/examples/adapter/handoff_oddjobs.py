@@ -1,4 +1,4 @@
-"""An adapter for Oddjobs, a fictional marketplace. docs/writing-an-adapter.md gives its API."""
+"""An adapter for Oddjobs, a fictional marketplace. docs/guides/adapters.md gives its API."""
 
 from collections.abc import Mapping
 from datetime import timedelta
