@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -5,11 +6,34 @@ import pytest
 
 from handoff_sdk.store.database import Store
 from handoff_sdk.testing import Sandbox
+from tests import shortcuts
 from tests.support import START, save_photo
 
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Make each test's store a PostgreSQL database.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported lives to the end, so the garbage collector need never search it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session")
+def sqlite_schema(tmp_path_factory):
+    return shortcuts.dump(tmp_path_factory.mktemp("schema") / "store.db")
+
+
+@pytest.fixture(autouse=True)
+def quick_start(request, monkeypatch, sqlite_schema):
+    if not request.node.get_closest_marker("no_shortcuts"):
+        shortcuts.take(monkeypatch, sqlite_schema)
 
 
 @pytest.fixture(scope="session")

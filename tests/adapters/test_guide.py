@@ -7,6 +7,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLE = DOCS / "examples/adapter"
 
@@ -25,6 +27,7 @@ def install(site):
         (site / f"{module}.py").write_bytes((EXAMPLE / f"{module}.py").read_bytes())
 
 
+@pytest.mark.slow
 def test_the_example_conforms_once_installed(tmp_path):
     install(tmp_path / "site")
     for name in ("fake_oddjobs.py", "test_oddjobs.py"):

@@ -13,11 +13,6 @@ from tests.support import NOTE, packet
 PASSWORD = passwords.generate_password()
 
 
-@pytest.fixture(autouse=True)
-def quick_hashing(monkeypatch):
-    monkeypatch.setattr(passwords, "_COST", (16, 1, 1))
-
-
 @pytest.fixture
 def console(box):
     """The console's address. There is a user for each role, named as in `a-viewer`."""

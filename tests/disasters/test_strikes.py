@@ -11,6 +11,7 @@ from tests.disasters.scene import Scene
 
 pytestmark = [
     pytest.mark.sqlite,
+    pytest.mark.no_shortcuts,
     pytest.mark.skipif(sys.platform != "linux", reason="The workers are forked."),
     pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
 ]

@@ -26,7 +26,9 @@ def rig():
         yield rig
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+@pytest.mark.parametrize(
+    "first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(BATCH, SEEDS, BATCH))]
+)
 def test_every_promise_holds(rig, first):
     for seed in range(first, first + BATCH):
         Story(rig, seed).run()

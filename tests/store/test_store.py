@@ -21,6 +21,7 @@ def store(box):
     opened.close()
 
 
+@pytest.mark.no_shortcuts
 def test_migrations_build_the_schema(store):
     with store.read() as conn:
         context = MigrationContext.configure(conn, opts={"version_table": VERSION_TABLE})
