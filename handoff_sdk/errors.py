@@ -10,6 +10,7 @@ HandoffError
 │   └── NotFound
 ├── SpendRefused            a cap, a rate limit or a freeze said no
 │   └── AgentSuspended
+├── Forbidden               the caller's role does not allow it
 ├── WrongState              too late, or already decided
 ├── WaitTimeout
 ├── InvalidWebhook
@@ -27,6 +28,7 @@ from typing import Any
 __all__ = [
     "AgentSuspended",
     "DoesNotFit",
+    "Forbidden",
     "HandoffError",
     "IdempotencyConflict",
     "InvalidInput",
@@ -125,6 +127,12 @@ class AgentSuspended(SpendRefused):
 
     code = "agent_suspended"
     exit_status = 3
+
+
+class Forbidden(HandoffError):
+    """The caller's role or key does not allow this. Nothing was changed."""
+
+    code = "forbidden"
 
 
 class WrongState(HandoffError):

@@ -9,16 +9,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from handoff_sdk.client.finance import Finance
 from handoff_sdk.client.reviews import AsyncReview
 from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds
-from handoff_sdk.client.users import Users
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import Outcome
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.service.finance import Finance
+from handoff_sdk.service.local import Service
+from handoff_sdk.service.users import Users
 from handoff_sdk.spend.scope import AsOf
-from handoff_sdk.sweeper.background import Sweeper
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -32,15 +32,17 @@ def _threaded(
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        self._sync._ctx.app.loop = asyncio.get_running_loop()
+        self._service.hooks.loop = asyncio.get_running_loop()
         return await asyncio.to_thread(method, self._sync, *args, **kwargs)
 
     return call
 
 
 class AsyncFinance:
-    def __init__(self, sync: Finance) -> None:
-        self._sync = sync
+    """`client.finance` for asyncio."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._sync = service, service.finance
 
     set_caps = _threaded(Finance.set_caps)
     set_many_caps = _threaded(Finance.set_many_caps)
@@ -70,8 +72,10 @@ class AsyncFinance:
 
 
 class AsyncUsers:
-    def __init__(self, sync: Users) -> None:
-        self._sync = sync
+    """`client.users` for asyncio."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._sync = service, service.users
 
     add = _threaded(Users.add)
     all = _threaded(Users.all)
@@ -91,6 +95,7 @@ class AsyncHandoffClient:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._sync = HandoffClient(key, config=config, marketplaces=marketplaces, clock=clock, sleep=sleep)
+        self._service = self._sync._service
         self.settings = self._sync.settings
         self.key = self._sync.key
         self.marketplace = self._sync.marketplace
@@ -98,8 +103,8 @@ class AsyncHandoffClient:
         self.on_resume = self._sync.on_resume
         self.on_outcome = self._sync.on_outcome
         self.custom_check = self._sync.custom_check
-        self.finance = AsyncFinance(self._sync.finance)
-        self.users = AsyncUsers(self._sync.users)
+        self.finance = AsyncFinance(self._service)
+        self.users = AsyncUsers(self._service)
         self.clock = self._sync.clock
 
     preview = _threaded(HandoffClient.preview)
@@ -129,15 +134,14 @@ class AsyncHandoffClient:
     async def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
         """Follow the task until it ends, holding no thread in between."""
         give_up_at = give_up_time(timeout)
-        while (outcome := await asyncio.to_thread(self._sync._step, task_id)) is None:
+        while (outcome := (await asyncio.to_thread(self._service.agent.refresh, task_id)).outcome) is None:
             await asyncio.sleep(next_pause(task_id, give_up_at))
         return outcome
 
     async def reviews(self) -> list[AsyncReview]:
         """What a person must decide, least time left first."""
-        return [
-            AsyncReview._of(item, self._sync._ctx) for item in await asyncio.to_thread(self._sync.reviews)
-        ]
+        reviewer = self._service.reviewer
+        return [AsyncReview._of(item, reviewer) for item in await asyncio.to_thread(reviewer.queue)]
 
     def asgi_app(self) -> "ASGIApp":
         """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, /answer and /healthz."""
@@ -146,12 +150,12 @@ class AsyncHandoffClient:
     @asynccontextmanager
     async def sweeping(self, *, every: float | timedelta = 2.0) -> AsyncIterator[None]:
         """Sweep in the background until the block ends."""
-        self._sync._ctx.app.loop = asyncio.get_running_loop()
-        sweeper = Sweeper(self._sync._ctx, seconds(every))
+        self._service.hooks.loop = asyncio.get_running_loop()
+        stop = self._service.operator.start_sweeping(seconds(every))
         try:
             yield
         finally:
-            await asyncio.to_thread(sweeper.stop)
+            await asyncio.to_thread(stop)
 
     async def __aenter__(self) -> Self:
         return self

@@ -11,14 +11,14 @@ from starlette.types import ASGIApp
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks
 from handoff_sdk.console.guard import View, guarded, shielded
-from handoff_sdk.console.visit import Visit, root_of
+from handoff_sdk.console.request import ConsoleRequest, root_of
 from handoff_sdk.core.records import Role
 from handoff_sdk.errors import NotFound
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
-def _no_such_page(visit: Visit) -> Response:
+def _no_such_page(request: ConsoleRequest) -> Response:
     raise NotFound("There is no such page.")
 
 

@@ -6,7 +6,7 @@ import threading
 from starlette.responses import Response
 
 from handoff_sdk.console.rendering import TEMPLATES
-from handoff_sdk.console.visit import Visit
+from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.errors import NotFound
 from handoff_sdk.judging.decoding import CannotTell, decode
 
@@ -14,10 +14,10 @@ from handoff_sdk.judging.decoding import CannotTell, decode
 _decoding = threading.Lock()
 
 
-def photo(visit: Visit) -> Response:
+def photo(request: ConsoleRequest) -> Response:
     try:
         with _decoding:
-            picture = decode(visit.client.evidence(visit.request.path_params["sha256"]))
+            picture = decode(request.service.agent.evidence(request.http.path_params["sha256"]))
     except NotFound:
         return _stand_in("This file is no longer kept.")
     except CannotTell as why:
@@ -27,9 +27,9 @@ def photo(visit: Visit) -> Response:
     return Response(picture.working_jpeg, media_type="image/jpeg")
 
 
-def download(visit: Visit) -> Response:
-    content = visit.client.evidence(visit.request.path_params["sha256"])
-    name = re.sub(r"[^A-Za-z0-9._-]", "_", visit.asked("name") or "file")[-80:]
+def download(request: ConsoleRequest) -> Response:
+    content = request.service.agent.evidence(request.http.path_params["sha256"])
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", request.query("name") or "file")[-80:]
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type="application/octet-stream")
 

@@ -11,11 +11,11 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.console.visit import Forbidden, Visit, root_of
+from handoff_sdk.console.request import ConsoleRequest, root_of
 from handoff_sdk.core.records import Role
-from handoff_sdk.errors import HandoffError
+from handoff_sdk.errors import Forbidden, HandoffError
 
-View = Callable[[Visit], Response]
+View = Callable[[ConsoleRequest], Response]
 
 MAX_FORM_BYTES = 500_000
 _HEADERS = {
@@ -58,40 +58,40 @@ def _host_name(scope: Scope) -> str:
 def guarded(client: HandoffClient, view: View, role: Role | None) -> Callable[[Request], Awaitable[Response]]:
     """`view` as an endpoint for people with `role`, or for anyone if that is None."""
 
-    def respond(visit: Visit) -> Response:
+    def respond(request: ConsoleRequest) -> Response:
         try:
-            visit.user = client.users.signed_in(visit.token)
-            if role and visit.user is None:
-                return visit.redirect("/sign-in", next=None if visit.is_post else _wanted(visit))
-            if visit.is_post:
-                _check_csrf(visit)
+            request.user = client.users.signed_in(request.token)
+            if role and request.user is None:
+                return request.redirect("/sign-in", next=None if request.is_post else _wanted(request))
+            if request.is_post:
+                _check_csrf(request)
             if role:
-                visit.require(role)
-            return view(visit)
+                request.service.principal.require(role)
+            return view(request)
         except HandoffError as error:
-            return visit.page("problem", error=error)
+            return request.page("problem", error=error)
 
-    async def endpoint(request: Request) -> Response:
+    async def endpoint(http: Request) -> Response:
         body = bytearray()
         try:
-            async for chunk in request.stream():
+            async for chunk in http.stream():
                 body += chunk
                 if len(body) > MAX_FORM_BYTES:
                     return PlainTextResponse("That form is too large. Go back and shorten it.\n", 413)
         except ClientDisconnect:
             return Response(status_code=400)
-        return await run_in_threadpool(respond, Visit(client, request, QueryParams(bytes(body))))
+        return await run_in_threadpool(respond, ConsoleRequest(client, http, QueryParams(bytes(body))))
 
     return endpoint
 
 
-def _wanted(visit: Visit) -> str:
-    path, query = visit.request.scope["path"], visit.request.url.query
-    return quote(path.removeprefix(root_of(visit.client))) + (f"?{query}" if query else "")
+def _wanted(request: ConsoleRequest) -> str:
+    path, query = request.http.scope["path"], request.http.url.query
+    return quote(path.removeprefix(root_of(request.client))) + (f"?{query}" if query else "")
 
 
-def _check_csrf(visit: Visit) -> None:
+def _check_csrf(request: ConsoleRequest) -> None:
     # Cookies are shared between ports and can be set by a sibling domain, so the browser's word counts too.
-    from_here = visit.request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
-    if not (from_here and hmac.compare_digest(visit.typed("csrf").encode(), visit.csrf.encode())):
+    from_here = request.http.headers.get("sec-fetch-site", "same-origin") == "same-origin"
+    if not (from_here and hmac.compare_digest(request.field("csrf").encode(), request.csrf.encode())):
         raise Forbidden("That form is out of date, or came from another site. Reload the page and try again.")

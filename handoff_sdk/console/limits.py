@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
-from handoff_sdk.console.visit import Visit
+from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.core.money import format_pence, parse_amount
 from handoff_sdk.core.records import Spend
 from handoff_sdk.errors import HandoffError, InvalidInput
@@ -49,15 +49,17 @@ _OF_ALL_KEYS = (Limit("monthly_cap_pence", "Overall monthly cap", _NO_LIMIT),)
 _BY_NAME = {limit.name: limit for limit in _OF_A_KEY}
 
 
-def show(visit: Visit, error: HandoffError | None = None, faults: dict[str, str] | None = None) -> Response:
-    key, finance = visit.asked("key"), visit.client.finance
+def show(
+    request: ConsoleRequest, error: HandoffError | None = None, faults: dict[str, str] | None = None
+) -> Response:
+    key, finance = request.query("key"), request.service.finance
     overall = finance.overall()
-    return visit.page(
+    return request.page(
         "limits",
         error=error,
         faults=faults or {},
         key=key,
-        spend=visit.client.spend(key) if key else overall,
+        spend=request.service.agent.spend(key) if key else overall,
         frozen_with_all=bool(key) and overall.frozen,
         limits=_OF_A_KEY if key else _OF_ALL_KEYS,
         changes=finance.history(key or overall.key),
@@ -65,14 +67,14 @@ def show(visit: Visit, error: HandoffError | None = None, faults: dict[str, str]
     )
 
 
-def save(visit: Visit) -> Response:
-    key, why, finance = visit.asked("key"), visit.typed("why"), visit.client.finance
+def save(request: ConsoleRequest) -> Response:
+    key, why, finance = request.query("key"), request.field("why"), request.service.finance
     changes, faults = {}, {}
     for limit in _OF_A_KEY if key else _OF_ALL_KEYS:
         # Only what was edited is sent, so that a page left open does not undo somebody else's change.
-        if limit.name in visit.form and visit.typed(limit.name) != visit.typed(f"shown_{limit.name}"):
+        if limit.name in request.form and request.field(limit.name) != request.field(f"shown_{limit.name}"):
             try:
-                changes[limit.name] = limit.read(visit.typed(limit.name))
+                changes[limit.name] = limit.read(request.field(limit.name))
             except InvalidInput as error:
                 faults[limit.name] = error.message
     if not why:
@@ -83,25 +85,25 @@ def save(visit: Visit) -> Response:
         if not changes:
             raise InvalidInput("Nothing was saved, because no limit was edited.")
         if key:
-            finance.set_many_caps({key: changes}, by=visit.by, why=why)
+            finance.set_many_caps({key: changes}, why=why)
         else:
-            finance.set_overall_cap(changes["monthly_cap_pence"], by=visit.by, why=why)
+            finance.set_overall_cap(changes["monthly_cap_pence"], why=why)
     except HandoffError as error:
-        return show(visit, error, faults)
-    return visit.redirect("/limits", key=key, done="caps")
+        return show(request, error, faults)
+    return request.redirect("/limits", key=key, done="caps")
 
 
-def freeze(visit: Visit) -> Response:
-    key, state, finance = visit.asked("key"), visit.typed("state"), visit.client.finance
+def freeze(request: ConsoleRequest) -> Response:
+    key, state, finance = request.query("key"), request.field("state"), request.service.finance
     change = {"frozen": finance.freeze, "unfrozen": finance.unfreeze}.get(state)
     if change is None:
         raise InvalidInput("Choose to freeze or to unfreeze.")
-    change(key or "*", by=visit.by, why=visit.typed("freeze_why"))
-    return visit.redirect("/limits", key=key, done=state)
+    change(key or "*", why=request.field("freeze_why"))
+    return request.redirect("/limits", key=key, done=state)
 
 
-def history(visit: Visit) -> Response:
-    return visit.page("history", changes=visit.client.finance.history(), describe=_describe)
+def history(request: ConsoleRequest) -> Response:
+    return request.page("history", changes=request.service.finance.history(), describe=_describe)
 
 
 def _describe(name: str, before: int | None, after: int | None) -> str:

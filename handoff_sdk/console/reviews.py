@@ -4,89 +4,84 @@ import json
 
 from starlette.responses import Response
 
-from handoff_sdk.client.reviews import Review
-from handoff_sdk.console.visit import Visit
-from handoff_sdk.core.records import Role
+from handoff_sdk.console.request import ConsoleRequest
+from handoff_sdk.core.records import ReviewItem
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
+from handoff_sdk.service.reviewer import role_for
 
 _GONE = "no longer waiting: somebody decided, or the time ran out"
 
 
-def role_for(item: Review) -> Role:
-    return "finance" if item.kind == "approval" else "reviewer"
+def queue(request: ConsoleRequest, error: HandoffError | None = None) -> Response:
+    return request.page("queue", error=error, items=request.service.reviewer.queue(), role_for=role_for)
 
 
-def queue(visit: Visit, error: HandoffError | None = None) -> Response:
-    return visit.page("queue", error=error, items=visit.client.reviews(), role_for=role_for)
+def show(request: ConsoleRequest) -> Response:
+    item = _addressed(request)
+    if request.may(role_for(item)):
+        request.service.reviewer.open(item)
+    return _page(request, item)
 
 
-def show(visit: Visit) -> Response:
-    item = _addressed(visit)
-    if visit.may(role_for(item)):
-        item.open(by=visit.by)
-    return _page(visit, item)
-
-
-def decide_one(visit: Visit) -> Response:
-    item = _addressed(visit)
-    visit.require(role_for(item))
+def decide_one(request: ConsoleRequest) -> Response:
+    item = _addressed(request)
     try:
-        _decide(visit, item)
+        _decide(request, item)
     except (InvalidInput, SpendRefused, WrongState) as error:
-        return _page(visit, item, error)
-    return visit.redirect("/review", done=_decision(visit))
+        return _page(request, item, error)
+    return request.redirect("/review", done=_decision(request))
 
 
-def decide_many(visit: Visit) -> Response:
+def decide_many(request: ConsoleRequest) -> Response:
     """Every item is looked up and permitted first, so that a stale or forbidden choice decides nothing."""
-    waiting = {item.id: item for item in visit.client.reviews()}
-    chosen = list(dict.fromkeys(visit.form.getlist("id")))
+    waiting = {item.id: item for item in request.service.reviewer.queue()}
+    chosen = list(dict.fromkeys(request.form.getlist("id")))
     if not chosen:
-        return queue(visit, InvalidInput("Tick at least one item."))
+        return queue(request, InvalidInput("Tick at least one item."))
     if not waiting.keys() >= set(chosen):
-        return queue(visit, WrongState(f"Nothing was changed, because an item you chose is {_GONE}."))
+        return queue(request, WrongState(f"Nothing was changed, because an item you chose is {_GONE}."))
     items = [waiting[review_id] for review_id in chosen]
     for item in items:
-        visit.require(role_for(item))
+        request.service.principal.require(role_for(item))
     for done, item in enumerate(items):
         try:
-            _decide(visit, item)
+            _decide(request, item)
         except HandoffError as error:
             error.message = f"Decided {done} of {len(items)}, and stopped at “{item.title}”. {error.message}"
-            return queue(visit, error)
-    return visit.redirect("/review", done=_decision(visit))
+            return queue(request, error)
+    return request.redirect("/review", done=_decision(request))
 
 
-def _page(visit: Visit, item: Review, error: HandoffError | None = None) -> Response:
-    task = visit.client.get(item.task_id)
-    return visit.page("review", error=error, item=item, task=task, role=role_for(item))
+def _page(request: ConsoleRequest, item: ReviewItem, error: HandoffError | None = None) -> Response:
+    task = request.service.agent.get(item.task_id)
+    return request.page("review", error=error, item=item, task=task, role=role_for(item))
 
 
-def _addressed(visit: Visit) -> Review:
-    for item in visit.client.reviews():
-        if item.id == visit.asked("id"):
+def _addressed(request: ConsoleRequest) -> ReviewItem:
+    for item in request.service.reviewer.queue():
+        if item.id == request.query("id"):
             return item
     raise NotFound(f"That item is {_GONE}.")
 
 
-def _decision(visit: Visit) -> str:
-    return "rejected" if visit.typed("decision") == "reject" else "accepted"
+def _decision(request: ConsoleRequest) -> str:
+    return "rejected" if request.field("decision") == "reject" else "accepted"
 
 
-def _decide(visit: Visit, item: Review) -> None:
-    reason = visit.typed("reason")
-    match visit.typed("decision"):
+def _decide(request: ConsoleRequest, item: ReviewItem) -> None:
+    decide, reason = request.service.reviewer.decide, request.field("reason")
+    match request.field("decision"):
         case "accept":
-            item.accept(reason, by=visit.by)
+            decide(item, "accepted", reason)
         case "edit":
-            item.accept(reason, action=_edited_action(visit.typed("action"), item), by=visit.by)
+            decide(item, "accepted", reason, action=_edited_action(request.field("action"), item))
         case "reject":
-            item.reject(reason, by=visit.by)
+            decide(item, "rejected", reason)
         case _:
             raise InvalidInput("Choose to accept or to reject.")
 
 
-def _edited_action(typed: str, item: Review) -> object:
+def _edited_action(typed: str, item: ReviewItem) -> object:
     """In the form of the suggestion, which is what the agent expects back."""
     try:
         action = typed if isinstance(item.suggested_action, str) else json.loads(typed)

@@ -2,18 +2,18 @@
 
 from starlette.responses import Response
 
-from handoff_sdk.console.visit import Visit
+from handoff_sdk.console.request import ConsoleRequest
 
 _LATEST = 100
 
 
-def latest(visit: Visit) -> Response:
-    if task_id := visit.asked("id"):
-        return visit.redirect(f"/tasks/{visit.client.get(task_id.strip()).id}")
-    return visit.page("tasks", tasks=visit.client.tasks(limit=_LATEST))
+def latest(request: ConsoleRequest) -> Response:
+    if task_id := request.query("id"):
+        return request.redirect(f"/tasks/{request.service.agent.get(task_id.strip()).id}")
+    return request.page("tasks", tasks=request.service.agent.tasks(limit=_LATEST))
 
 
-def show(visit: Visit) -> Response:
-    dossier = visit.client.dossier(visit.request.path_params["id"])
-    waiting = [item for item in visit.client.reviews() if item.task_id == dossier.task.id]
-    return visit.page("task", dossier=dossier, task=dossier.task, waiting=waiting)
+def show(request: ConsoleRequest) -> Response:
+    dossier = request.service.agent.dossier(request.http.path_params["id"])
+    waiting = [item for item in request.service.reviewer.queue() if item.task_id == dossier.task.id]
+    return request.page("task", dossier=dossier, task=dossier.task, waiting=waiting)

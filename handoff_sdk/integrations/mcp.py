@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -28,9 +28,10 @@ from handoff_sdk.errors import (
     MarketplaceRefused,
     NotFound,
     SpendRefused,
-    WaitTimeout,
 )
 from handoff_sdk.integrations.requests import Request, outcome_for_model, refusal_for_model
+from handoff_sdk.service.agent import AgentService
+from handoff_sdk.service.principal import Principal
 
 __all__ = ["build_server", "serve_stdio"]
 
@@ -68,7 +69,7 @@ _IDEMPOTENCY_KEY = {
 class _Tool:
     """`run`'s name and docstring are what the model reads."""
 
-    run: Callable[[HandoffClient, Json], Json]
+    run: Callable[[AgentService, Json], Json]
     schema: Mapping[str, Any]
     read_only: bool = False
 
@@ -80,7 +81,7 @@ class _Tool:
             annotations=types.ToolAnnotations(read_only_hint=self.read_only, idempotent_hint=True),
         )
 
-    def call(self, client: HandoffClient, arguments: Json) -> Json:
+    def call(self, agent: AgentService, arguments: Json) -> Json:
         known = self.schema["properties"]
         if "public" in arguments:
             raise InvalidInput("A model may not declare text `public`. Leave it out.", code="not_allowed")
@@ -88,42 +89,40 @@ class _Tool:
             if name not in known:
                 advice = suggest(name, known) if known else "it takes none"
                 raise InvalidInput(f"{mention(name)}: is not an argument of this tool; {advice}")
-        return self.run(client, dict(arguments))
+        return self.run(agent, dict(arguments))
 
 
-def preview(client: HandoffClient, arguments: Json) -> Json:
+def preview(agent: AgentService, arguments: Json) -> Json:
     """See what strangers would read and what it would cost. Nothing is spent or published."""
-    return client.preview(arguments).model_dump(mode="json")
+    return agent.preview(Handoff.coerce(arguments)).model_dump(mode="json")
 
 
-def post(client: HandoffClient, arguments: Json) -> Json:
+def post(agent: AgentService, arguments: Json) -> Json:
     """Ask a person. It can cost money and take days: keep the `id` for `status`. A repeat buys nothing."""
     idempotency_key = arguments.pop("idempotency_key", None)
     if not isinstance(idempotency_key, str | None):
         raise InvalidInput("idempotency_key: must be text")
-    return _told(client.post(arguments, idempotency_key=idempotency_key))
+    return _told(agent.post(Handoff.coerce(arguments), idempotency_key=idempotency_key))
 
 
-def status(client: HandoffClient, arguments: Json) -> Json:
+def status(agent: AgentService, arguments: Json) -> Json:
     """Where a task stands. `outcome` is null until it ends. People take hours, so do not ask in a loop."""
-    task_id = _own_task_id(client, arguments)
-    with suppress(WaitTimeout):
-        client.wait(task_id, timeout=0)
-    return _told(client.get(task_id))
+    return _told(agent.refresh(_task_id(arguments)))
 
 
-def cancel(client: HandoffClient, arguments: Json) -> Json:
+def cancel(agent: AgentService, arguments: Json) -> Json:
     """Take no more work for a task. Work already sent is still judged, and paid if it is good."""
-    return _told(client.cancel(_own_task_id(client, arguments)))
+    return _told(agent.cancel(_task_id(arguments)))
 
 
-def remaining_budget(client: HandoffClient, arguments: Json) -> Json:
+def remaining_budget(agent: AgentService, arguments: Json) -> Json:
     """Your caps, and what is held, paid and left this month, in pence. Only a person can change them."""
-    return client.spend().model_dump(mode="json")
+    return agent.spend().model_dump(mode="json")
 
 
 def build_server(client: HandoffClient) -> Server[Any]:
     """The tools, bound to the client's key. Whoever runs the server also sweeps."""
+    agent = client._service.acting_as(Principal.agent(client.key)).agent
     packet = _packet_schema()
     purchase = {**packet, "properties": {**packet["properties"], "idempotency_key": _IDEMPOTENCY_KEY}}
     tools = {
@@ -144,7 +143,7 @@ def build_server(client: HandoffClient) -> Server[Any]:
         try:
             if params.name not in tools:
                 raise NotFound(f"There is no such tool. Use one of: {', '.join(tools)}.")
-            return _result(await asyncio.to_thread(tools[params.name].call, client, params.arguments or {}))
+            return _result(await asyncio.to_thread(tools[params.name].call, agent, params.arguments or {}))
         except (InvalidInput, MarketplaceRefused, SpendRefused) as refusal:
             return _result(refusal_for_model(refusal), is_error=True)
         except Exception as error:
@@ -183,15 +182,11 @@ def _describe_checks() -> str:
     return "\n".join(lines)
 
 
-def _own_task_id(client: HandoffClient, arguments: Json) -> str:
+def _task_id(arguments: Json) -> str:
     task_id = arguments.get("task_id")
     if not isinstance(task_id, str):
         raise InvalidInput("task_id: is required, as text")
-    with suppress(NotFound):
-        if task_id.isprintable() and client.get(task_id).key == client.key:
-            return task_id
-    # The same words for another key's task, so that a model cannot learn that it exists.
-    raise NotFound("You have no task with that id.")
+    return task_id
 
 
 def _told(task: Task) -> Json:

@@ -14,6 +14,7 @@ _CONTENT = select(evidence.c.content).where(evidence.c.sha256 == bindparam("sha2
 _is_old = evidence.c.stored_at < bindparam("cutoff")
 _OLD = select(evidence.c.sha256).where(_is_old)
 _PURGE = delete(evidence).where(evidence.c.sha256 == bindparam("sha256"), _is_old)
+_OF_KEY = select(submissions.c.files).join(tasks).where(tasks.c.key == bindparam("key"))
 _IN_USE = [
     select(table.c.files).join(tasks).where(tasks.c.next_action_at.is_not(None))
     for table in (answers, submissions)
@@ -36,6 +37,11 @@ def content(conn: Connection, sha256: str) -> bytes:
             "This store has no file with that hash. It may have been purged: see keep_evidence_days."
         )
     return found
+
+
+def was_sent_to(conn: Connection, key: str, sha256: str) -> bool:
+    """Whether a submission to one of the key's tasks has this file."""
+    return any(file["sha256"] == sha256 for files in conn.scalars(_OF_KEY, {"key": key}) for file in files)
 
 
 def stored_before(conn: Connection, cutoff: datetime) -> set[str]:

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from handoff_sdk import Handoff, checks
 from handoff_sdk._strict import StrictModel
 from handoff_sdk.client.asynchronous import AsyncFinance, AsyncUsers
-from handoff_sdk.client.finance import Finance
-from handoff_sdk.client.users import Users
 from handoff_sdk.core.records import Record
+from handoff_sdk.service.finance import Finance
+from handoff_sdk.service.users import Users
 
 MODULES = [
     "handoff_sdk",

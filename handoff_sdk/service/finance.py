@@ -2,20 +2,18 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from handoff_sdk.client.reviews import current_user
 from handoff_sdk.core.dossier import LedgerEntry
 from handoff_sdk.core.reconciliation import Reconciliation
 from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.finance import adjustments, caps, reconciliation, reports
-from handoff_sdk.runtime.context import Context
+from handoff_sdk.service.principal import RoleService
 from handoff_sdk.spend.scope import AsOf
 from handoff_sdk.spend.statement import Report
 
 
-class Finance:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+class Finance(RoleService):
+    """The limits and the books, as `client.finance`. A change records `by`, or else your login name."""
 
     def set_caps(
         self,
@@ -45,39 +43,43 @@ class Finance:
         if not changes:
             raise InvalidInput("Nothing to change: give at least one limit.")
         self.set_many_caps({key: changes}, by=by, why=why)
-        return caps.spend(self._ctx, key, None)
+        return caps.spend(self._as("viewer"), key, None)
 
     def set_many_caps(
         self, limits: Mapping[str, Mapping[str, object]], *, by: str | None = None, why: str = ""
     ) -> list[CapChange]:
         """`set_caps` for several keys, as `{key: {"monthly_cap_pence": ...}}`. All apply, or none."""
-        return caps.set_caps(self._ctx, limits, by=by or current_user(), why=why)
+        return caps.set_caps(self._as("finance"), limits, by=self._principal.recorded_name(by), why=why)
 
     def set_overall_cap(
         self, monthly_cap_pence: int | None, *, by: str | None = None, why: str = ""
     ) -> Spend:
         """One monthly cap across all keys. None removes it."""
-        caps.set_overall_cap(self._ctx, monthly_cap_pence, by=by or current_user(), why=why)
+        caps.set_overall_cap(
+            self._as("finance"), monthly_cap_pence, by=self._principal.recorded_name(by), why=why
+        )
         return self.overall()
 
     def freeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
         """Refuse new tasks for one key, or with `"*"` for all. Posted work is still judged and paid."""
-        caps.set_frozen(self._ctx, key, True, by=by or current_user(), why=why)
+        caps.set_frozen(self._as("finance"), key, True, by=self._principal.recorded_name(by), why=why)
 
     def unfreeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
         """Undo the `freeze` of the same `key`: a key's own freeze outlasts that of all keys."""
-        caps.set_frozen(self._ctx, key, False, by=by or current_user(), why=why)
+        caps.set_frozen(self._as("finance"), key, False, by=self._principal.recorded_name(by), why=why)
 
     def history(self, key: str | None = None) -> list[CapChange]:
         """Every change to the limits, newest first."""
-        return caps.history(self._ctx, key)
+        return caps.history(self._as("viewer"), key)
 
     def overall(self, *, month: str | None = None) -> Spend:
         """All keys together, as the key `*`."""
-        return caps.overall(self._ctx, month)
+        return caps.overall(self._as("viewer"), month)
 
     def spend_by_key(self, *, month: str | None = None) -> list[Spend]:
-        return [caps.spend(self._ctx, key, month) for key in caps.known_keys(self._ctx)]
+        """Every key's caps and how much of them is used, this month or in `month` (YYYY-MM)."""
+        ctx = self._as("viewer")
+        return [caps.spend(ctx, key, month) for key in caps.known_keys(ctx)]
 
     def report(
         self,
@@ -88,7 +90,7 @@ class Finance:
         simulated: bool | None = None,
     ) -> Report:
         """A month's figures from one book, by default that of the key. `as_of` fixes them for ever."""
-        return reports.report(self._ctx, month, key, as_of, simulated)
+        return reports.report(self._as("viewer"), month, key, as_of, simulated)
 
     def export_csv(
         self,
@@ -99,14 +101,14 @@ class Finance:
         simulated: bool | None = None,
     ) -> Iterator[str]:
         """The report's ledger entries, in pieces. Write them as UTF-8, with `newline=""`."""
-        return reports.export_csv(self._ctx, month, key, as_of, simulated)
+        return reports.export_csv(self._as("viewer"), month, key, as_of, simulated)
 
     def verify(self, *, remote: bool = False, month: str | None = None) -> Reconciliation:
         """Replay the ledger, and list whatever does not add up. Nothing is changed.
 
         With `remote`, also compare every task, or those of `month`, with its marketplace's own account.
         """
-        return reconciliation.verify(self._ctx, remote=remote, month=month)
+        return reconciliation.verify(self._as("finance"), remote=remote, month=month)
 
     def adjust(
         self,
@@ -123,7 +125,8 @@ class Finance:
         `native_amount` is the same in the marketplace's minor unit: by default `pence` at the task's rate.
         Give 0 for a correction that the marketplace's own account does not show.
         """
-        name = current_user() if by is None else by
+        # An empty name is refused, not replaced.
+        name = by if by == "" else self._principal.recorded_name(by)
         return adjustments.adjust(
-            self._ctx, task_id, pence, credit=credit, native_amount=native_amount, why=why, by=name
+            self._as("finance"), task_id, pence, credit=credit, native_amount=native_amount, why=why, by=name
         )

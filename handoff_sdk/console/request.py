@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode, urlsplit
 
@@ -13,14 +13,12 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.console.rendering import CONFIRMATIONS, TEMPLATES
-from handoff_sdk.core.records import ROLES, Role, User
-from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
+from handoff_sdk.core.records import User
+from handoff_sdk.errors import Forbidden, HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
+from handoff_sdk.service.local import Service
+from handoff_sdk.service.principal import Principal, Role
 
 COOKIE = "handoff_console"
-
-
-class Forbidden(HandoffError):
-    code = "forbidden"
 
 
 _STATUS = {Forbidden: 403, NotFound: 404, InvalidInput: 400, WrongState: 409, SpendRefused: 409}
@@ -38,42 +36,39 @@ def root_of(client: HandoffClient) -> str:
 
 
 @dataclass
-class Visit:
+class ConsoleRequest:
+    #: For settings and sessions. Pages read and act through `service`.
     client: HandoffClient
-    request: Request
-    form: QueryParams = field(default_factory=QueryParams)
+    http: Request
+    form: QueryParams
     user: User | None = None
 
     @cached_property
     def token(self) -> str:
         """Before sign-in this names no session, and only anchors the form's CSRF token."""
-        return self.request.cookies.get(COOKIE) or secrets.token_urlsafe(32)
+        return self.http.cookies.get(COOKIE) or secrets.token_urlsafe(32)
 
     @property
     def csrf(self) -> str:
         return hmac.new(self.token.encode(), b"csrf", hashlib.sha256).hexdigest()
 
-    @property
-    def by(self) -> str:
+    @cached_property
+    def service(self) -> Service:
         if self.user is None:
             raise Forbidden("Sign in first.")
-        return self.user.name
+        return self.client._service.acting_as(Principal.user(self.user))
 
     @property
     def is_post(self) -> bool:
-        return self.request.method == "POST"
+        return self.http.method == "POST"
 
     def may(self, role: Role) -> bool:
-        return self.user is not None and ROLES.index(self.user.role) >= ROLES.index(role)
+        return self.user is not None and self.service.principal.may(role)
 
-    def require(self, role: Role) -> None:
-        if not self.may(role):
-            raise Forbidden(f"Only the {role} role can do that. Nothing was changed.")
+    def query(self, name: str) -> str | None:
+        return self.http.query_params.get(name) or None
 
-    def asked(self, name: str) -> str | None:
-        return self.request.query_params.get(name) or None
-
-    def typed(self, name: str) -> str:
+    def field(self, name: str) -> str:
         return self.form.get(name, "").replace("\r\n", "\n").strip()
 
     def url(self, path: str, **query: object) -> str:
@@ -85,11 +80,11 @@ class Visit:
 
     def page(self, template: str, *, error: HandoffError | None = None, **values: object) -> Response:
         html = TEMPLATES.get_template(f"{template}.html").render(
-            visit=self,
+            request=self,
             url=self.url,
             now=self.client.clock(),
             problem=error and error.message,
-            confirmation=None if error else CONFIRMATIONS.get(self.asked("done") or ""),
+            confirmation=None if error else CONFIRMATIONS.get(self.query("done") or ""),
             **values,
         )
         return HTMLResponse(html, status_of(error) if error else 200)
@@ -97,7 +92,7 @@ class Visit:
     def set_cookie(self, response: Response, token: str) -> Response:
         # Behind a proxy that ends TLS, only the settings know that the browser speaks https.
         public = urlsplit(self.client.settings.console_url or "")
-        here = self.request.url
+        here = self.http.url
         secure = here.scheme == "https" or (public.scheme, public.hostname) == ("https", here.hostname)
         # Lax, so that a link in an alert arrives signed in.
         response.set_cookie(COOKIE, token, path=self.url("/"), secure=secure, httponly=True, samesite="lax")

@@ -1,0 +1,74 @@
+"""The service over a store that this process opens."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping
+
+from handoff_sdk.core.clock import Clock, system_clock
+from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.settings import Settings
+from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.sandbox import SandboxClock
+from handoff_sdk.service.agent import AgentService
+from handoff_sdk.service.finance import Finance
+from handoff_sdk.service.operator import OperatorService
+from handoff_sdk.service.principal import Principal
+from handoff_sdk.service.reviewer import ReviewerService
+from handoff_sdk.service.users import Users
+from handoff_sdk.store.database import Store
+
+
+class Service:
+    def __init__(self, ctx: Context, principal: Principal) -> None:
+        self._ctx = ctx
+        self.principal = principal
+        self.agent = AgentService(ctx, principal)
+        self.reviewer = ReviewerService(ctx, principal)
+        self.finance = Finance(ctx, principal)
+        self.operator = OperatorService(ctx, principal)
+        self.users = Users(ctx, principal)
+        self.hooks = ctx.app
+        self.clock = ctx.clock
+        self.store_name = ctx.store.name
+
+    def acting_as(self, principal: Principal) -> "Service":
+        """The same store, for someone whom the caller has identified."""
+        self.principal.require("operator")
+        return Service(self._ctx, principal)
+
+    def load_app(self, client: object) -> None:
+        """Call the function that the `app` setting names. Its module may be beside the settings file."""
+        name, source = self._ctx.settings.app or "", self._ctx.settings.source
+        if source is not None and str(source.parent) not in sys.path:
+            sys.path.append(str(source.parent))
+        importlib.invalidate_caches()
+        try:
+            self.hooks.call(pkgutil.resolve_name(name), client)
+        except Exception as error:
+            cause = self._ctx.sanitize(f"{type(error).__name__}: {error}")
+            raise InvalidSettings(
+                f"Cannot load the app {name!r}, a function that takes the client. Until it loads, "
+                f"outcomes wait and custom checks are unsure. {cause}",
+                code="app_not_loaded",
+            ) from None
+
+    def close(self) -> None:
+        self._ctx.close()
+
+
+def open_service(
+    settings: Settings,
+    principal: Principal,
+    *,
+    marketplaces: Mapping[str, Marketplace],
+    clock: Clock | None,
+    sleep: Callable[[float], None],
+) -> Service:
+    if clock is None:
+        # The sandbox's clock can be moved, so it is never used where real money could be at stake.
+        adapters = {settings.marketplace_settings(name).adapter for name in settings.marketplace_names()}
+        clock = SandboxClock(settings.home) if adapters == {"sandbox"} and not marketplaces else system_clock
+    ctx = Context(settings, Store(settings.database_url), clock=clock, sleep=sleep, marketplaces=marketplaces)
+    return Service(ctx, principal)

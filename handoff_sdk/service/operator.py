@@ -1,0 +1,83 @@
+"""Running the installation: sweeps, webhooks, health, and whatever touches this host's files or code."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handoff_sdk.admin import doctor, escalations
+from handoff_sdk.core.marketplace import Diagnosis
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, WebhookReceipt
+from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.escalation.health import check_agent_name
+from handoff_sdk.escalation.records import EscalationReport
+from handoff_sdk.runtime import alerts
+from handoff_sdk.service.principal import RoleService
+from handoff_sdk.store import agents
+from handoff_sdk.sweeper import sweep, webhooks
+from handoff_sdk.sweeper.background import Sweeper
+from handoff_sdk.tasks import checks, publish
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+
+class OperatorService(RoleService):
+    def check(self, packet: Handoff, text: str, files: Iterable[str | Path]) -> Judgement:
+        return checks.try_checks(self._as("operator"), packet, text, files)
+
+    def register_check(self, name: object) -> object:
+        return checks.register_check(self._as("operator").app, name)
+
+    def resolve(self, task_id: str, listing_id: str | None) -> None:
+        publish.resolve(self._as("operator"), task_id, listing_id)
+
+    def sweep(self, workers: int) -> SweepReport:
+        if workers < 1:
+            raise InvalidInput("workers must be at least 1.")
+        return sweep.sweep(self._as("operator"), workers=workers)
+
+    def start_sweeping(self, every_seconds: float) -> Callable[[], None]:
+        """Returns the function that stops it."""
+        return Sweeper(self._as("operator"), every_seconds).stop
+
+    def send_alerts(self) -> list[str]:
+        return alerts.send_due(self._as("operator"))
+
+    def receive_webhook(self, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
+        return webhooks.receive(self._as("operator"), marketplace, body, headers)
+
+    def register_webhook(self, marketplace: str, url: str | None) -> str:
+        return webhooks.register_webhook(self._as("operator"), marketplace, url)
+
+    def asgi_app(self) -> "ASGIApp":
+        from handoff_sdk.server.app import receiver_app
+
+        return receiver_app(self._as("operator"))
+
+    def doctor(self, key: str) -> list[Diagnosis]:
+        return doctor.diagnose(self._as("operator"), key)
+
+    def metrics(self) -> str:
+        from handoff_sdk.admin.metrics import metrics
+
+        return metrics(self._as("operator"))
+
+    def escalations(self, own_key: str, key: str | None, month: str | None) -> EscalationReport:
+        return escalations.report(self._as("operator"), own_key, key, month)
+
+    def suspended_agents(self) -> list[SuspendedAgent]:
+        with self._as("operator").store.read() as conn:
+            return [
+                SuspendedAgent(agent=row["name"], suspended_at=row["suspended_at"], reason=row["reason"])
+                for row in agents.suspended(conn)
+            ]
+
+    def resume_agent(self, name: str) -> bool:
+        store = self._as("operator").store
+        with store.write() as conn:
+            if agents.find(conn, check_agent_name(name)) is None:
+                raise NotFound(
+                    f"No agent in {store.name} is named {name}. `handoff resume` lists the suspended."
+                )
+            return agents.resume(conn, name)

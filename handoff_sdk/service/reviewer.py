@@ -1,0 +1,29 @@
+"""What people decide: submissions, in-house handoffs and approvals."""
+
+from handoff_sdk.core.records import Decision, ReviewItem
+from handoff_sdk.service.principal import Role, RoleService
+from handoff_sdk.tasks import reviews
+
+
+def role_for(item: ReviewItem) -> Role:
+    return "finance" if item.kind == "approval" else "reviewer"
+
+
+class ReviewerService(RoleService):
+    def queue(self) -> list[ReviewItem]:
+        return reviews.queue(self._as("viewer"))
+
+    def open(self, item: ReviewItem, *, by: str | None = None) -> None:
+        reviews.mark_opened(self._as(role_for(item)), item, reviewer=self._principal.recorded_name(by))
+
+    def decide(
+        self,
+        item: ReviewItem,
+        decision: Decision,
+        reason: str,
+        *,
+        action: object = None,
+        by: str | None = None,
+    ) -> None:
+        ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
+        reviews.decide(ctx, item, decision, reason, reviewer=name, action=action)
