@@ -75,6 +75,7 @@ def answer(box, text="Saturday"):
     sweep(box)
 
 
+@pytest.mark.slow
 def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path, monkeypatch):
     def run(*arguments):
         return subprocess.run(

@@ -139,6 +139,7 @@ def note(told):
     return told["submissions"][0]["untrusted"]["text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["pydantic_ai_agent.py", "openai_agent.py", "agent_framework_agent.py"])
 def test_one_process_pauses_a_second_judges_and_a_third_resumes(box, example):
     def run(step):

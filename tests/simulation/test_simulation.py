@@ -100,7 +100,8 @@ def remove_the_sending_of_alerts(monkeypatch):
     [
         (remove_the_lock, "caps"),
         (remove_the_webhook_dedupe, "events"),
-        (remove_the_lookup_after_a_lost_reply, "one listing"),
+        # Many seeds pass before one notices.
+        pytest.param(remove_the_lookup_after_a_lost_reply, "one listing", marks=pytest.mark.slow),
         (remove_the_deadline_margin, "margin"),
         (remove_redaction, "secrets"),
         (remove_the_release_of_holds, "books"),

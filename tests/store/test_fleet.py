@@ -1,17 +1,16 @@
 """Thirty-two processes start together on one empty PostgreSQL database, with its default 100 connections."""
 
-import multiprocessing
 import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from threading import BrokenBarrierError
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.errors import SpendRefused
 from handoff_sdk.testing import Sandbox
+from tests.forks import adopt, fork_server
 from tests.support import NOTE, books, packet
 
 AGENTS, RECEIVERS, SWEEPERS, THREADS = 22, 5, 5, 5
@@ -53,7 +52,7 @@ def sweeper(client, _number, inbox):
 
 
 def run(role, number, environment, start, inbox, results):
-    os.environ.update(environment)
+    adopt(environment)
     try:
         with HandoffClient() as client:
             start.wait(TIMEOUT_SECONDS)
@@ -69,10 +68,7 @@ def run(role, number, environment, start, inbox, results):
 def test_a_fleet_is_exact(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("HANDOFF_DATABASE_URL", cluster.url())
     logged = cluster.log.stat().st_size
-    forks = multiprocessing.get_context("forkserver")
-    # Imported once, not 32 times. The fork server is not given this process's path.
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
-    forks.set_forkserver_preload([__name__, "pytest", "psycopg", "alembic.command", "alembic.config"])
+    forks = fork_server(monkeypatch)
     roles = [agent] * AGENTS + [receiver] * RECEIVERS + [sweeper] * SWEEPERS
     start, results, inboxes = forks.Barrier(len(roles)), forks.Queue(), [forks.Queue() for _ in roles]
     with Sandbox(tmp_path / "home") as box:

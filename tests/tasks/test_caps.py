@@ -1,6 +1,6 @@
 """No cap is passed, and a refusal explains itself."""
 
-import multiprocessing
+import os
 import pickle
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -9,6 +9,7 @@ import pytest
 
 from handoff_sdk import HandoffClient, SpendRefused, errors
 from handoff_sdk.testing import Sandbox
+from tests.forks import adopt, fork_server
 from tests.support import books, packet
 
 
@@ -73,7 +74,8 @@ def test_nothing_is_posted_while_the_store_is_unreachable(tmp_path, monkeypatch)
         assert box.listings == []
 
 
-def race(racer, start, results):
+def race(racer, environment, start, results):
+    adopt(environment)
     with HandoffClient() as client:
         start.wait()
         for attempt in range(5):
@@ -85,10 +87,10 @@ def race(racer, start, results):
                 results.put(getattr(error, "code", repr(error)))
 
 
-def test_eight_processes_on_a_new_store_get_exactly_what_fits(tmp_path):
-    spawn = multiprocessing.get_context("spawn")
-    start, results = spawn.Barrier(8), spawn.Queue()
-    racers = [spawn.Process(target=race, args=(number, start, results)) for number in range(8)]
+def test_eight_processes_on_a_new_store_get_exactly_what_fits(tmp_path, monkeypatch):
+    forks = fork_server(monkeypatch)
+    start, results, environment = forks.Barrier(8), forks.Queue(), dict(os.environ)
+    racers = [forks.Process(target=race, args=(number, environment, start, results)) for number in range(8)]
     for racer in racers:
         racer.start()
     answers = Counter(results.get(timeout=120) for _ in range(40))
