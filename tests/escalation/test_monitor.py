@@ -78,6 +78,7 @@ def test_bad_options_are_refused(options):
         ErrorRateMonitor(**options)
 
 
+@pytest.mark.slow
 def test_a_cron_agent_pages_once_and_works_again_after_resume(hooks, capsys):  # noqa: F811
     (hook,) = hooks(1)
     prices = Path("prices.txt")

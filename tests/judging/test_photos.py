@@ -160,6 +160,7 @@ def test_a_sign_is_read_from_a_photo_stored_on_its_side():
     assert "Bakery" in judgement.values["legible_text"]
 
 
+@pytest.mark.slow
 def test_a_different_sign_is_unsure_and_no_sign_fails():
     spec = checks.LegibleText(contains="Corner Bakery")
     different = judged([spec], saved(scene(sign="Phone Repairs")))
