@@ -9,9 +9,16 @@ from handoff_sdk.core.records import CheckResult, Decider, Decision, Record, Sto
 
 
 class TimelineEvent(Record):
+    """One thing that happened. `detail` is for people, and the other fields are for programs."""
+
     at: datetime
     kind: str
     detail: str
+    #: The phase that the task entered, if this changed it.
+    phase: str | None = None
+    submission_id: str | None = None
+    #: The person who did it, if one did.
+    by: str | None = None
 
 
 class SubmissionRecord(Record):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, field_va
 
 from handoff_sdk._strict import Items, StrictModel, Words, mention, nested
 from handoff_sdk.checks._base import Check, parse_check
+from handoff_sdk.checks._custom import Custom
 from handoff_sdk.core.documents import MAX_BYTES, parser_for, read_document
 from handoff_sdk.core.money import MAX_PENCE
 from handoff_sdk.errors import InvalidPacket
@@ -22,6 +23,7 @@ MAX_DEPTH = 32
 #: What stands for the marketplace of a handoff to your own people.
 IN_HOUSE = "in_house"
 
+_MAX_INT_BITS = 256
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 Pence = Annotated[int, Field(ge=0, le=MAX_PENCE)]
@@ -135,10 +137,29 @@ class Handoff(StrictModel):
         return cls.from_fields(fields)
 
     @classmethod
+    def _restore(cls, stored: Mapping[str, Any]) -> Self:
+        """A packet from the store. It was admitted once, so no limit is applied to it again."""
+        location = stored.get("location")
+        rebuilt = {
+            "checks": tuple(map(_restored_check, stored.get("checks", ()))),
+            "location": Location.model_construct(**location) if isinstance(location, dict) else location,
+            **{name: tuple(stored.get(name, ())) for name in ("tried", "public", "private")},
+        }
+        return cls.model_construct(**{**stored, **rebuilt})
+
+    @classmethod
     def from_file(cls, path: str | PathLike[str]) -> Self:
         """The packet in a `.json`, `.toml` or `.yaml` file."""
         file = Path(path)
         return cls.from_fields(read_document(file, parser_for(file), InvalidPacket))
+
+
+def _restored_check(stored: Mapping[str, Any]) -> Check:
+    try:
+        return parse_check(stored)
+    except InvalidPacket:
+        # A newer version wrote it. Under a name that nobody registers, it goes to a person.
+        return Custom(name=f"{stored.get('type')} of a newer handoff-sdk")
 
 
 def plain_copy(value: object, field: str) -> object:
@@ -156,6 +177,15 @@ def _fields_of(value: object) -> Mapping[Any, object] | None:
     return None
 
 
+def _size(value: object) -> int:
+    """About the bytes that a value takes in JSON, apart from what it contains."""
+    if isinstance(value, str):
+        return len(value[:MAX_BYTES].encode(errors="replace")) + 2
+    if isinstance(value, int) and value.bit_length() > _MAX_INT_BITS:
+        return 0
+    return len(repr(value)) + 1 if isinstance(value, int | float | None) else 2
+
+
 class _PlainCopier:
     """Copies values as JSON that any database can hold, and stops as soon as the size limit is passed."""
 
@@ -165,9 +195,7 @@ class _PlainCopier:
     def copy(self, value: object, field: str, depth: int = 0) -> object:
         if isinstance(value, Enum):
             value = value.value
-        self._bytes_left -= 2
-        if isinstance(value, str):
-            self._bytes_left -= len(value[:MAX_BYTES].encode(errors="replace"))
+        self._bytes_left -= _size(value)
         if fault := self._fault(value, depth):
             raise Handoff.refusal((field, fault))
         if isinstance(value, str | int | float | None):
@@ -194,6 +222,6 @@ class _PlainCopier:
             return "holds a NUL character or half of a surrogate pair, which cannot be stored; remove it"
         if isinstance(value, float) and not math.isfinite(value):
             return "holds NaN or infinity; use a finite number"
-        if isinstance(value, int) and value.bit_length() > 256:
+        if isinstance(value, int) and value.bit_length() > _MAX_INT_BITS:
             return "holds a number that is too large; put it in quotes"
         return None

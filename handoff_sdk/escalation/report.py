@@ -74,8 +74,8 @@ def _reviews(rows: Month) -> Iterator[tuple[datetime, datetime | None, datetime 
     for moment in rows.moments:
         moments[moment.task_id, moment.kind].append(moment)
 
-    def first(task_id: str, kind: str, ending: str = "") -> datetime | None:
-        return next((moment.at for moment in moments[task_id, kind] if moment.detail.endswith(ending)), None)
+    def first(task_id: str, kind: str, submission_id: str | None = None) -> datetime | None:
+        return next((each.at for each in moments[task_id, kind] if each.submission_id == submission_id), None)
 
     in_house = {task.id: task.created_at for task in rows.tasks if task.marketplace == IN_HOUSE}
     for task_id, ready in in_house.items():
@@ -83,7 +83,7 @@ def _reviews(rows: Month) -> Iterator[tuple[datetime, datetime | None, datetime 
     # On a marketplace the timeline's decisions include those of checks, which are no person's time.
     for work in rows.reviewed:
         if work.task_id not in in_house:
-            yield work.first_seen_at, first(work.task_id, "opened", f"{work.id}."), work.decided_at
+            yield work.first_seen_at, first(work.task_id, "opened", work.id), work.decided_at
 
 
 def _durations(spans: list[tuple[datetime | None, datetime | None]]) -> Durations:

@@ -6,7 +6,6 @@ from handoff_sdk.core.dossier import LedgerEntry
 from handoff_sdk.core.money import MAX_PENCE, format_minor, format_pence, require_pence
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.pricing import to_pence
-from handoff_sdk.core.records import Quote
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.finance import budget_alerts
@@ -36,7 +35,7 @@ def adjust(
         if task.marketplace == IN_HOUSE:
             raise InvalidInput(f"Task {task.id} is in-house, so it has no books to correct.")
         caps.read(conn, task.key, lock=True)
-        quote, earlier = Quote.model_validate(task.quote), ledger.of_task(conn, task.id)
+        quote, earlier = task.quote, ledger.of_task(conn, task.id)
         native = sign * (round(pence / Fraction(quote.rate)) if native_amount is None else native_amount)
         spent, charged = sum(entry.paid_pence for entry in earlier), ledger.native_charged(earlier)
         if spent + sign * pence < 0 or charged + native < 0:
@@ -60,13 +59,13 @@ def adjust(
             paid_pence=sign * pence,
             currency=quote.currency,
             native_amount=native,
-            rate=task.quote["rate"],
+            rate=str(quote.rate),
             note=note,
             actor=actor,
         )
         ledger.append(conn, entry, ledger.total(conn, entry.book))
         words = f"{actor} corrected the books by {format_pence(entry.paid_pence)}: {note}"
-        timeline.add(conn, task.id, entry.at, "adjusted", words)
+        timeline.add(conn, task.id, entry.at, "adjusted", words, by=actor)
     budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)
     return entry_view(entry)
 

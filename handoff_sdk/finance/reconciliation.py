@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from handoff_sdk.core.marketplace import Enumerable, ListingState, Marketplace
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
 from handoff_sdk.errors import (
-    HandoffError,
     InvalidInput,
     MarketplaceError,
     MarketplaceRefused,
@@ -57,8 +56,7 @@ class _Comparison:
             raise
         except Exception as error:
             # A bug in one adapter must not hide what the others have to say.
-            words = error if isinstance(error, HandoffError) else f"{type(error).__name__}: {error}"
-            self._skip("The comparison could not be finished.", words)
+            self._skip("The comparison could not be finished.", self._ctx.explain(error, "A comparison"))
         return MarketplaceCheck(
             marketplace=self._name,
             agrees=not self._differences and not self._unchecked,

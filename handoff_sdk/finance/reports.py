@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime
 from sqlalchemy import Connection
 
 from handoff_sdk.core.pricing import slot_pence
-from handoff_sdk.core.records import Quote
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.errors import HandoffError, InvalidInput
 from handoff_sdk.judging.outcomes import is_verified
@@ -47,7 +46,7 @@ def report(
             )
         ]
     for row, quote in closed:
-        tally.add_fate(Fate(row, slot_pence(Quote.model_validate(quote)), is_verified(row)))
+        tally.add_fate(Fate(row, slot_pence(quote), is_verified(row)))
     return tally.report(refused, ctx.clock())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from handoff_sdk.core.pricing import slot_pence
-from handoff_sdk.core.records import Decision, Judgement, Outcome, OutcomeStatus, Quote, SubmissionResult
+from handoff_sdk.core.records import Decision, Judgement, Outcome, OutcomeStatus, SubmissionResult
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 
@@ -29,8 +29,7 @@ def outcome_of(task: TaskRow, rows: Iterable[SubmissionRow], *, paid_pence: int,
         status=status,
         verified=bool(paid) and all(map(is_verified, paid)),
         paid_pence=paid_pence,
-        disputed_pence=slot_pence(Quote.model_validate(task.quote))
-        * sum(row.state == "disputed" for row in rows),
+        disputed_pence=slot_pence(task.quote) * sum(row.state == "disputed" for row in rows),
         submissions=[_result(row) for row in rows],
         simulated=task.simulated,
         ended_at=now,
@@ -38,7 +37,7 @@ def outcome_of(task: TaskRow, rows: Iterable[SubmissionRow], *, paid_pence: int,
 
 
 def _result(row: SubmissionRow) -> SubmissionResult:
-    judgement = Judgement.model_validate(row.judgement)
+    judgement = row.judgement or Judgement(verdict="unsure", reason="It was never checked.")
     # What happened outranks what was decided: the marketplace may have acted first.
     happened: Decision = "accepted" if row.state == "paid" else "rejected"
     ours = row.decision == happened

@@ -6,6 +6,7 @@ from typing import Any
 
 from handoff_sdk import checks
 from handoff_sdk.core.records import CheckResult, Judgement
+from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.judging.custom import custom_result
 from handoff_sdk.judging.evidence import Evidence
 from handoff_sdk.judging.legibility import judge_legible_text
@@ -62,8 +63,7 @@ def _run(spec: checks.Check, evidence: Evidence, find_custom: FindCustom) -> Che
         log.warning("The %s check ran out of time.", spec.type)
         return CheckResult(type=spec.type, verdict="unsure", reason="This check did not finish in time.")
     except Exception as error:
-        # Only the type: the message could quote the worker's text.
-        log.warning("The %s check raised %s.", spec.type, type(error).__name__)
+        log_unexpected(f"The {spec.type} check failed", error)
         return CheckResult(type=spec.type, verdict="unsure", reason="This check could not be run.")
 
 

@@ -10,13 +10,14 @@ from sqlalchemy import Connection, RowMapping
 
 from handoff_sdk.alerts import Broadcast, Channel, channels_of, escape_for_chat
 from handoff_sdk.core.marketplace import Diagnosis
-from handoff_sdk.core.packet import IN_HOUSE, Handoff
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.runtime import health
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.outbox import drain
 from handoff_sdk.store import alerts, submissions, tasks, timeline
+from handoff_sdk.store.tasks import InHouseListing
 
 STALE_AFTER = timedelta(days=1)
 _OUR_WORDS = r"\bho_[0-9a-f]{16}\b|(?<=`)handoff [a-z]+\b"
@@ -48,7 +49,7 @@ def _cause(task_id: str | None, kind: str, about: str) -> str:
     return f"{kind}:{task_id or ''}:{about}"
 
 
-class NotSent(Exception):
+class NotSent(HandoffError):
     """At least one channel has not taken an alert."""
 
 
@@ -145,7 +146,7 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
         submission_ids = list(submissions.of_task(conn, task.id))
 
     def redact(text: str) -> str:
-        return redact_message(text, Handoff.coerce(task.packet), ctx.redactor, task.private_digests)
+        return redact_message(text, task.packet, ctx.redactor, task.private_digests)
 
     try:
         message = _sparing(row["message"], submission_ids, redact)
@@ -153,7 +154,7 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
         # Somebody must still be told, and the title says of what.
         message = f"The details could not be redacted. Run `handoff status {task.id}`."
     body = f"Task {task.id}: {escape_for_chat(message)}"
-    if assignee := task.listing.get("assignee"):
+    if isinstance(task.listing, InHouseListing) and (assignee := task.listing.assignee):
         body += f"\nFor: {escape_for_chat(assignee)}"
     if ctx.settings.console_url:
         body += f"\n{ctx.settings.console_url.rstrip('/')}/tasks/{task.id}"

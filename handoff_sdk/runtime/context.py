@@ -1,4 +1,4 @@
-"""What every workflow works with."""
+"""What every operation works with."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -9,7 +9,8 @@ from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.core.text import one_line
-from handoff_sdk.errors import InvalidSettings
+from handoff_sdk.core.tracebacks import log_unexpected
+from handoff_sdk.errors import HandoffError, InvalidSettings
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime.hooks import App
 from handoff_sdk.runtime.leases import Leases
@@ -78,6 +79,13 @@ class Context:
     def sanitize(self, words: object) -> str:
         """A marketplace's words, or an error's, made fit for the store and the log."""
         return one_line(self.redactor.redact(str(words), secrets_only=True).text)
+
+    def explain(self, error: BaseException, doing: str) -> str:
+        """Any exception in sanitized words. One that we did not raise is a bug, so its frames are logged."""
+        if isinstance(error, HandoffError):
+            return self.sanitize(error)
+        log_unexpected(f"{doing} failed", error)
+        return self.sanitize(f"{type(error).__name__}: {error}")
 
     def close(self) -> None:
         self.leases.close()

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -40,7 +39,7 @@ class Lease:
     def write(self) -> Iterator[Connection]:
         """A transaction that holds the task's row, and runs only if the lease is still ours."""
         with self.store.write() as conn:
-            current = tasks.get(conn, self.task.id, lock=True)
+            current = tasks.lock(conn, self.task)
             if current.lease_token != self.token:
                 raise LeaseLost
             self.task = current
@@ -49,13 +48,11 @@ class Lease:
     def renew(self, conn: Connection, until: datetime) -> None:
         tasks.renew(conn, self.task.id, self.token, until)
 
-    def release(self, conn: Connection, next_action_at: datetime | None, **columns: Any) -> None:
+    def release(self, conn: Connection, next_action_at: datetime | None) -> None:
         """Hand the task back until `next_action_at`. None means that nothing is left to do."""
         if next_action_at is not None and self.task.woken:
             next_action_at = self.task.next_action_at
-        tasks.update(
-            conn, self.task.id, next_action_at=next_action_at, lease_token=None, lease_until=None, **columns
-        )
+        tasks.release(conn, self.task.id, next_action_at)
 
 
 class Leases:

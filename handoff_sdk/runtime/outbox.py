@@ -52,7 +52,7 @@ def _attempt(ctx: Context, queue: Queue, row_id: Any, deliver: Callable[[RowMapp
         try:
             deliver(row)
         except FAILURES as raised:
-            error = ctx.sanitize(f"{type(raised).__name__}: {raised}")
+            error = ctx.explain(raised, "A delivery")
     now = ctx.clock()
     result = {"due_at": now + _wait(row["attempts"])} if error else {"due_at": None, "delivered_at": now}
     with ctx.store.write() as conn:

@@ -49,7 +49,7 @@ class Books:
             return listing
         raise NotFound(f"The sandbox has no listing {listing_id!r}.")
 
-    def budget_usage(self, submission_id: str) -> tuple[str, SubmissionState]:
+    def listing_and_state(self, submission_id: str) -> tuple[str, SubmissionState]:
         """A submission's listing and its state."""
         row = self._run("SELECT listing_id, state FROM submissions WHERE id = ?", (submission_id,)).fetchone()
         if row is None:

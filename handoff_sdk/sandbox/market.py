@@ -82,7 +82,7 @@ class SandboxMarket:
     def contest(self, submission_id: str, *, worker_wins: bool) -> None:
         """End a dispute now, as a moderator would."""
         with self._writing() as books:
-            listing_id, state = books.budget_usage(submission_id)
+            listing_id, state = books.listing_and_state(submission_id)
             if state != "disputed":
                 raise WrongState(f"Submission {submission_id} is not in dispute: it is {state}.")
             books.move(listing_id, submission_id, "overturned" if worker_wins else "rejected")
@@ -117,7 +117,7 @@ class SandboxMarket:
 
     def accept(self, submission_id: str) -> None:
         with self._writing() as books:
-            listing_id, state = books.budget_usage(submission_id)
+            listing_id, state = books.listing_and_state(submission_id)
             if state == "pending":
                 books.move(listing_id, submission_id, "paid")
             elif state != "paid":
@@ -125,7 +125,7 @@ class SandboxMarket:
 
     def reject(self, submission_id: str, reason: str) -> None:
         with self._writing() as books:
-            listing_id, state = books.budget_usage(submission_id)
+            listing_id, state = books.listing_and_state(submission_id)
             if state == "pending":
                 books.move(listing_id, submission_id, "disputed", reason)
             elif state == "paid":

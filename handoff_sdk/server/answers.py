@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
 from handoff_sdk.core.marketplace import HostsAnswers, Listing
-from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, NotFound, WrongState
@@ -18,7 +17,6 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import answers, evidence, submissions, tasks, timeline
 from handoff_sdk.store.answers import AnswerRow
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.tasks.queries import listing_of
 
 #: Look-ups a minute that lead to no answer. The first is lower, so that one leaked link cannot block all.
 LOOKUPS_PER_TASK = 20
@@ -71,7 +69,7 @@ class AnswerDesk:
             code = _earned_code(conn, claim)
             if code is None:
                 _require_wanted(conn, task, claim)
-        listing, checks = listing_of(task), Handoff.coerce(task.packet).checks
+        listing, checks = task.public_listing, task.packet.checks
         is_open_ended = not checks or any(isinstance(check, AnyOf | Custom) for check in checks)
         takes_files = is_open_ended or "photo" in listing.evidence
         return Assignment(
@@ -98,11 +96,12 @@ class AnswerDesk:
                 completion_code=code,
                 answered_at=now,
                 text=storable(text),
-                files=[_keep(conn, upload, now).model_dump(mode="json") for upload in uploads],
+                files=[_keep(conn, upload, now) for upload in uploads],
             )
             answers.add(conn, answer)
-            timeline.add(conn, task.id, now, "answered", f"Submission {claim.submission_id} was answered.")
-            if claim.submission_id in submissions.of_task(conn, task.id):
+            detail = f"Submission {claim.submission_id} was answered."
+            timeline.add(conn, task.id, now, "answered", detail, submission_id=claim.submission_id)
+            if submissions.get(conn, task.id, claim.submission_id):
                 # The worker finished on the marketplace first, so it was judged without this answer.
                 submissions.update(conn, task.id, claim.submission_id, judgement=None)
                 tasks.wake(conn, task.id, now)
@@ -139,7 +138,7 @@ def _earned_code(conn: Connection, claim: Claim) -> str | None:
 
 def _require_wanted(conn: Connection, task: TaskRow, claim: Claim) -> None:
     """A passed deadline is no bar: whoever took a place before it may still finish."""
-    row = submissions.of_task(conn, task.id).get(claim.submission_id)
+    row = submissions.get(conn, task.id, claim.submission_id)
     is_settled = row is not None and (row.decision is not None or row.state != "pending")
     if task.ended_at is not None or is_settled:
         raise WrongState(f"Task {task.id} takes no answer for this place any more.")

@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import to_pence
-from handoff_sdk.core.records import Quote
 from handoff_sdk.spend.limits import HOUR, Budget, BudgetUsage
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_of
 from handoff_sdk.store import caps, ledger, usage
@@ -43,8 +42,8 @@ def budget_usage(
     )
 
 
-def reserve(conn: Connection, task: TaskRow, quote: Quote, locked: BudgetUsage) -> None:
-    entry = _entry(task, task.created_at, kind="reserve", held_pence=quote.total_pence)
+def reserve(conn: Connection, task: TaskRow, locked: BudgetUsage) -> None:
+    entry = _entry(task, task.created_at, kind="reserve", held_pence=task.quote.total_pence)
     ledger.append(conn, entry, locked.total)
 
 
@@ -63,7 +62,7 @@ def settlement_for(
     task: TaskRow, earlier: list[Entry], charged: Cost, *, final: bool, now: datetime
 ) -> Settlement:
     """The entries still to write. Working from totals makes it harmless to repeat, and rounds only once."""
-    quote = Quote.model_validate(task.quote)
+    quote = task.quote
     settled = [entry for entry in earlier if entry.kind == "settle"]
     held = sum(entry.held_pence for entry in earlier)
     paid = to_pence(charged.total, quote.rate)
@@ -100,7 +99,7 @@ def _entry(task: TaskRow, at: datetime, **amounts: Any) -> Entry:
         key=task.key,
         task_id=task.id,
         at=at,
-        currency=task.quote["currency"],
-        rate=task.quote["rate"],
-        **{"native_amount": task.quote["native_total"], **amounts},
+        currency=task.quote.currency,
+        rate=str(task.quote.rate),
+        **{"native_amount": task.quote.native_total, **amounts},
     )

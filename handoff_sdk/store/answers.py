@@ -1,11 +1,12 @@
 """What workers handed in on our own answer page."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select
 
+from handoff_sdk.core.records import StoredFile
+from handoff_sdk.store.encoding import as_stored
 from handoff_sdk.store.schema import answers
 
 
@@ -17,7 +18,7 @@ class AnswerRow:
     completion_code: str = field(repr=False)
     answered_at: datetime
     text: str
-    files: list[dict[str, Any]]
+    files: list[StoredFile]
 
 
 _INSERT = insert(answers)
@@ -27,9 +28,11 @@ _GET = select(answers).where(
 
 
 def add(conn: Connection, answer: AnswerRow) -> None:
-    conn.execute(_INSERT, vars(answer))
+    conn.execute(_INSERT, as_stored(vars(answer)))
 
 
 def get(conn: Connection, task_id: str, submission_id: str) -> AnswerRow | None:
     row = conn.execute(_GET, {"task": task_id, "submission": submission_id}).first()
-    return None if row is None else AnswerRow(**row._asdict())
+    if row is None:
+        return None
+    return replace(AnswerRow(**row._asdict()), files=[StoredFile.model_validate(file) for file in row.files])

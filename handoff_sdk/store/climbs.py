@@ -17,7 +17,7 @@ _TASKS = select(
     select(func.sum(ledger.c.paid_pence)).where(ledger.c.task_id == _t.id).scalar_subquery().label("spent"),
 )
 _MOMENTS = (
-    select(timeline.c.task_id, timeline.c.kind, timeline.c.at, timeline.c.detail)
+    select(timeline.c.task_id, timeline.c.kind, timeline.c.at, timeline.c.submission_id)
     .join_from(timeline, tasks)
     .where(timeline.c.kind.in_(["opened", "decided"]))
     .order_by(timeline.c.id)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import fields
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, or_, select
 
+from handoff_sdk.core.records import Quote
 from handoff_sdk.store.schema import ledger, refusals, submissions, tasks
 from handoff_sdk.store.submissions import SubmissionRow
 
@@ -86,12 +87,13 @@ def first_entries(conn: Connection, month: str, simulated: bool) -> dict[str, da
     return {row[0]: row[1] for row in conn.execute(_FIRST_ENTRIES, {"month": month, "simulated": simulated})}
 
 
-def paid_or_disputed(
-    conn: Connection, month: str, simulated: bool
-) -> Iterator[tuple[SubmissionRow, dict[str, Any]]]:
+def paid_or_disputed(conn: Connection, month: str, simulated: bool) -> Iterator[tuple[SubmissionRow, Quote]]:
     """Such submissions to the month's tasks, without their contents, each with its task's quote."""
     for quote, *fate in conn.execute(_PAID_OR_DISPUTED, {"month": month, "simulated": simulated}):
-        yield SubmissionRow(text="", files=[], **dict(zip(_FATE, fate, strict=True))), quote
+        yield (
+            SubmissionRow(text="", files=[], **dict(zip(_FATE, fate, strict=True))),
+            Quote.model_validate(quote),
+        )
 
 
 def refused_keys(conn: Connection, month: str, simulated: bool) -> list[str]:

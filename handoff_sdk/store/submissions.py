@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, or_, select, text
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select, text
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.marketplace import SubmissionState
-from handoff_sdk.core.records import Decider, Decision
+from handoff_sdk.core.records import Decider, Decision, Judgement, StoredFile
+from handoff_sdk.store.encoding import as_stored
 from handoff_sdk.store.schema import submissions
 
 
@@ -22,8 +23,8 @@ class SubmissionRow:
     auto_accept_at: datetime
     decide_by: datetime
     text: str
-    files: list[dict[str, Any]]
-    judgement: dict[str, Any] | None = None
+    files: list[StoredFile]
+    judgement: Judgement | None = None
     decision: Decision | None = None
     decided_by: Decider | None = None
     reviewer: str | None = None
@@ -43,7 +44,9 @@ class SubmissionRow:
 _s = submissions.c
 _INSERT = insert(submissions)
 _OF_TASK = select(submissions).where(_s.task_id == bindparam("task")).order_by(_s.submitted_at, _s.id)
-_UPDATE = sql_update(submissions).where(_s.task_id == bindparam("task"), _s.id == bindparam("submission"))
+_this = (_s.task_id == bindparam("task")) & (_s.id == bindparam("submission"))
+_GET = select(submissions).where(_this)
+_UPDATE = sql_update(submissions).where(_this)
 _AWAITING_PERSON = (
     select(submissions)
     # A literal, because SQLite will not use a partial index for a bound value.
@@ -54,16 +57,29 @@ _AWAITING_PERSON = (
 
 
 def add(conn: Connection, submission: SubmissionRow) -> None:
-    conn.execute(_INSERT, vars(submission))
+    conn.execute(_INSERT, as_stored(vars(submission)))
 
 
 def update(conn: Connection, task_id: str, submission_id: str, **columns: Any) -> None:
-    conn.execute(_UPDATE, {"task": task_id, "submission": submission_id, **columns})
+    conn.execute(_UPDATE, {"task": task_id, "submission": submission_id, **as_stored(columns)})
 
 
 def of_task(conn: Connection, task_id: str) -> dict[str, SubmissionRow]:
-    return {row.id: SubmissionRow(**row._asdict()) for row in conn.execute(_OF_TASK, {"task": task_id})}
+    return {row.id: _row(row) for row in conn.execute(_OF_TASK, {"task": task_id})}
 
 
 def awaiting_person(conn: Connection) -> list[SubmissionRow]:
-    return [SubmissionRow(**row._asdict()) for row in conn.execute(_AWAITING_PERSON)]
+    return [_row(row) for row in conn.execute(_AWAITING_PERSON)]
+
+
+def get(conn: Connection, task_id: str, submission_id: str) -> SubmissionRow | None:
+    row = conn.execute(_GET, {"task": task_id, "submission": submission_id}).first()
+    return None if row is None else _row(row)
+
+
+def _row(row: Row[Any]) -> SubmissionRow:
+    decoded: dict[str, Any] = {
+        "files": [StoredFile.model_validate(file) for file in row.files],
+        "judgement": row.judgement and Judgement.model_validate(row.judgement),
+    }
+    return SubmissionRow(**row._asdict() | decoded)

@@ -1,17 +1,29 @@
 """Tasks: finding them, changing them, and the leases under which they are worked on."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal, get_args
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, insert, or_, select, union_all
 from sqlalchemy import update as sql_update
 
-from handoff_sdk.core.packet import IN_HOUSE
-from handoff_sdk.core.records import OutcomeStatus, TaskStatus
+from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.packet import IN_HOUSE, Handoff
+from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
 from handoff_sdk.errors import NotFound
+from handoff_sdk.store.encoding import as_stored
 from handoff_sdk.store.schema import tasks
+
+
+@dataclass(frozen=True, kw_only=True)
+class InHouseListing:
+    title: str
+    description: str
+    acceptance: str
+    assignee: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +33,12 @@ class TaskRow:
     marketplace: str
     simulated: bool
     month: str
-    status: TaskStatus
-    packet: dict[str, Any]
-    listing: dict[str, Any]
-    quote: dict[str, Any]
-    redactions: list[dict[str, str]]
+    #: None until the task is stored.
+    status: TaskStatus | None = None
+    packet: Handoff
+    listing: Listing | InHouseListing
+    quote: Quote
+    redactions: list[Redaction]
     warnings: list[str]
     on_fail: Literal["reject", "review"]
     checks_altered: bool
@@ -48,12 +61,18 @@ class TaskRow:
     cancel_requested_at: datetime | None = None
     attention: str | None = None
     ended_at: datetime | None = None
-    outcome: dict[str, Any] | None = None
+    outcome: Outcome | None = None
     decide_by: datetime | None = None
     woken: bool = False
     failures: int = 0
     lease_token: str | None = None
     lease_until: datetime | None = None
+
+    @property
+    def public_listing(self) -> Listing:
+        if not isinstance(self.listing, Listing):
+            raise TypeError("An in-house handoff is never published.")
+        return self.listing
 
 
 _t = tasks.c
@@ -66,6 +85,11 @@ _unfinished = _t.next_action_at.is_not(None)
 _INSERT = insert(tasks)
 _GET = select(tasks).where(_this)
 _LOCK = _GET.with_for_update(key_share=True)
+# A packet can be a megabyte, so what never changes is not read again.
+_FIXED = ("packet", "listing", "quote", "redactions", "private_digests", "field_digests", "outline")
+_RELOCK = (
+    select(*(each for each in _t if each.name not in _FIXED)).where(_this).with_for_update(key_share=True)
+)
 _UPDATE = sql_update(tasks).where(_this)
 _BY_IDEMPOTENCY = select(tasks).where(
     _t.idempotency_digest == bindparam("digest"),
@@ -100,13 +124,36 @@ _AWAITING_APPROVAL = select(tasks).where(_unfinished, _t.approve_by.is_not(None)
 _UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
 
 
+@cache
+def _listing_codec() -> TypeAdapter[Listing]:
+    return TypeAdapter(Listing)
+
+
 def _row(row: Row[Any]) -> TaskRow:
-    return TaskRow(**row._asdict())
+    stored = row._asdict()
+    quote = Quote.model_validate(stored["quote"])
+    listing: Listing | InHouseListing
+    if stored["marketplace"] == IN_HOUSE:
+        listing = InHouseListing(**{name: stored["listing"][name] for name in InHouseListing.__annotations__})
+    else:
+        listing = _listing_codec().validate_python({**stored["listing"], "quoted_total": quote.native_total})
+    decoded: dict[str, Any] = {
+        "packet": Handoff._restore(stored["packet"]),
+        "listing": listing,
+        "quote": quote,
+        "redactions": [Redaction(each["field"], each["kind"]) for each in stored["redactions"]],
+        "outcome": _outcome(row),
+    }
+    return TaskRow(**stored | decoded)
+
+
+def _outcome(row: Row[Any]) -> Outcome | None:
+    return None if row.outcome is None else Outcome.model_validate(row.outcome)
 
 
 def add(conn: Connection, task: TaskRow) -> None:
     # Most of a new task is null, and each parameter takes time under the caps' lock.
-    conn.execute(_INSERT, {name: value for name, value in vars(task).items() if value is not None})
+    conn.execute(_INSERT, as_stored({name: value for name, value in vars(task).items() if value is not None}))
 
 
 def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
@@ -119,8 +166,20 @@ def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
     return _row(row)
 
 
-def update(conn: Connection, task_id: str, **columns: Any) -> None:
-    conn.execute(_UPDATE, {"task_id": task_id, **columns})
+def lock(conn: Connection, task: TaskRow) -> TaskRow:
+    """The task as it is now, with its row held until the transaction ends."""
+    row = conn.execute(_RELOCK, {"task_id": task.id}).one()
+    now: dict[str, Any] = {**row._asdict(), "outcome": task.outcome or _outcome(row)}
+    return replace(task, **now)
+
+
+def save(conn: Connection, before: TaskRow, after: TaskRow) -> None:
+    """Only the state machine calls this."""
+    old = vars(before)
+    if changed := {
+        name: new for name, new in vars(after).items() if new is not old[name] and new != old[name]
+    }:
+        conn.execute(_UPDATE, {"task_id": after.id, **as_stored(changed)})
 
 
 def latest(conn: Connection, *, key: str | None, statuses: Collection[str], limit: int) -> list[TaskRow]:
@@ -175,12 +234,17 @@ def claim(
     if row is None:
         return None
     lease: dict[str, Any] = {"lease_token": token, "lease_until": until, "woken": False}
-    update(conn, task_id, **lease)
-    return TaskRow(**row._asdict() | lease)
+    conn.execute(_UPDATE, {"task_id": task_id, **lease})
+    return replace(_row(row), **lease)
 
 
 def renew(conn: Connection, task_id: str, token: str, until: datetime) -> None:
     conn.execute(_RENEW, {"task_id": task_id, "token": token, "lease_until": until})
+
+
+def release(conn: Connection, task_id: str, next_action_at: datetime | None) -> None:
+    free = {"lease_token": None, "lease_until": None}
+    conn.execute(_UPDATE, {"task_id": task_id, "next_action_at": next_action_at, **free})
 
 
 def wake(conn: Connection, task_id: str, now: datetime) -> None:

@@ -1,23 +1,36 @@
-"""What happened to each task, in words for people."""
+"""What happened to each task: words for people, and fields for programs."""
 
 from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, insert, select
 
+from handoff_sdk.core.dossier import TimelineEvent
 from handoff_sdk.store.schema import timeline
 
-_ADD = insert(timeline)
+_e = timeline.c
+_ADD = insert(timeline).inline()
 _OF_TASK = (
-    select(timeline.c.at, timeline.c.kind, timeline.c.detail)
-    .where(timeline.c.task_id == bindparam("task_id"))
-    .order_by(timeline.c.id)
+    select(_e.at, _e.kind, _e.detail, _e.phase, _e.submission_id, _e.actor.label("by"))
+    .where(_e.task_id == bindparam("task_id"))
+    .order_by(_e.id)
 )
 
 
-def add(conn: Connection, task_id: str, at: datetime, kind: str, detail: str) -> None:
-    conn.execute(_ADD, {"task_id": task_id, "at": at, "kind": kind, "detail": detail})
+def add(
+    conn: Connection,
+    task_id: str,
+    at: datetime,
+    kind: str,
+    detail: str,
+    *,
+    phase: str | None = None,
+    submission_id: str | None = None,
+    by: str | None = None,
+) -> None:
+    fields = {"phase": phase and str(phase), "submission_id": submission_id, "actor": by}
+    conn.execute(_ADD, {"task_id": task_id, "at": at, "kind": str(kind), "detail": detail, **fields})
 
 
-def of_task(conn: Connection, task_id: str) -> list[tuple[datetime, str, str]]:
-    """When, what kind of thing, and the words, oldest first."""
-    return [(at, kind, detail) for at, kind, detail in conn.execute(_OF_TASK, {"task_id": task_id})]
+def of_task(conn: Connection, task_id: str) -> list[TimelineEvent]:
+    """Oldest first."""
+    return [TimelineEvent(**row) for row in conn.execute(_OF_TASK, {"task_id": task_id}).mappings()]

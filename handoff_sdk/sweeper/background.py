@@ -48,7 +48,7 @@ class Sweeper:
             part()
         except Exception as error:
             # A sweeper that stopped would let work pay itself.
-            log.error("A sweep failed, and will be repeated. %s", self._ctx.sanitize(error))
+            log.error("A sweep failed, and will be repeated. %s", self._ctx.explain(error, "A sweep"))
 
 
 def _started(target: Callable[[sweep.Part], None], part: sweep.Part) -> threading.Thread:

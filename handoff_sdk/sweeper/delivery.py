@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import RowMapping
 
-from handoff_sdk.core.records import Outcome, PausedRun
+from handoff_sdk.core.records import PausedRun
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
@@ -33,8 +33,8 @@ def deliver_due(ctx: Context) -> list[str]:
 
     def deliver(row: RowMapping) -> None:
         with ctx.store.read() as conn:
-            outcome = Outcome.model_validate(tasks.get(conn, row["id"]).outcome)
-        alert_if_failing(ctx, outcome.id, row, "An outcome handler")
+            outcome = tasks.get(conn, row["id"]).outcome
+        alert_if_failing(ctx, row["id"], row, "An outcome handler")
         failures = []
         for handler, key in handlers:
             try:

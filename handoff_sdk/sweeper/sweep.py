@@ -13,7 +13,6 @@ from handoff_sdk.runtime.concurrency import run_concurrently
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import heartbeats, tasks
 from handoff_sdk.sweeper import delivery, retention, webhooks
-from handoff_sdk.tasks import in_house
 from handoff_sdk.tasks.advance import Advanced, advance
 
 #: After this many unanswered tasks in a row, a marketplace's other tasks wait for the next pass.
@@ -54,9 +53,8 @@ def marketplace_parts(ctx: Context, workers: int) -> list[Part]:
 def _sweep_in_house(ctx: Context) -> SweepReport:
     with ctx.store.read() as conn:
         due = [task_id for task_id, marketplace, _ in tasks.due(conn, ctx.clock()) if marketplace == IN_HOUSE]
-    return SweepReport(
-        visited=len(due), ended=[task_id for task_id in due if in_house.check_deadline(ctx, task_id)]
-    )
+    ended = [task_id for task_id in due if (done := advance(ctx, task_id)) and done.ended]
+    return SweepReport(visited=len(due), ended=ended)
 
 
 def later_parts(ctx: Context) -> list[Part]:

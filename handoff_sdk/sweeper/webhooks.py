@@ -32,7 +32,7 @@ def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, s
         return WebhookReceipt(status_code=status, code=error.code, message=error.message)
     except Exception as error:
         # The fault is ours, so the sender should retry. It is a stranger, so it is not told the details.
-        log.error("A webhook for %s could not be stored. %s", marketplace, ctx.sanitize(error))
+        log.error("A webhook for %s could not be stored. %s", marketplace, ctx.explain(error, "A webhook"))
         code = error.code if isinstance(error, HandoffError) else "failed"
         return WebhookReceipt(status_code=503, code=code, message="The event was not stored. Send it again.")
     return WebhookReceipt(status_code=200, duplicate=not is_new)

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.privacy import without_secrets
-from handoff_sdk.core.records import Decision, OutcomeStatus, ReviewItem
+from handoff_sdk.core.records import Decision, ReviewItem
 from handoff_sdk.errors import WrongState
 from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.runtime.alerts import alert
@@ -15,8 +15,10 @@ from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.spend import limits
 from handoff_sdk.store import caps, tasks, timeline
 from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks import state
 from handoff_sdk.tasks.queries import story_of
 from handoff_sdk.tasks.settle import end_without_work
+from handoff_sdk.tasks.state import Event
 
 
 def approve_by(now: datetime, deadline: datetime) -> datetime:
@@ -25,12 +27,12 @@ def approve_by(now: datetime, deadline: datetime) -> datetime:
 
 
 def announce(conn: Connection, task: TaskRow, now: datetime, kind: str = "approval_waiting") -> None:
-    cost, until = format_pence(task.quote["total_pence"]), f"{task.approve_by:%Y-%m-%d %H:%M} UTC"
+    cost, until = format_pence(task.quote.total_pence), f"{task.approve_by:%Y-%m-%d %H:%M} UTC"
     alert(conn, task.id, now, kind, f"Spending {cost} needs approval by {until}. Run `handoff review`.")
 
 
 def check_approval(ctx: Context, lease: Lease) -> None:
-    """A sweep's visit: remind, expire or cancel."""
+    """Remind, expire or cancel."""
     now = ctx.clock()
     with lease.write() as conn:
         task = lease.task
@@ -53,12 +55,12 @@ def queue(conn: Connection) -> list[ReviewItem]:
             kind="approval",
             task_id=task.id,
             simulated=task.simulated,
-            title=task.listing["title"],
-            acceptance=task.listing["acceptance"],
+            title=task.listing.title,
+            acceptance=task.listing.acceptance,
             reason=f"It costs more than the approval threshold of key {task.key!r}.",
             decide_by=task.approve_by,
             story=story_of(task),
-            amount_pence=task.quote["total_pence"],
+            amount_pence=task.quote.total_pence,
         )
         for task in tasks.awaiting_approval(conn)
         if task.approve_by is not None
@@ -72,15 +74,17 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
         task = tasks.get(conn, task_id, lock=True)
         if task.approve_by is not None and not _expire(conn, task, task.approve_by, now):
             verb = "Approved" if decision == "accepted" else "Declined"
-            timeline.add(conn, task.id, now, "decided", f"{verb} by {reviewer}. {reason}".strip())
+            timeline.add(
+                conn, task.id, now, "decided", f"{verb} by {reviewer}. {reason}".strip(), by=reviewer
+            )
             if decision == "rejected":
-                _end(conn, task, "declined", f"Finance declined it. {reason}", now)
+                end_without_work(conn, task, "declined", f"Finance declined it. {reason}", now)
             elif frozen := limits.freeze_refusal(
-                *caps.read(conn, task.key, lock=True), task.quote["total_pence"]
+                *caps.read(conn, task.key, lock=True), task.quote.total_pence
             ):
                 raise frozen
             else:
-                tasks.update(conn, task.id, status="posting", approve_by=None, approved_at=now)
+                state.apply(conn, task, Event.APPROVED, now, approved_at=now, attention=None)
                 tasks.wake(conn, task.id, now)
         task = tasks.get(conn, task_id)
     if (task.approved_at is not None) != (decision == "accepted") or (
@@ -93,14 +97,9 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
 def _expire(conn: Connection, task: TaskRow, approve_by: datetime, now: datetime) -> bool:
     """End the task if it is no longer wanted, or its time is up. Whether it did."""
     if task.cancel_requested_at is not None:
-        _end(conn, task, "cancelled", "It was cancelled before it was approved.", now)
+        end_without_work(conn, task, "cancelled", "It was cancelled before it was approved.", now)
     elif now >= approve_by:
-        _end(conn, task, "expired", "Nobody approved it in time.", now)
+        end_without_work(conn, task, "expired", "Nobody approved it in time.", now)
     else:
         return False
     return True
-
-
-def _end(conn: Connection, task: TaskRow, status: OutcomeStatus, note: str, now: datetime) -> None:
-    end_without_work(conn, task, status, note, now, deliver=True)
-    tasks.update(conn, task.id, approve_by=None, next_action_at=None)

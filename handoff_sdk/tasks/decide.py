@@ -5,9 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Marketplace
-from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import redact_message
-from handoff_sdk.core.records import Judgement
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused
 from handoff_sdk.judging.policy import Policy, Ruling
@@ -29,7 +27,7 @@ def decide_and_send(
         undecided=ctx.settings.undecided,
         only_people_reject=market.terms.only_people_reject,
     )
-    ruling = policy.rule(Judgement.model_validate(row.judgement), overdue=ctx.clock() >= row.decide_by)
+    ruling = policy.rule(row.judgement, overdue=ctx.clock() >= row.decide_by)
     if row.decision is None and ruling is None:
         return False
     with lease.write() as conn:
@@ -62,7 +60,7 @@ def record(
     reviewer: str | None = None,
 ) -> None:
     reason = strip_control_chars(
-        redact_message(ruling.reason, Handoff.coerce(task.packet), ctx.redactor, task.private_digests)
+        redact_message(ruling.reason, task.packet, ctx.redactor, task.private_digests)
     )
     submissions.update(
         conn,
@@ -75,7 +73,5 @@ def record(
         decided_at=now,
         refusal=None,
     )
-    who = reviewer or ruling.decided_by
-    timeline.add(
-        conn, task.id, now, "decided", f"Submission {submission_id} {ruling.decision} by {who}. {reason}"
-    )
+    detail = f"Submission {submission_id} {ruling.decision} by {reviewer or ruling.decided_by}. {reason}"
+    timeline.add(conn, task.id, now, "decided", detail, submission_id=submission_id, by=reviewer)

@@ -1,7 +1,7 @@
 """A request for a task, and whether it has been made before."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -48,9 +48,9 @@ class Order:
             "key": shown.key,
             "marketplace": shown.marketplace,
             "simulated": shown.simulated,
-            "packet": self.packet.model_dump(mode="json"),
-            "quote": shown.quote.model_dump(mode="json"),
-            "redactions": [asdict(redaction) for redaction in shown.redactions],
+            "packet": self.packet,
+            "quote": shown.quote,
+            "redactions": shown.redactions,
             "warnings": shown.warnings,
             "private_digests": self.private_digests,
             "outline": self.fingerprint.outline if self.fingerprint.rests_on_ignored_fields else None,

@@ -15,13 +15,16 @@ from handoff_sdk.judging.outcomes import outcome_of
 from handoff_sdk.judging.policy import remind_at
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.spend.limits import HOUR, rate_refusal
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, month_of
 from handoff_sdk.store import caps, tasks, timeline, usage
-from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.store.tasks import InHouseListing, TaskRow
+from handoff_sdk.tasks import state
 from handoff_sdk.tasks.idempotency import Order, already_bought
 from handoff_sdk.tasks.queries import story_of
 from handoff_sdk.tasks.settle import end
+from handoff_sdk.tasks.state import Event
 
 _FREE = Quote(
     payout_pence=0, fee_pence=0, tax_pence=0, slots=1, total_pence=0, currency="GBP", native_total=0
@@ -66,8 +69,7 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
             **order.columns(shown, now),
             id=f"ho_{secrets.token_hex(8)}",
             month=month_of(now, limits.time_zone or DEFAULT_TIME_ZONE),
-            status="in_review",
-            listing={**shown.listing.model_dump(), "acceptance": packet.accept_if, "assignee": assignee},
+            listing=InHouseListing(**dict(shown.listing), acceptance=packet.accept_if, assignee=assignee),
             on_fail="review",
             checks_altered=False,
             # Requests that differ only in a secret look alike, and one approval must not answer for both.
@@ -75,24 +77,19 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
             decide_by=shown.deadline,
             next_action_at=remind_at(now, shown.deadline),
         )
-        tasks.add(conn, task)
+        task = state.apply(conn, task, Event.ASKED, now)
         alert(conn, task.id, now, "handoff_waiting", f"{_call_to_answer(task)} {public_title}")
     return task, False
 
 
-def check_deadline(ctx: Context, task_id: str) -> bool:
-    """Remind, expire or cancel. Whether the task ended."""
+def check_deadline(ctx: Context, lease: Lease) -> None:
+    """Remind, expire or cancel."""
     now = ctx.clock()
-    with ctx.store.write() as conn:
-        task = tasks.get(conn, task_id, lock=True)
-        if task.next_action_at is None or now < task.next_action_at:
-            return False
-        if task.cancel_requested_at is not None or now >= task.deadline:
-            _end_unanswered(conn, task, now)
-            return True
-        alert(conn, task.id, now, "decide_by_near", f"Still unanswered. {_call_to_answer(task)}")
-        tasks.update(conn, task.id, next_action_at=task.deadline)
-    return False
+    with lease.write() as conn:
+        task = _expire(conn, lease.task, now)
+        if task.outcome is None:
+            alert(conn, task.id, now, "decide_by_near", f"Still unanswered. {_call_to_answer(task)}")
+        lease.release(conn, None if task.outcome else task.deadline)
 
 
 def queue(conn: Connection) -> list[ReviewItem]:
@@ -107,19 +104,16 @@ def answer(ctx: Context, task_id: str, decision: Decision, words: str, action: A
     said = without_secrets({"words": words, "action": action}, ctx.redactor)
     now = ctx.clock()
     with ctx.store.write() as conn:
-        task = tasks.get(conn, task_id, lock=True)
-        suggested = suggested_action(task.packet.get("context"))
+        task = _expire(conn, tasks.get(conn, task_id, lock=True), now)
+        suggested = suggested_action(task.packet.context)
         approved = None if decision == "rejected" else suggested if action is None else said["action"]
-        if task.outcome is None and (task.cancel_requested_at is not None or now >= task.deadline):
-            _end_unanswered(conn, task, now)
-        elif task.outcome is None:
+        if task.outcome is None:
             edited = decision == "accepted" and approved != suggested
             values = {"action": approved, "edited": edited, "by": reviewer}
-            _end_answered(conn, task, decision, said["words"], values, now)
-        ended = tasks.get(conn, task_id)
-    answers = (ended.outcome or {})["submissions"]
-    if [(each["decision"], each["values"]["action"]) for each in answers] != [(decision, approved)]:
-        raise WrongState(f"Too late: task {task_id} has already ended {ended.status}.")
+            task = _end_answered(conn, task, decision, said["words"], values, now)
+    answers = task.outcome.submissions if task.outcome else []
+    if [(each.decision, each.values["action"]) for each in answers] != [(decision, approved)]:
+        raise WrongState(f"Too late: task {task_id} has already ended {task.status}.")
 
 
 def suggested_action(context: object) -> Any:
@@ -130,7 +124,7 @@ def suggested_action(context: object) -> Any:
 
 def _end_answered(
     conn: Connection, task: TaskRow, decision: Decision, words: str, values: dict[str, Any], now: datetime
-) -> None:
+) -> TaskRow:
     approved = decision == "accepted"
     reply = SubmissionResult(
         id="answer",
@@ -145,24 +139,24 @@ def _end_answered(
         verified=approved,
     )
     status = "accepted" if approved else "declined"
-    timeline.add(conn, task.id, now, "decided", f"{status.capitalize()} by {values['by']}.")
+    timeline.add(conn, task.id, now, "decided", f"{status.capitalize()} by {values['by']}.", by=values["by"])
     changes = {"status": status, "verified": approved, "submissions": [reply]}
-    end(conn, task, outcome_of(task, [], paid_pence=0, now=now).model_copy(update=changes))
-    tasks.update(conn, task.id, next_action_at=None, decide_by=None)
+    return end(conn, task, outcome_of(task, [], paid_pence=0, now=now).model_copy(update=changes))
 
 
-def _end_unanswered(conn: Connection, task: TaskRow, now: datetime) -> None:
-    outcome = outcome_of(task, [], paid_pence=0, now=now)
-    end(conn, task, outcome)
-    tasks.update(conn, task.id, next_action_at=None, decide_by=None)
-    if outcome.status == "expired":
-        alert(
-            conn, task.id, now, "handoff_expired", "Nobody answered in time, so the agent was not approved."
-        )
+def _expire(conn: Connection, task: TaskRow, now: datetime) -> TaskRow:
+    """End the task if it is no longer wanted, or its time is up."""
+    if task.outcome is not None or (task.cancel_requested_at is None and now < task.deadline):
+        return task
+    task = end(conn, task, outcome_of(task, [], paid_pence=0, now=now))
+    if task.status == "expired":
+        message = "Nobody answered in time, so the agent was not approved."
+        alert(conn, task.id, now, "handoff_expired", message)
+    return task
 
 
 def _call_to_answer(task: TaskRow) -> str:
-    role = task.packet["to"].replace("_", " ")
+    role = task.packet.to.replace("_", " ")
     return f"An agent needs an answer ({role}) by {task.deadline:%Y-%m-%d %H:%M} UTC. Run `handoff review`."
 
 
@@ -173,12 +167,12 @@ def _item(task: TaskRow) -> ReviewItem:
         kind="in_house",
         task_id=task.id,
         simulated=task.simulated,
-        title=task.listing["title"],
-        acceptance=task.listing["acceptance"],
-        reason=packet["reason"],
+        title=task.listing.title,
+        acceptance=task.listing.acceptance,
+        reason=packet.reason,
         decide_by=task.deadline,
-        to=packet["to"],
-        assignee=task.listing["assignee"],
+        to=packet.to,
+        assignee=task.listing.assignee if isinstance(task.listing, InHouseListing) else None,
         story=story_of(task),
-        suggested_action=suggested_action(packet["context"]),
+        suggested_action=suggested_action(packet.context),
     )

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -14,17 +13,19 @@ from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.judging import extras
 from handoff_sdk.judging.policy import remind_at
+from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.spend import books, limits
 from handoff_sdk.spend.limits import BudgetUsage
 from handoff_sdk.store import refusals, tasks
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.tasks import approval, in_house, publish
+from handoff_sdk.tasks import approval, in_house, publish, state
 from handoff_sdk.tasks.advance import advance
 from handoff_sdk.tasks.idempotency import Order, already_bought
-from handoff_sdk.tasks.preview import Plan, make_plan
-from handoff_sdk.tasks.queries import listing_codec, task_view
+from handoff_sdk.tasks.preview import NEEDS_APPROVAL, Plan, make_plan
+from handoff_sdk.tasks.queries import task_view
+from handoff_sdk.tasks.state import Event
 
 log = logging.getLogger("handoff_sdk")
 
@@ -33,16 +34,26 @@ def post(
     ctx: Context, packet: Handoff, key: str, *, idempotency_key: str | None, retry_of: str | None
 ) -> Task:
     order = Order.of(ctx, packet, key, idempotency_key, retry_of)
+    task, replayed = _buy(ctx, packet, order)
+    # These are true only of this call, so they are not stored.
+    warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if task.approve_by else None]
+    if replayed and order.packet.labels != task.packet.labels:
+        warnings.append("This task was already bought, so it keeps its first labels. These were not applied.")
+    return task_view(replace(task, warnings=[*task.warnings, *filter(None, warnings)]), replayed=replayed)
+
+
+def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
+    """The task, and whether it had been bought already."""
+    key = order.budget.key
     # Before the quote, so that a replay works while the marketplace is down.
     with ctx.store.read() as conn:
-        if retry_of is not None:
-            tasks.get(conn, retry_of)
+        if order.retry_of is not None:
+            tasks.get(conn, order.retry_of)
         if earlier := already_bought(conn, order, ctx.clock()):
-            return task_view(earlier, replayed=True)
+            return earlier, True
 
     if packet.to != "marketplace":
-        asked, replayed = in_house.ask(ctx, order)
-        return task_view(asked, replayed=replayed)
+        return in_house.ask(ctx, order)
     if reason := ctx.marketplace(ctx.settings.marketplace_for(key)).terms.cannot_post:
         raise InvalidSettings(reason, code="cannot_post")
     if shortfall := extras.shortfall(packet.checks):
@@ -50,16 +61,16 @@ def post(
     plan = make_plan(ctx, packet, key)
     task, replayed = reserve(ctx, order, plan)
     if replayed:
-        return task_view(task, replayed=True)
+        return task, True
     for warning in plan.preview.warnings:
         log.warning("Task %s: %s", task.id, warning)
     try:
-        return task_view(_publish(ctx, task))
+        return _publish(ctx, task), False
     except StoreError as error:
         # An error would read as "nothing was posted", but the money is held and the listing may be live.
         warning = f"The store failed after the money was held, so a sweep carries on with the task. {error}"
         log.warning("Task %s: %s", task.id, warning)
-        return task_view(replace(task, warnings=[*task.warnings, warning]))
+        return replace(task, warnings=[*task.warnings, warning]), False
 
 
 def _publish(ctx: Context, task: TaskRow) -> TaskRow:
@@ -84,9 +95,8 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
             return earlier, True
         refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, usage)
         if refusal is None:
-            task = _new_task(ctx, conn, order, plan, usage)
-            tasks.add(conn, task)
-            books.reserve(conn, task, quote, usage)
+            task = _add_task(ctx, conn, order, plan, usage)
+            books.reserve(conn, task, usage)
             budget_alerts.announce_levels(conn, usage, added_pence=quote.total_pence)
             if task.approve_by is not None:
                 approval.announce(conn, task, now)
@@ -99,23 +109,21 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
     raise refusal
 
 
-def _new_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage) -> TaskRow:
+def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage) -> TaskRow:
     now = usage.now
-    start: dict[str, Any]
-    if limits.needs_approval(plan.preview.quote.total_pence, usage.caps):
-        until = approval.approve_by(now, plan.listing.deadline)
-        start = {"status": "awaiting_approval", "approve_by": until, "next_action_at": remind_at(now, until)}
-    else:
-        token, until = ctx.leases.new(conn)
-        start = {"status": "posting", "next_action_at": now, "lease_token": token, "lease_until": until}
-        # From this commit on, a crash leaves it unknown whether the create was sent.
-        start |= {"first_sent_at": now, "last_sent_at": now}
-    return TaskRow(
+    task = TaskRow(
         **order.columns(plan.preview, now),
-        **start,
         id=plan.listing.reference,
         month=usage.book.month,
-        listing=listing_codec().dump_python(plan.listing, mode="json"),
+        listing=replace(plan.listing, quoted_total=plan.preview.quote.native_total),
         on_fail=order.packet.on_fail or ("reject" if order.budget.simulated else "review"),
         checks_altered=plan.checks_altered,
+        next_action_at=now,
     )
+    if limits.needs_approval(task.quote.total_pence, usage.caps):
+        until = approval.approve_by(now, task.deadline)
+        task = replace(task, approve_by=until, next_action_at=remind_at(now, until))
+        return state.apply(conn, task, Event.HELD_FOR_APPROVAL, now)
+    token, until = ctx.leases.new(conn)
+    task = replace(task, lease_token=token, lease_until=until)
+    return state.apply(conn, task, Event.HELD, now, first_sent_at=now, last_sent_at=now)

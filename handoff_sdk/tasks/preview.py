@@ -18,6 +18,8 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
 from handoff_sdk.tasks import in_house
 
+NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits for a person."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -33,16 +35,14 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
         asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
         return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
     shown = make_plan(ctx, packet, key).preview
-    advice = filter(None, [_weak_checks(packet), alerts.no_channel(ctx)])
+    advice = filter(None, [alerts.no_channel(ctx)])
     shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
     try:
         with ctx.store.read() as conn:
             usage = books.budget_usage(conn, ctx.budget(key), ctx.clock())
         obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, usage)
         if obstacle is None and limits.needs_approval(shown.quote.total_pence, usage.caps):
-            shown.warnings.append(
-                "It costs more than the key's approval threshold, so it would wait for a person."
-            )
+            shown.warnings.append(NEEDS_APPROVAL)
     except StoreError as error:
         obstacle = error
     if obstacle is None:
@@ -71,7 +71,7 @@ def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
         warnings=[
             *draft.warnings,
-            *filter(None, [extras.shortfall(packet.checks), market.terms.cannot_post]),
+            *filter(None, [extras.shortfall(packet.checks), market.terms.cannot_post, _weak_checks(packet)]),
         ],
         key=key,
         marketplace=name,

@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import OutcomeStatus
@@ -17,10 +17,11 @@ from handoff_sdk.errors import (
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease, LeaseLost
-from handoff_sdk.store import tasks, timeline
+from handoff_sdk.store import tasks
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.tasks.queries import listing_of
+from handoff_sdk.tasks import state
 from handoff_sdk.tasks.settle import end_without_work
+from handoff_sdk.tasks.state import Event, Phase, phase_of
 
 #: How long after it was sent a create might still land, so that not finding it means nothing.
 IN_FLIGHT = timedelta(minutes=5)
@@ -36,7 +37,7 @@ def publish_new(ctx: Context, lease: Lease) -> None:
     market = ctx.marketplace_of(lease.task)
     with suppress(LeaseLost):
         try:
-            listing_id: str | None = market.create(listing_of(lease.task))
+            listing_id: str | None = market.create(lease.task.public_listing)
         except _REFUSALS as refusal:
             _end_unposted(ctx, lease, "declined", ctx.sanitize(refusal), caller_knows=True)
             raise
@@ -74,6 +75,9 @@ def recover(ctx: Context, lease: Lease) -> None:
     try:
         return _create(ctx, lease, market)
     except MarketplaceRefused as refusal:
+        if refusal.details.get("status") == 401:
+            # It refused this process's credential, and not the task.
+            raise
         return _end_unposted(ctx, lease, "declined", ctx.sanitize(refusal))
 
 
@@ -112,8 +116,8 @@ def _resolve(ctx: Context, lease: Lease, listing_id: str | None) -> None:
 
 def _require_unresolved(task: TaskRow, listing_id: str | None) -> None:
     # In a restored store, a task can await an approval that was given long ago.
-    was_approved = task.status == "awaiting_approval" and listing_id is not None
-    if task.listing_id is not None or not (was_approved or task.status in ("posting", "needs_attention")):
+    was_approved = phase_of(task) is Phase.AWAITING_APPROVAL and listing_id is not None
+    if not (was_approved or phase_of(task) in (Phase.UNSENT, Phase.IN_DOUBT)):
         raise WrongState(f"Task {task.id} is {task.status}, and it is not in doubt whether it was posted.")
 
 
@@ -126,7 +130,7 @@ def _check_resolution(ctx: Context, task: TaskRow, listing_id: str | None) -> No
         if listing_id is None and task.status != "needs_attention":
             raise
         found = None
-    if found is None and task.status == "awaiting_approval":
+    if found is None and phase_of(task) is Phase.AWAITING_APPROVAL:
         raise WrongState(f"Task {task.id} awaits approval, and the marketplace shows no listing for it.")
     if found is not None and found != listing_id:
         raise WrongState(f"The marketplace has this task as listing {found}. Use `--listing {found}`.")
@@ -154,14 +158,15 @@ def _proved_unposted(ctx: Context, lease: Lease, market: Marketplace) -> bool:
             lease.release(conn, now + min(market.terms.poll_every, IN_FLIGHT / 5))
             return False
         if market.terms.lookup_is_authoritative:
-            tasks.update(conn, task.id, first_sent_at=None, last_sent_at=None)
+            state.apply(conn, task, Event.NOT_SENT, now)
             return True
         attention = (
             f"It is not known whether the listing was made, so the money stays held. Look for {task.id} on "
             f"{task.marketplace}, then run `handoff resolve {task.id} --listing ID` or `--not-posted`."
         )
         alert(conn, task.id, now, "needs_attention", attention, about="unknown_listing")
-        lease.release(conn, now + market.terms.poll_every, status="needs_attention", attention=attention)
+        state.update(conn, task, attention=attention)
+        lease.release(conn, now + market.terms.poll_every)
     return False
 
 
@@ -169,14 +174,17 @@ def _create(ctx: Context, lease: Lease, market: Marketplace) -> None:
     now = ctx.clock()
     with lease.write() as conn:
         before = lease.task
-        tasks.update(conn, before.id, first_sent_at=before.first_sent_at or now, last_sent_at=now)
+        state.apply(
+            conn, before, Event.SENDING, now, first_sent_at=before.first_sent_at or now, last_sent_at=now
+        )
     try:
-        listing_id = market.create(listing_of(before))
+        listing_id = market.create(before.public_listing)
     except (MarketplaceUnavailable, *_REFUSALS):
         with lease.write() as conn:
-            tasks.update(
-                conn, before.id, first_sent_at=before.first_sent_at, last_sent_at=before.last_sent_at
-            )
+            if phase_of(before) is Phase.UNSENT:
+                state.apply(conn, lease.task, Event.NOT_SENT, now)
+            else:
+                state.update(conn, lease.task, last_sent_at=before.last_sent_at)
         raise
     _record_created(ctx, lease, market, listing_id)
 
@@ -202,30 +210,32 @@ def _record_created(ctx: Context, lease: Lease, market: Marketplace, listing_id:
 
 
 def _record_listing(ctx: Context, lease: Lease, listing_id: str) -> None:
-    now = ctx.clock()
+    now, detail = ctx.clock(), f"Listed as {listing_id}."
     with lease.write() as conn:
-        timeline.add(conn, lease.task.id, now, "listed", f"Listed as {listing_id}.")
-        # Due at once: an event may have come before this reply did, and found no task to wake.
-        lease.release(
-            conn, now, listing_id=listing_id, status="open", attention=None, failures=0, approve_by=None
+        state.apply(
+            conn, lease.task, Event.LISTED, now, detail, listing_id=listing_id, attention=None, failures=0
         )
+        # Due at once: an event may have come before this reply did, and found no task to wake.
+        lease.release(conn, now)
 
 
 def _leave_for_sweep(ctx: Context, lease: Lease, error: Exception, *, unsent: bool) -> None:
-    now = ctx.clock()
-    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {ctx.sanitize(error)}"
+    now, cause = ctx.clock(), ctx.explain(error, "Making a listing")
+    warning = f"The listing was not confirmed at first, so a sweep carries on with it. {cause}"
     log.warning("Task %s: %s", lease.task.id, warning)
-    sent_at: datetime | None = None if unsent else lease.task.first_sent_at
     with lease.write() as conn:
-        warnings = [*lease.task.warnings, warning]
-        lease.release(conn, now, first_sent_at=sent_at, last_sent_at=sent_at and now, warnings=warnings)
+        task = state.update(conn, lease.task, last_sent_at=now, warnings=[*lease.task.warnings, warning])
+        if unsent:
+            state.apply(conn, task, Event.NOT_SENT, now)
+        lease.release(conn, now)
 
 
 def _end_unposted(
     ctx: Context, lease: Lease, status: OutcomeStatus, note: str, *, caller_knows: bool = False
 ) -> None:
     with lease.write() as conn:
-        end_without_work(conn, lease.task, status, note, ctx.clock(), deliver=not caller_knows)
+        task = end_without_work(conn, lease.task, status, note, ctx.clock(), deliver=not caller_knows)
         # Nothing was bought, so the packet may be posted again; after a refusal, under the same key too.
         kept_key = None if caller_knows else lease.task.idempotency_digest
-        lease.release(conn, None, replayable=False, idempotency_digest=kept_key)
+        state.update(conn, task, replayable=False, idempotency_digest=kept_key)
+        lease.release(conn, None)

@@ -1,13 +1,9 @@
-"""Reading tasks, as the records that users and adapters see."""
+"""Reading tasks, as the records that users see."""
 
-from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from handoff_sdk.core.dossier import Dossier, SubmissionRecord, TimelineEvent
-from handoff_sdk.core.marketplace import Listing
-from handoff_sdk.core.records import Judgement, Task
+from handoff_sdk.core.dossier import Dossier, SubmissionRecord
+from handoff_sdk.core.records import Task
 from handoff_sdk.finance.adjustments import entry_view
 from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.runtime.context import Context
@@ -16,25 +12,18 @@ from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 
 
-@cache
-def listing_codec() -> TypeAdapter[Listing]:
-    return TypeAdapter(Listing)
-
-
-def listing_of(task: TaskRow) -> Listing:
-    return listing_codec().validate_python({**task.listing, "quoted_total": task.quote["native_total"]})
-
-
 def story_of(task: TaskRow) -> dict[str, Any]:
     """What one of the user's own people reads before deciding."""
-    return {name: task.packet[name] for name in ("goal", "ask", "last_verified", "tried", "context")}
+    stored = task.packet.model_dump(mode="json")
+    return {name: stored[name] for name in ("goal", "ask", "last_verified", "tried", "context")}
 
 
 def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
     derived = {
+        "listing": vars(row.listing),
         "replayed": replayed,
         "cancel_requested": row.cancel_requested_at is not None,
-        "labels": row.packet.get("labels") or {},
+        "labels": row.packet.labels,
     }
     return Task.model_validate(vars(row) | derived)
 
@@ -47,8 +36,8 @@ def dossier(ctx: Context, task_id: str) -> Dossier:
         entries = ledger.of_task(conn, task.id)
     return Dossier(
         task=task_view(task),
-        reason=task.packet.get("reason"),
-        timeline=[TimelineEvent(at=at, kind=kind, detail=detail) for at, kind, detail in events],
+        reason=task.packet.reason,
+        timeline=events,
         submissions=[_submission(row) for row in work.values()],
         ledger=[entry_view(entry) for entry in entries],
         held_pence=sum(entry.held_pence for entry in entries),
@@ -57,7 +46,7 @@ def dossier(ctx: Context, task_id: str) -> Dossier:
 
 
 def _submission(row: SubmissionRow) -> SubmissionRecord:
-    judgement = None if row.judgement is None else Judgement.model_validate(row.judgement)
+    judgement = row.judgement
     derived = {
         "verdict": judgement and judgement.verdict,
         "verdict_reason": judgement and judgement.reason,

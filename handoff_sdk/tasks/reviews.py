@@ -1,5 +1,7 @@
 """The queue of what a person must decide, and their decisions."""
 
+from functools import cache, partial
+
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, NotFound, WrongState
@@ -9,7 +11,7 @@ from handoff_sdk.store import submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house
-from handoff_sdk.tasks.advance import advance_if_ours
+from handoff_sdk.tasks.advance import advance_now
 from handoff_sdk.tasks.decide import record
 
 MAX_REASON_CHARS = 1000
@@ -18,7 +20,8 @@ MAX_REASON_CHARS = 1000
 def queue(ctx: Context) -> list[ReviewItem]:
     """Least time left first."""
     with ctx.store.read() as conn:
-        items = [_item(tasks.get(conn, row.task_id), row) for row in submissions.awaiting_person(conn)]
+        get_task, waiting = cache(partial(tasks.get, conn)), submissions.awaiting_person(conn)
+        items = [_item(get_task(row.task_id), row, row.judgement) for row in waiting if row.judgement]
         return sorted(
             [*items, *in_house.queue(conn), *approval.queue(conn)],
             key=lambda item: (item.decide_by, item.id),
@@ -27,14 +30,13 @@ def queue(ctx: Context) -> list[ReviewItem]:
 
 def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:
     """Starts the clock on the time that a person spends."""
+    by, submission_id = one_line(reviewer, 100), item.submission_id
     with ctx.store.write() as conn:
-        tasks.get(conn, item.task_id, lock=True)
-        if not any(
-            kind == "opened" and item.id in detail for _, kind, detail in timeline.of_task(conn, item.task_id)
-        ):
-            timeline.add(
-                conn, item.task_id, ctx.clock(), "opened", f"{one_line(reviewer, 100)} opened {item.id}."
-            )
+        task = tasks.get(conn, item.task_id, lock=True)
+        opened = {event.submission_id for event in timeline.of_task(conn, task.id) if event.kind == "opened"}
+        if submission_id not in opened:
+            detail = f"{by} opened {item.id}."
+            timeline.add(conn, task.id, ctx.clock(), "opened", detail, submission_id=submission_id, by=by)
 
 
 def decide(
@@ -51,9 +53,9 @@ def decide(
         raise InvalidInput("Only an in-house handoff has an action to edit.")
     if item.kind == "approval":
         task = approval.decide(ctx, item.task_id, decision, reason, reviewer=one_line(reviewer, 100))
-        # The first visit makes the listing, and the second publishes it if it is only a draft.
+        # The first step makes the listing, and the second publishes it if it is only a draft.
         for _ in range(2):
-            advance_if_ours(ctx, task.id, task.marketplace)
+            advance_now(ctx, task)
         return None
     return _decide_submission(ctx, item, decision, reason, reviewer)
 
@@ -64,7 +66,7 @@ def _decide_submission(
     now = ctx.clock()
     with ctx.store.write() as conn:
         task = tasks.get(conn, item.task_id, lock=True)
-        row = submissions.of_task(conn, task.id).get(item.submission_id or "")
+        row = submissions.get(conn, task.id, item.submission_id or "")
         if row is None:
             raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
         if row.awaits_person:
@@ -73,7 +75,7 @@ def _decide_submission(
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
         tasks.wake(conn, task.id, now)
-    advance_if_ours(ctx, task.id, task.marketplace)
+    advance_now(ctx, task)
 
     with ctx.store.read() as conn:
         state = submissions.of_task(conn, task.id)[row.id].state
@@ -81,8 +83,7 @@ def _decide_submission(
         raise WrongState(f"Too late: the marketplace already shows submission {row.id} as {state}.")
 
 
-def _item(task: TaskRow, row: SubmissionRow) -> ReviewItem:
-    judgement = Judgement.model_validate(row.judgement)
+def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem:
     refused = f" The marketplace would not take the last decision: {row.refusal}" if row.refusal else ""
     return ReviewItem.model_validate(
         {
@@ -90,8 +91,8 @@ def _item(task: TaskRow, row: SubmissionRow) -> ReviewItem:
             "task_id": task.id,
             "submission_id": row.id,
             "simulated": task.simulated,
-            "title": task.listing["title"],
-            "acceptance": task.listing["acceptance"],
+            "title": task.listing.title,
+            "acceptance": task.listing.acceptance,
             "verdict": judgement.verdict,
             "reason": judgement.reason + refused,
             "checks": judgement.checks,

@@ -1,14 +1,15 @@
-"""Writing down what the marketplace says: submissions' fates, the books, the outcome and the next visit."""
+"""Writing down what the marketplace says: each submission's state, the books and the outcome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Cost, ListingState, SubmissionState, Terms
 from handoff_sdk.core.money import format_pence
-from handoff_sdk.core.records import Outcome, OutcomeStatus, TaskStatus
+from handoff_sdk.core.records import Outcome, OutcomeStatus
 from handoff_sdk.errors import MarketplaceError
 from handoff_sdk.judging import policy
 from handoff_sdk.judging.outcomes import is_verified, outcome_of
@@ -16,71 +17,73 @@ from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.spend import books
-from handoff_sdk.store import deliveries, submissions, tasks, timeline, waits
+from handoff_sdk.store import deliveries, submissions, timeline, waits
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks import state
+from handoff_sdk.tasks.state import Event, Phase, phase_of
 
 #: How soon to look again while a decision or a judgement is under way.
 SOON = timedelta(seconds=30)
 
 
 def settle(
-    ctx: Context, lease: Lease, terms: Terms, state: ListingState, errors: Sequence[MarketplaceError]
+    ctx: Context, lease: Lease, terms: Terms, listing: ListingState, errors: Sequence[MarketplaceError]
 ) -> None:
     now = ctx.clock()
+    error = ctx.sanitize(errors[0]) if errors else None
+    attention = ctx.sanitize(listing.attention) if listing.attention else None
     with lease.write() as conn:
         task = lease.task
-        reported = {sent.id: sent.state for sent in state.submissions}
+        reported = {sent.id: sent.state for sent in listing.submissions}
         rows = [
             _record_state(conn, row, reported.get(row.id), now)
             for row in submissions.of_task(conn, task.id).values()
         ]
         unsettled = [row for row in rows if row.state == "pending" or _unjudged(row)]
-        work_is_over = not state.open and not unsettled
-        final = state.final and work_is_over and all(row.state != "disputed" for row in rows)
-        paid_pence = _update_books(conn, task, state.charged, final=final, now=now)
-        for row in unsettled:
-            _send_reminders(conn, row, now, ctx.sanitize(errors[0]) if errors else None)
+        work_is_over = not listing.open and not unsettled
+        final = listing.final and work_is_over and all(row.state != "disputed" for row in rows)
 
-        attention = ctx.sanitize(state.attention) if state.attention else None
+        paid_pence = _update_books(conn, task, listing.charged, final=final, now=now)
+        for row in unsettled:
+            _send_reminders(conn, row, now, error)
         if attention:
             alert(conn, task.id, now, "needs_attention", attention, about=attention)
         elif refusal := next((row.refusal for row in unsettled if row.refusal), None):
             attention = f"The marketplace would not take a decision. See `handoff review`. {refusal}"
-        if task.ended_at is None and work_is_over:
-            end(conn, task, outcome_of(task, rows, paid_pence=paid_pence, now=now))
-        elif task.ended_at is None:
-            tasks.update(conn, task.id, status=_status(unsettled, attention))
-        lease.release(
-            conn,
-            None if final else _next_sync(task, unsettled, terms, now, hurry=bool(errors)),
-            decide_by=min((row.decide_by for row in unsettled), default=None),
-            attention=attention,
-            failures=0,
-        )
+
+        decide_by = min((row.decide_by for row in unsettled), default=None)
+        task = state.update(conn, task, decide_by=decide_by, attention=attention, failures=0)
+        if work_is_over and phase_of(task) is Phase.LISTED:
+            task = end(
+                conn, task, outcome_of(task, rows, paid_pence=paid_pence, now=now), attention=attention
+            )
+        if final:
+            state.apply(conn, task, Event.SETTLED, now)
+        lease.release(conn, None if final else _next_sync(task, unsettled, terms, now, hurry=bool(errors)))
 
 
 def end_without_work(
-    conn: Connection, task: TaskRow, status: OutcomeStatus, note: str, now: datetime, *, deliver: bool
-) -> None:
+    conn: Connection, task: TaskRow, status: OutcomeStatus, note: str, now: datetime, *, deliver: bool = True
+) -> TaskRow:
     """End a task that has no listing, and release its hold."""
     books.settle(conn, task, Cost(), final=True, now=now)
     nothing = outcome_of(task, [], paid_pence=0, now=now)
-    end(conn, task, nothing.model_copy(update={"status": status, "note": note}), deliver=deliver)
+    return end(conn, task, nothing.model_copy(update={"status": status, "note": note}), deliver=deliver)
 
 
-def end(conn: Connection, task: TaskRow, outcome: Outcome, *, deliver: bool = True) -> None:
+def end(
+    conn: Connection, task: TaskRow, outcome: Outcome, *, deliver: bool = True, attention: str | None = None
+) -> TaskRow:
     """Write the outcome, and queue it for handlers and paused runs."""
-    waits.wake(conn, task.id, outcome.ended_at)
+    now, detail = outcome.ended_at, f"Ended {outcome.status}. {outcome.note or ''}".strip()
+    task = state.apply(
+        conn, task, Event.ENDED, now, detail, outcome=outcome, ended_at=now, attention=attention
+    )
+    waits.wake(conn, task.id, now)
     if deliver:
-        deliveries.add(conn, task.id, task.key, outcome.ended_at)
-    stored = outcome.model_dump(mode="json")
-    tasks.update(
-        conn, outcome.id, status=outcome.status, outcome=stored, ended_at=outcome.ended_at, attention=None
-    )
-    timeline.add(
-        conn, outcome.id, outcome.ended_at, "ended", f"Ended {outcome.status}. {outcome.note or ''}".strip()
-    )
+        deliveries.add(conn, task.id, task.key, now)
+    return task
 
 
 def _unjudged(row: SubmissionRow) -> bool:
@@ -90,40 +93,30 @@ def _unjudged(row: SubmissionRow) -> bool:
 def _record_state(
     conn: Connection, row: SubmissionRow, reported: SubmissionState | None, now: datetime
 ) -> SubmissionRow:
-    state = reported or ("withdrawn" if row.state == "pending" else row.state)
-    if state == "paid" and row.state in ("disputed", "rejected", "overturned"):
-        state = "overturned"
-    if state == row.state:
+    shown = reported or ("withdrawn" if row.state == "pending" else row.state)
+    if shown == "paid" and row.state in ("disputed", "rejected", "overturned"):
+        shown = "overturned"
+    if shown == row.state:
         return row
-    row = replace(
-        row,
-        state=state,
-        disputed_at=row.disputed_at or (now if state == "disputed" else None),
-        paid_at=row.paid_at or (now if state in ("paid", "overturned") else None),
-        closed_at=row.closed_at or (now if state in ("paid", "overturned", "rejected") else None),
-    )
-    submissions.update(
-        conn,
-        row.task_id,
-        row.id,
-        state=state,
-        disputed_at=row.disputed_at,
-        paid_at=row.paid_at,
-        closed_at=row.closed_at,
-    )
-    timeline.add(conn, row.task_id, now, state, f"The marketplace shows submission {row.id} as {state}.")
-    if state in ("paid", "overturned") and not is_verified(row):
-        why = (
-            "after a lost dispute"
-            if state == "overturned"
-            else "without passing checks or a person's approval"
-        )
+    is_paid = shown in ("paid", "overturned")
+    changes: dict[str, Any] = {
+        "state": shown,
+        "disputed_at": row.disputed_at or (now if shown == "disputed" else None),
+        "paid_at": row.paid_at or (now if is_paid else None),
+        "closed_at": row.closed_at or (now if is_paid or shown == "rejected" else None),
+    }
+    submissions.update(conn, row.task_id, row.id, **changes)
+    row = replace(row, **changes)
+    detail = f"The marketplace shows submission {row.id} as {shown}."
+    timeline.add(conn, row.task_id, now, shown, detail, submission_id=row.id)
+    if is_paid and not is_verified(row):
+        why = "without passing checks or a person's approval" if shown == "paid" else "after a lost dispute"
         alert(conn, row.task_id, now, "paid_unverified", f"Submission {row.id} was paid {why}.", about=row.id)
     return row
 
 
 def _update_books(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> int:
-    paid, held = books.settle(conn, task, charged, final=final, now=now).paid_pence, task.quote["total_pence"]
+    paid, held = books.settle(conn, task, charged, final=final, now=now).paid_pence, task.quote.total_pence
     if paid > held:
         message = (
             f"The marketplace charged {format_pence(paid)}, above the {format_pence(held)} that was held."
@@ -146,12 +139,6 @@ def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: 
     elif row.awaits_person:
         message = f"Submission {row.id} needs a review by {when}. Run `handoff review`."
         alert(conn, row.task_id, now, "review_waiting", message, about=row.id)
-
-
-def _status(unsettled: Iterable[SubmissionRow], attention: str | None) -> TaskStatus:
-    if attention:
-        return "needs_attention"
-    return "in_review" if unsettled else "open"
 
 
 def _next_sync(

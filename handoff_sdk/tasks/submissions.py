@@ -5,7 +5,6 @@ from datetime import timedelta
 from functools import partial
 
 from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, Submission
-from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
@@ -39,7 +38,8 @@ def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) 
     )
     with lease.write() as conn:
         submissions.add(conn, row)
-        timeline.add(conn, row.task_id, row.first_seen_at, "submitted", f"Submission {row.id} arrived.")
+        detail = f"Submission {row.id} arrived."
+        timeline.add(conn, row.task_id, row.first_seen_at, "submitted", detail, submission_id=row.id)
     return row
 
 
@@ -61,26 +61,20 @@ def examine(
         judgement = Judgement(verdict="unsure", reason=ctx.sanitize(sent.unreadable or _NO_ANSWER))
     else:
         judgement = _with_doubts(ctx, _judge(ctx, lease.task, text, files), lease.task, sent)
-    found = {
-        "text": text,
-        "files": [file.model_dump(mode="json") for file in files],
-        "judgement": judgement.model_dump(mode="json"),
-    }
     with lease.write() as conn:
         if work is None and answers.get(conn, row.task_id, row.id) is not None:
             # It arrived just now, and has woken the task for another look.
             return row
-        submissions.update(conn, row.task_id, row.id, **found)
-        timeline.add(conn, row.task_id, ctx.clock(), "judged", f"Submission {row.id}: {judgement.verdict}.")
-    return replace(row, **found)  # type: ignore[arg-type]
+        submissions.update(conn, row.task_id, row.id, text=text, files=files, judgement=judgement)
+        detail = f"Submission {row.id}: {judgement.verdict}."
+        timeline.add(conn, row.task_id, ctx.clock(), "judged", detail, submission_id=row.id)
+    return replace(row, text=text, files=files, judgement=judgement)
 
 
 def _stored_answer(ctx: Context, row: SubmissionRow) -> tuple[str, list[StoredFile]] | None:
     with ctx.store.read() as conn:
         answer = answers.get(conn, row.task_id, row.id)
-    if answer is None:
-        return None
-    return answer.text, [StoredFile.model_validate(file) for file in answer.files]
+    return None if answer is None else (answer.text, answer.files)
 
 
 def _fetched(
@@ -126,4 +120,4 @@ def _judge(ctx: Context, task: TaskRow, text: str, files: list[StoredFile]) -> J
 
     readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
     work = with_history(ctx, task, Evidence(text, readable, task.created_at))
-    return run_checks(ctx, Handoff.coerce(task.packet), work)
+    return run_checks(ctx, task.packet, work)

@@ -1,4 +1,4 @@
-"""One visit to a listed task: read the truth from the marketplace, act on it, and read again."""
+"""Syncing a listed task: read the truth from the marketplace, act on it, and read again."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,15 +15,15 @@ from handoff_sdk.tasks.decide import decide_and_send
 from handoff_sdk.tasks.settle import settle
 from handoff_sdk.tasks.submissions import examine, register
 
-# Work that keeps arriving is left for the next visit.
+# Work that keeps arriving is left for the next sync.
 _MAX_ROUNDS = 4
 
 
-def sync_listing(ctx: Context, lease: Lease, listing_id: str, workers: int) -> list[MarketplaceError]:
-    """Returns the calls that failed without ending the visit."""
-    sync = _Sync(ctx, lease, listing_id, workers)
+def sync_listing(ctx: Context, lease: Lease, workers: int) -> list[MarketplaceError]:
+    """Returns the calls that failed without ending the sync."""
+    sync = _Sync(ctx, lease, workers)
     for _ in range(_MAX_ROUNDS):
-        state = sync.market.read(listing_id)
+        state = sync.market.read(sync.listing_id)
         if not sync.act_on(state):
             break
     settle(ctx, lease, sync.market.terms, state, sync.errors)
@@ -31,11 +31,11 @@ def sync_listing(ctx: Context, lease: Lease, listing_id: str, workers: int) -> l
 
 
 class _Sync:
-    def __init__(self, ctx: Context, lease: Lease, listing_id: str, workers: int) -> None:
+    def __init__(self, ctx: Context, lease: Lease, workers: int) -> None:
         self._workers = workers
         self.ctx = ctx
         self.lease = lease
-        self.listing_id = listing_id
+        self.listing_id = str(lease.task.listing_id)
         self.market = ctx.marketplace_of(lease.task)
         self.errors: list[MarketplaceError] = []
         self._stopped = False

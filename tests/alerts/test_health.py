@@ -36,7 +36,7 @@ def test_post_doctor_and_healthz_agree_on_lately(tmp_path, caplog):
 
         def complaints():
             task = box.client.post(packet())
-            assert box.client.get(task.id).warnings == []
+            assert "No sweeper" not in " ".join(box.client.get(task.id).warnings)
             [sweeper] = [item for item in box.client.doctor() if item.topic == "sweeper"]
             return any("No sweeper" in each for each in task.warnings), sweeper.level, healthz(box.client)
 

@@ -8,6 +8,7 @@ import pytest
 from handoff_sdk.alerts import channels, escape_for_chat
 from handoff_sdk.runtime.alerts import alert, send_due
 from handoff_sdk.store import tasks
+from handoff_sdk.tasks import state
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, at_rest, packet
 
@@ -153,7 +154,7 @@ def test_real_tasks_that_nobody_sweeps_raise_one_alert(box, hooks):
     assert hook.heard == []
     with box.client._ctx.store.write() as conn:
         for task in posted:
-            tasks.update(conn, task.id, simulated=False, marketplace="elsewhere")
+            state.update(conn, tasks.get(conn, task.id), simulated=False, marketplace="elsewhere")
     assert send(box) == send(box) == []
     [heard] = hook.heard
     assert "No sweeper has run lately for elsewhere." in heard["message"]

@@ -20,7 +20,7 @@ def test_a_dossier_shows_work_before_and_after_its_decision(box, photo):
     dossier = box.client.dossier(task.id)
     assert (dossier.submissions[0].reviewer, dossier.submissions[0].verified) == ("reviewer", True)
     assert [entry.kind for entry in dossier.ledger] == ["reserve", "settle"]
-    assert dossier.timeline[-1].kind == "ended"
+    assert [event.kind for event in dossier.timeline[-2:]] == ["ended", "settled"]
     with pytest.raises(NotFound):
         box.client.dossier("ho_absent")
 

@@ -127,3 +127,21 @@ def test_a_rival_that_labels_the_secret_and_buys_during_the_quote_is_noticed(box
     monkeypatch.setattr(post, "make_plan", overtaken)
     assert box.client.post(ours).replayed
     assert len(box.listings) == 1
+
+
+@pytest.mark.parametrize("changes", [{"checks": []}, {"to": "reviewer"}, {"payout_pence": 1000}])
+def test_post_gives_every_warning_that_preview_does(box, changes):
+    box.client.finance.set_caps("default", approval_above_pence=1000)
+    box.client.sweep()
+    warnings = box.client.preview(packet(**changes)).warnings
+    assert warnings
+    assert [box.client.post(packet(**changes)).warnings for _ in range(2)] == [warnings, warnings]
+
+
+@pytest.mark.parametrize("key", [None, "order-1"])
+def test_a_replay_says_that_its_labels_were_not_applied(box, key):
+    first, same, other = (
+        box.client.post(packet(labels={"team": team}), idempotency_key=key) for team in "aab"
+    )
+    assert (other.id, other.labels) == (first.id, {"team": "a"})
+    assert ["not applied" in " ".join(task.warnings) for task in (first, same, other)] == [False, False, True]

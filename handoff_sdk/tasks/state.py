@@ -1,0 +1,144 @@
+"""The state machine of a task: its phases, the moves between them, and the only code that writes either.
+
+Neither the phase nor the public status is set by anyone. Both follow from the task's columns, so they cannot
+disagree with them, whichever version wrote the row.
+"""
+
+from dataclasses import replace
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.packet import IN_HOUSE
+from handoff_sdk.core.records import TaskStatus
+from handoff_sdk.store import tasks, timeline
+from handoff_sdk.store.tasks import TaskRow
+
+
+class Phase(StrEnum):
+    AWAITING_APPROVAL = auto()
+    #: The money is held, and no create can have reached the marketplace.
+    UNSENT = auto()
+    #: A create may have reached the marketplace, and its listing is not known.
+    IN_DOUBT = auto()
+    LISTED = auto()
+    AWAITING_ANSWER = auto()
+    #: It has its outcome, but the marketplace may still charge, as after a dispute.
+    SETTLING = auto()
+    CLOSED = auto()
+
+
+class Event(StrEnum):
+    HELD_FOR_APPROVAL = auto()
+    HELD = auto()
+    ASKED = auto()
+    APPROVED = auto()
+    SENDING = auto()
+    NOT_SENT = auto()
+    LISTED = auto()
+    ENDED = auto()
+    SETTLED = auto()
+
+
+#: None is a task that is not yet stored.
+TRANSITIONS: dict[tuple[Phase | None, Event], Phase] = {
+    (None, Event.HELD_FOR_APPROVAL): Phase.AWAITING_APPROVAL,
+    # The create follows this commit at once, so a crash leaves it unknown whether it was sent.
+    (None, Event.HELD): Phase.IN_DOUBT,
+    (None, Event.ASKED): Phase.AWAITING_ANSWER,
+    (Phase.AWAITING_APPROVAL, Event.APPROVED): Phase.UNSENT,
+    # A restored backup can await an approval that was given long ago.
+    (Phase.AWAITING_APPROVAL, Event.LISTED): Phase.LISTED,
+    (Phase.AWAITING_APPROVAL, Event.ENDED): Phase.CLOSED,
+    (Phase.UNSENT, Event.SENDING): Phase.IN_DOUBT,
+    (Phase.UNSENT, Event.LISTED): Phase.LISTED,
+    (Phase.UNSENT, Event.ENDED): Phase.CLOSED,
+    (Phase.IN_DOUBT, Event.SENDING): Phase.IN_DOUBT,
+    (Phase.IN_DOUBT, Event.NOT_SENT): Phase.UNSENT,
+    (Phase.IN_DOUBT, Event.LISTED): Phase.LISTED,
+    (Phase.IN_DOUBT, Event.ENDED): Phase.CLOSED,
+    (Phase.LISTED, Event.ENDED): Phase.SETTLING,
+    (Phase.SETTLING, Event.SETTLED): Phase.CLOSED,
+    (Phase.AWAITING_ANSWER, Event.ENDED): Phase.CLOSED,
+}
+
+#: What the timeline says, unless the caller has more to tell.
+_DETAILS = {
+    Event.HELD_FOR_APPROVAL: "The money is held until a person decides.",
+    Event.HELD: "The money is held, and the listing is being sent.",
+    Event.ASKED: "It waits for an answer in-house.",
+    Event.APPROVED: "It may now be published.",
+    Event.SENDING: "The listing is being sent.",
+    Event.NOT_SENT: "The marketplace made no listing.",
+    Event.SETTLED: "The marketplace can charge nothing more.",
+}
+
+
+class IllegalTransition(RuntimeError):
+    """A bug of ours. Its transaction is rolled back."""
+
+
+def phase_of(task: TaskRow) -> Phase:
+    if task.ended_at is not None:
+        return Phase.CLOSED if task.next_action_at is None else Phase.SETTLING
+    if task.marketplace == IN_HOUSE:
+        return Phase.AWAITING_ANSWER
+    if task.listing_id is not None:
+        return Phase.LISTED
+    if task.approve_by is not None:
+        return Phase.AWAITING_APPROVAL
+    return Phase.UNSENT if task.first_sent_at is None else Phase.IN_DOUBT
+
+
+def apply(
+    conn: Connection, task: TaskRow, event: Event, now: datetime, detail: str = "", **columns: Any
+) -> TaskRow:
+    """Make one transition, with the columns that go with it. The caller holds the row, or is adding it."""
+    before = None if task.status is None else phase_of(task)
+    after = TRANSITIONS.get((before, event))
+    if after is None:
+        raise IllegalTransition(f"Task {task.id} is {before or 'new'}, which {event} cannot follow.")
+    if before is Phase.AWAITING_APPROVAL:
+        columns["approve_by"] = None
+    if after is Phase.UNSENT:
+        columns |= {"first_sent_at": None, "last_sent_at": None}
+    if after is Phase.CLOSED:
+        columns |= {"next_action_at": None, "decide_by": None}
+    moved = _write(conn, task, after, columns)
+    # An outage would otherwise fill the timeline with the same two lines.
+    if not (task.failures and event in (Event.SENDING, Event.NOT_SENT)):
+        timeline.add(conn, task.id, now, event, detail or _DETAILS[event], phase=after)
+    return moved
+
+
+def update(conn: Connection, task: TaskRow, **columns: Any) -> TaskRow:
+    """Change columns within a phase. The caller holds the task's row."""
+    return _write(conn, task, phase_of(task), columns)
+
+
+def _write(conn: Connection, task: TaskRow, phase: Phase, columns: dict[str, Any]) -> TaskRow:
+    changed = replace(task, **columns)
+    if phase_of(changed) is not phase:
+        raise IllegalTransition(f"Task {task.id} would be {phase_of(changed)}, and should be {phase}.")
+    changed = replace(changed, status=_status_of(changed))
+    if task.status is None:
+        tasks.add(conn, changed)
+    else:
+        tasks.save(conn, task, changed)
+    return changed
+
+
+def _status_of(task: TaskRow) -> TaskStatus:
+    if task.outcome is not None:
+        return task.outcome.status
+    if task.attention:
+        return "needs_attention"
+    match phase_of(task):
+        case Phase.AWAITING_APPROVAL:
+            return "awaiting_approval"
+        case Phase.UNSENT | Phase.IN_DOUBT:
+            return "posting"
+        case _:
+            return "open" if task.decide_by is None else "in_review"
