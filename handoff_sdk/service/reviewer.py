@@ -1,7 +1,10 @@
 """What people decide: submissions, in-house handoffs and approvals."""
 
+from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import Decision, ReviewItem
+from handoff_sdk.errors import NotFound
 from handoff_sdk.service.principal import Role, RoleService
+from handoff_sdk.store import tasks
 from handoff_sdk.tasks import reviews
 
 
@@ -26,4 +29,8 @@ class ReviewerService(RoleService):
         by: str | None = None,
     ) -> None:
         ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
+        # The caller supplies the item, and must not get round an approval by calling it a question.
+        with ctx.store.read() as conn:
+            if item.kind == "in_house" and tasks.get(conn, item.task_id).marketplace != IN_HOUSE:
+                raise NotFound(f"Task {item.task_id} is not an in-house handoff.")
         reviews.decide(ctx, item, decision, reason, reviewer=name, action=action)
