@@ -1,6 +1,7 @@
 """Errors, exit statuses and log lines."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,9 +11,12 @@ import typer
 from handoff_sdk.cli.options import load_settings, shared
 from handoff_sdk.cli.output import as_json, write
 from handoff_sdk.core.text import one_line, strip_control_chars
+from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.errors import HandoffError, InvalidInput, SpendRefused
 
 log = logging.getLogger("handoff_sdk")
+
+_BEFORE_FRAME = re.compile(r'\n  (?=File ".+", line \d+, in \S+$)', re.MULTILINE)
 
 
 def exit_status(error: Exception, args: Sequence[str]) -> int:
@@ -24,6 +28,7 @@ def exit_status(error: Exception, args: Sequence[str]) -> int:
         command = getattr(getattr(error, "ctx", None), "command_path", "handoff")
         error = InvalidInput(f"{error.format_message()} See `{command} --help`.", code="usage")
     if not isinstance(error, HandoffError):
+        log_unexpected("The command failed", error)
         error = HandoffError(_describe_unexpected(error), code="unexpected")
     if wants_json:
         write(as_json({"error": error.to_dict()}))
@@ -42,8 +47,11 @@ def _describe_unexpected(error: Exception) -> str:
 
 
 class _OneLine(logging.Formatter):
+    """Only a traceback's frames get lines of their own, indented so that none can pass for a record."""
+
     def format(self, record: logging.LogRecord) -> str:
-        return f"{record.levelname.capitalize()}: {one_line(record.getMessage(), 2000)}"
+        lines = [one_line(part, 2000) for part in _BEFORE_FRAME.split(record.getMessage())]
+        return f"{record.levelname.capitalize()}: " + "\n  ".join(lines)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.console.request import ConsoleRequest, root_of
 from handoff_sdk.core.records import Role
+from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.errors import Forbidden, HandoffError
 
 View = Callable[[ConsoleRequest], Response]
@@ -27,6 +28,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
+_FAILED = "Something went wrong. The console's log says where.\n"
 _WRONG_HOST = (
     "The console does not answer to this host name. Set console_url to the address that people use.\n"
 )
@@ -37,14 +39,25 @@ def shielded(app: ASGIApp, hosts: Collection[str]) -> ASGIApp:
     allowed = {f"[{host}]" if ":" in host else host for host in map(str.lower, hosts)}
 
     async def shield(scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
         async def send_with_headers(message: Message) -> None:
+            nonlocal started
             if message["type"] == "http.response.start":
+                started = True
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         if scope["type"] == "http" and _host_name(scope) not in allowed:
             return await PlainTextResponse(_WRONG_HOST, 400)(scope, receive, send_with_headers)
-        return await app(scope, receive, send_with_headers)
+        try:
+            await app(scope, receive, send_with_headers)
+        except Exception as error:
+            # Not left to the server, which would log the exception's message too.
+            log_unexpected("A console page failed", error)
+            # A reply that has begun is left unfinished, so that half an export cannot pass for all of it.
+            if not started:
+                await PlainTextResponse(_FAILED, 500)(scope, receive, send_with_headers)
 
     return shield
 

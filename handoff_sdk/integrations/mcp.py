@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
@@ -22,6 +21,7 @@ from handoff_sdk._strict import mention, suggest
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
+from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.errors import (
     HandoffError,
     InvalidInput,
@@ -34,8 +34,6 @@ from handoff_sdk.service.agent import AgentService
 from handoff_sdk.service.principal import Principal
 
 __all__ = ["build_server", "serve_stdio"]
-
-log = logging.getLogger("handoff_sdk")
 
 Json = dict[str, Any]
 
@@ -197,9 +195,9 @@ def _told(task: Task) -> Json:
 def _failure(error: Exception) -> Json:
     """Not a refusal: the call may have taken effect."""
     if not isinstance(error, HandoffError):
-        # Its words may quote the arguments, so only its kind is told or logged.
+        log_unexpected("An MCP call failed", error)
+        # Its words may quote the arguments, so only its kind is told.
         error = HandoffError(f"Unexpected {type(error).__name__}. It is safe to repeat.", code="unexpected")
-        log.error("An MCP call failed. %s", error)
     return {**refusal_for_model(error), "status": "failed"}
 
 

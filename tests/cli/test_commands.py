@@ -101,6 +101,9 @@ def test_an_unexpected_error_is_one_redacted_value(handoff, monkeypatch):
     error = handoff("sweep", status=1)["error"]
     assert "KeyError" in error["message"]
     assert secret not in error["message"] + handoff.err
+    first, *frames = handoff.err.splitlines()
+    assert first == "Error: The command failed. Unexpected KeyError."
+    assert frames[-1].startswith(f'  File "{__file__}", line ')
 
 
 def test_a_sweep_with_problems_fails(handoff, monkeypatch):

@@ -120,3 +120,11 @@ def test_another_keys_task_looks_like_no_task(handoff_sandbox, tool):
     assert told["error"]["code"] == "not_found"
     assert told == call(other, tool, {"task_id": SECRET})
     assert not handoff_sandbox.client.get(task.id).cancel_requested
+
+
+def test_a_bug_is_logged_by_its_frames_and_not_its_values(handoff_sandbox, monkeypatch, caplog):
+    monkeypatch.setattr("handoff_sdk.service.agent.AgentService.spend", lambda self: {}[SECRET])
+    told = call(handoff_sandbox.client, "remaining_budget")
+    assert told["error"]["code"] == "unexpected"
+    assert "in remaining_budget" in caplog.text
+    assert SECRET not in json.dumps(told) + caplog.text
