@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -26,7 +27,7 @@ from handoff_sdk.cli import (
     verify,
 )
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
-from handoff_sdk.cli.options import Version, add_shared_options, fresh_options
+from handoff_sdk.cli.options import add_shared_options, fresh_options
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.add_typer(demo.app)
@@ -48,8 +49,21 @@ app.add_typer(mcp.app)
 app.add_typer(sandbox.app, name="sandbox")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        number = version("handoff-sdk")
+        output.show({"version": number}, output.Page().line(f"handoff {number}"))
+        raise typer.Exit
+
+
 @app.callback()
-def _handoff(version: Version = False) -> None:
+def _handoff(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Hand a task to a paid, verified human without leaking anything or overspending."""
 
 

@@ -52,17 +52,6 @@ def _remember(param: typer.CallbackParam, value: Any) -> None:
         setattr(shared(), str(param.name), value)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        from handoff_sdk.cli.output import Page, show
-
-        number = version("handoff-sdk")
-        show({"version": number}, Page().line(f"handoff {number}"))
-        raise typer.Exit
-
-
 def _shared_option(*names: str, **details: Any) -> Any:
     return typer.Option(*names, callback=_remember, expose_value=False, is_eager=True, **details)
 
@@ -86,7 +75,6 @@ def add_shared_options(root: Any) -> None:
         commands.extend(getattr(command, "commands", {}).values())
 
 
-Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")]
 TaskId = Annotated[str, typer.Argument(metavar="ID", help="The task's id.")]
 Key = Annotated[str | None, typer.Option(help="The budget to use, if not that of the settings.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]

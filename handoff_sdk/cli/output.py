@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, nullcontext, redirect_stdout, sup
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
-from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from handoff_sdk.cli.options import shared
@@ -30,7 +30,7 @@ class Page:
 
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
-        self._lines: list[Text] = []
+        self._lines: list[Text | Table] = []
 
     def line(self, text: str = "", style: str = "", *, margin: str = "") -> Self:
         width = max(min(self._console.width, _WIDEST_PROSE) - len(margin), 10)
@@ -57,23 +57,22 @@ class Page:
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
         """Columns where they fit, and otherwise one block for each row."""
         cells = [[one_line(str(cell)) for cell in row] for row in rows]
-        widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
-        if sum(widths) + len(_GAP) * (len(widths) - 1) > self._console.width:
+        table = Table(*(Column(Text(heading)) for heading in headings), box=None, pad_edge=False)
+        for row in cells:
+            # As `Text`, so that a worker's brackets are not read as markup.
+            table.add_row(*map(Text, row))
+        unlimited = self._console.options.update_width(sys.maxsize)
+        if self._console.measure(table, options=unlimited).maximum <= self._console.width:
+            self.line()._lines.append(table)
+        else:
             for row in cells:
                 self.line().facts(zip(headings, row, strict=True))
-            return self
-        self.line()
-        for texts in (headings, *cells):
-            padded = (
-                text + " " * (width - cell_len(text)) for text, width in zip(texts, widths, strict=True)
-            )
-            self._lines.append(Text(_GAP.join(padded).rstrip(), "bold" if texts is headings else ""))
         return self
 
     def render(self) -> str:
         with self._console.capture() as captured:
             self._console.print(*self._lines, sep="\n")
-        return captured.get()
+        return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
 def page_for(client: "HandoffClient", marketplace: str | None = None, simulated: bool | None = None) -> Page:
