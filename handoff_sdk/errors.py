@@ -23,7 +23,7 @@ HandoffError
     └── UnrecognisedReply       it answered in a shape we do not know
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __all__ = [
     "AgentSuspended",
@@ -52,7 +52,8 @@ __all__ = [
 class HandoffError(Exception):
     """A stable `code` for programs, a `message` for people, and the figures behind it in `details`.
 
-    Details are also attributes: `error.remaining_pence`.
+    Each class declares its figures as attributes, such as `error.remaining_pence`. A figure that does not
+    apply to this error is absent: reading it raises `AttributeError`, and `details.get` gives None.
     """
 
     code = "failed"
@@ -60,17 +61,21 @@ class HandoffError(Exception):
     def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
         super().__init__(message)
         self.message = message
-        self.details = details
+        self.details: dict[str, Any] = details
         if code is not None:
             self.code = code
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self.__dict__["details"][name]
-        except KeyError:
-            raise AttributeError(name) from None
+    # Hidden from type checkers, so that they accept only the figures that a class declares.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            try:
+                return self.__dict__["details"][name]
+            except KeyError:
+                raise AttributeError(name) from None
 
     def to_dict(self) -> dict[str, Any]:
+        """The error as the command line prints it with `--json`."""
         return {"code": self.code, "message": self.message, **self.details}
 
 
@@ -78,6 +83,14 @@ class InvalidInput(HandoffError):
     """Something that the caller supplied is wrong. Nothing was held or sent."""
 
     code = "invalid_input"
+    #: The path of the first field at fault.
+    field: str
+    #: Each fault of a packet or of the settings, as (path, advice).
+    problems: list[tuple[str, str]]
+    #: With `invalid_caps_file`.
+    row: int
+    #: With `ambiguous_review`.
+    review_ids: list[str]
 
 
 class InvalidPacket(InvalidInput):
@@ -90,24 +103,34 @@ class InvalidSettings(InvalidInput):
     """The settings file or the environment is malformed or incomplete."""
 
     code = "invalid_settings"
+    #: The adapters that exist, when the settings name another.
+    known: list[str]
 
 
 class DoesNotFit(InvalidInput):
     """The packet is well formed, but its marketplace cannot take it."""
 
     code = "does_not_fit"
+    #: When the payout is below the sandbox's lowest.
+    payout_pence: int
+    floor_pence: int
 
 
 class IdempotencyConflict(InvalidInput):
     """The idempotency key was first used with a different packet."""
 
     code = "idempotency_conflict"
+    task_id: str
+    #: The fields that differ from the first packet's.
+    fields: list[str]
 
 
 class LeakBlocked(InvalidInput):
     """A credential was still in the finished listing, so it was not posted."""
 
     code = "leak_blocked"
+    #: The kind of credential that was found in `field`.
+    kind: str
 
 
 class NotFound(InvalidInput):
@@ -120,13 +143,25 @@ class SpendRefused(HandoffError):
     """A spending control refused the task. Nothing was held, and the idempotency key is still unused."""
 
     code = "spend_refused"
+    key: str
+    asked_pence: int
+    #: None when no cap refused, as with a freeze.
+    cap_pence: int | None
+    remaining_pence: int
+    #: In ISO 8601. None when waiting will not help.
+    resets_at: str | None
 
 
 class AgentSuspended(SpendRefused):
-    """The agent may do no work until a person resumes it. A script should end with `exit_status`."""
+    """The agent may do no work until a person resumes it. A script should end with `exit_status`.
+
+    It has `agent` and `reason` in place of a refusal's figures.
+    """
 
     code = "agent_suspended"
     exit_status = 3
+    agent: str
+    reason: str
 
 
 class Forbidden(HandoffError):
@@ -145,12 +180,17 @@ class WaitTimeout(HandoffError, TimeoutError):
     """The task had not ended when the wait ran out. It carries on."""
 
     code = "wait_timeout"
+    task_id: str
 
 
 class InvalidWebhook(HandoffError):
     """A delivery is forged, stale, oversized or malformed."""
 
     code = "invalid_webhook"
+    #: The header at fault, if one is.
+    header: str
+    #: With `body_too_large`.
+    max_bytes: int
 
 
 class StoreError(HandoffError):
@@ -163,16 +203,22 @@ class MarketplaceError(HandoffError):
     """A call to a marketplace failed. The subclass says whether it may have taken effect."""
 
     code = "marketplace_error"
+    #: The HTTP status, if there was a reply.
+    status: int
+    #: How long to wait, if the marketplace said.
+    retry_after_seconds: float
 
 
 class MarketplaceRefused(MarketplaceError):
     """The marketplace answered no, and did nothing."""
 
     code = "marketplace_refused"
+    #: With `too_large`.
+    max_bytes: int
 
 
 class MarketplaceUnavailable(MarketplaceError):
-    """The marketplace did nothing, and may succeed later: after `details["retry_after_seconds"]`, if set."""
+    """The marketplace did nothing, and may succeed later."""
 
     code = "marketplace_unavailable"
 

@@ -1,8 +1,12 @@
 """Figures in Prometheus's text format. They name keys and spend, so they never go on the public port."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from math import inf
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
 
 from handoff_sdk.core.records import Spend
 from handoff_sdk.errors import InvalidSettings
@@ -11,9 +15,6 @@ from handoff_sdk.runtime import health
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import alerts, gauges
 
-_Sample = tuple[Mapping[str, str], float | None]
-
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _SPEND = {
     "reserved_pence": "Held this month for open work and disputes.",
     "settled_pence": "Spent this month.",
@@ -21,35 +22,46 @@ _SPEND = {
 }
 
 
+class _Collector:
+    """Reads the store afresh. A `Gauge` would keep state, and share it with the host app's own metrics."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        return _families(self._ctx)
+
+
 def metrics(ctx: Context) -> str:
+    return generate_latest(_Collector(ctx)).decode()
+
+
+def _families(ctx: Context) -> Iterator[GaugeMetricFamily]:
     now = ctx.clock()
     with ctx.store.read() as conn:
         nearest = gauges.next_auto_accept(conn)
         unfinished, needing_attention = gauges.unfinished_tasks(conn)
-        plain = [
-            ("next_auto_accept_seconds", "Until submitted work pays itself.", _seconds(now, nearest)),
-            ("reviews_waiting", "Submissions that a person must decide.", gauges.reviews_waiting(conn)),
-            ("tasks_unfinished", "Tasks that are still followed.", unfinished),
-            ("tasks_needing_attention", "Tasks on which a person must act.", needing_attention),
-            ("alerts_undelivered", "Alerts in the outbox.", alerts.backlog(conn)[0]),
-            (
-                "outcomes_undelivered",
-                "Outcomes that no handler has taken.",
-                gauges.undelivered_outcomes(conn),
-            ),
-        ]
-    families = [_gauge(name, meaning, [({}, value)]) for name, meaning, value in plain]
-    ages = [
-        ({"marketplace": name}, _seconds(health.heartbeat(ctx, name).swept_at, now))
-        for name in ctx.marketplace_names
-    ]
-    families.append(_gauge("sweep_age_seconds", "Since the last sweep.", ages))
-    budgets = [({"key": each.key, "simulated": str(each.simulated).lower()}, each) for each in _spend(ctx)]
-    families += [
-        _gauge(name, meaning, [(labels, getattr(each, name)) for labels, each in budgets])
-        for name, meaning in _SPEND.items()
-    ]
-    return "".join(f"{line}\n" for family in families for line in family)
+        reviews, unsent = gauges.reviews_waiting(conn), alerts.backlog(conn)[0]
+        undelivered = gauges.undelivered_outcomes(conn)
+    for name, meaning, value in [
+        ("next_auto_accept_seconds", "Until submitted work pays itself.", _seconds(now, nearest)),
+        ("reviews_waiting", "Submissions that a person must decide.", reviews),
+        ("tasks_unfinished", "Tasks that are still followed.", unfinished),
+        ("tasks_needing_attention", "Tasks on which a person must act.", needing_attention),
+        ("alerts_undelivered", "Alerts in the outbox.", unsent),
+        ("outcomes_undelivered", "Outcomes that no handler has taken.", undelivered),
+    ]:
+        yield GaugeMetricFamily(f"handoff_{name}", meaning, value)
+    age = GaugeMetricFamily("handoff_sweep_age_seconds", "Since the last sweep.", labels=["marketplace"])
+    for name in ctx.marketplace_names:
+        age.add_metric([name], _seconds(health.heartbeat(ctx, name).swept_at, now))
+    yield age
+    budgets = list(_spend(ctx))
+    for name, meaning in _SPEND.items():
+        pence = GaugeMetricFamily(f"handoff_{name}", meaning, labels=["key", "simulated"])
+        for each in budgets:
+            pence.add_metric([each.key, str(each.simulated).lower()], getattr(each, name))
+        yield pence
 
 
 def _spend(ctx: Context) -> Iterator[Spend]:
@@ -59,15 +71,6 @@ def _spend(ctx: Context) -> Iterator[Spend]:
             yield caps.spend(ctx, key, None)
 
 
-def _seconds(start: datetime | None, end: datetime | None) -> int | None:
-    return None if start is None or end is None else round((end - start).total_seconds())
-
-
-def _gauge(name: str, meaning: str, samples: Iterable[_Sample]) -> Iterator[str]:
-    """A value of None stands for never."""
-    yield f"# HELP handoff_{name} {meaning}"
-    yield f"# TYPE handoff_{name} gauge"
-    for labels, value in samples:
-        pairs = ",".join(f'{label}="{text.translate(_ESCAPES)}"' for label, text in labels.items())
-        series = f"handoff_{name}{{{pairs}}}" if pairs else f"handoff_{name}"
-        yield f"{series} {'+Inf' if value is None else value}"
+def _seconds(start: datetime | None, end: datetime | None) -> float:
+    """Infinity stands for never."""
+    return inf if start is None or end is None else round((end - start).total_seconds())

@@ -109,6 +109,10 @@ class HandoffClient:
     ) -> Task:
         """Hold the money and publish. Repeating the call returns the same task and buys nothing.
 
+        `packet` is a `Handoff`, or a mapping of its fields. `idempotency_key` is your name for this purchase:
+        using it again with another packet raises `IdempotencyConflict`. `retry_of` is the id of the task that
+        this one tries again. If a cap or a freeze says no, this raises `SpendRefused` and holds nothing.
+
         A task that comes back as `posting` is held but not yet confirmed; sweeps carry on with it.
         """
         return self._service.agent.post(
@@ -134,7 +138,7 @@ class HandoffClient:
         return self._service.agent.tasks(status=status, key=key, limit=limit)
 
     def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
-        """Follow the task until it ends. `WaitTimeout` leaves it running."""
+        """Follow the task until it ends. After `timeout` seconds, raise `WaitTimeout` and leave it open."""
         give_up_at = give_up_time(timeout)
         while (outcome := self._service.agent.refresh(task_id).outcome) is None:
             time.sleep(next_pause(task_id, give_up_at))
@@ -145,7 +149,7 @@ class HandoffClient:
         return self._service.agent.cancel(task_id)
 
     def resolve(self, task_id: str, *, listing_id: str | None = None, not_posted: bool = False) -> Task:
-        """Say what became of a task whose create was never answered."""
+        """Say what became of a task whose create was never answered: give `listing_id` or `not_posted`."""
         if bool(listing_id) == not_posted:
             raise InvalidInput("Give either the listing's id or say that it was not posted.")
         self._service.operator.resolve(task_id, listing_id or None)

@@ -111,7 +111,7 @@ def test_serve_keeps_metrics_off_the_public_port():
                 announced += server.stdout.readline()
             urls = json.loads(announced)
             assert urls["metrics_url"].startswith("http://127.0.0.1:")
-            assert "handoff_reviews_waiting 0\n" in httpx.get(urls["metrics_url"], trust_env=False).text
+            assert "handoff_reviews_waiting 0.0\n" in httpx.get(urls["metrics_url"], trust_env=False).text
             assert httpx.get(f"{urls['url']}/metrics", trust_env=False).status_code == 404
         finally:
             server.terminate()
