@@ -84,7 +84,7 @@ class Rig:
         adapter.terms = replace(adapter.terms, **terms)
         http = adapter._http._client
         http._transport = _Wire(http._transport, chaos)
-        with patch("handoff_sdk.client.wiring.Store", lambda url: _Store(url, self.engine, chaos)):
+        with patch("handoff_sdk.service.local.Store", lambda url: _Store(url, self.engine, chaos)):
             client = HandoffClient(config=settings, marketplaces={"sandbox": adapter}, clock=chaos.now)
         # The renewing thread follows real time. Without it, a pause here is one of the whole process.
         client._ctx.leases.renewing = lambda renew: nullcontext()
