@@ -6,7 +6,7 @@ from pathlib import Path
 
 from handoff_sdk.errors import InvalidInput, StoreError
 from handoff_sdk.spend.audit import audit
-from handoff_sdk.store import copying, moved, postgres
+from handoff_sdk.store import copying, migrate, moved, postgres
 from handoff_sdk.store.auditing import Auditable
 from handoff_sdk.store.database import Store
 
@@ -39,6 +39,13 @@ def _copy(source: Store, target: Store) -> Copied:
         address, destination = postgres.address(new), moved.destination(old)
         if destination not in (None, address):
             raise moved.refusal(source.name, str(destination))
+        for store, conn in ((source, old), (target, new)):
+            if migrate.is_newer(conn):
+                raise StoreError(
+                    f"A newer handoff-sdk has upgraded the store at {store.name}, so this one cannot copy "
+                    "all of it. Upgrade handoff-sdk. Nothing was copied.",
+                    code="store_too_new",
+                )
         copying.claim_empty(new, target.name, is_repeat=destination is not None)
         _audited(source, source.name)
         rows = copying.fill(source, new)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from handoff_sdk.core.sqlite import require_sqlite
 from handoff_sdk.errors import InvalidInput, StoreError
 
 _VERSION = 1
@@ -67,6 +68,7 @@ class Database:
             self._connection = None
 
     def _open(self) -> sqlite3.Connection:
+        require_sqlite()
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         connection = sqlite3.connect(
             self.path, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Engine, create_engine, event, func, make_url,
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from handoff_sdk.core.clock import Clock, system_clock
+from handoff_sdk.core.sqlite import require_sqlite
 from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.store import migrate, moved, postgres
 
@@ -111,7 +112,7 @@ class Store:
                 )
                 try:
                     self._refuse_if_moved(engine)
-                    migrate.upgrade(engine)
+                    migrate.upgrade(engine, busy_seconds=BUSY_SECONDS)
                 except BaseException:
                     engine.dispose()
                     raise
@@ -130,6 +131,7 @@ class Store:
                     raise moved.refusal(self.name, destination)
 
     def _sqlite_engine(self) -> Engine:
+        require_sqlite()
         path = Path(str(self._url.database))
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():

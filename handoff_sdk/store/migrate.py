@@ -1,15 +1,27 @@
-"""Brings a store up to this version's schema, once, however many processes start together."""
+"""Brings a store up to this version's schema, once, however many processes start together.
+
+Migrations only add, so older code carries on with an upgraded store. One that older code could
+misread must also raise the format in `OLDEST_TABLE`, which shuts that code out when it next starts.
+"""
 
 import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, inspect
+from sqlalchemy.exc import DBAPIError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from handoff_sdk.errors import StoreError
+from handoff_sdk.store import moved
+from handoff_sdk.store.schema import metadata
 
-VERSION_TABLE = "handoff_schema_version"
+#: Alembic's own: the last migration applied.
+APPLIED_TABLE = "handoff_migration"
+#: The oldest format whose code may use the store. Code of format 0001 takes this for the store's version.
+OLDEST_TABLE = "handoff_schema_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"handoff", "big")
+_LOCK_NOT_AVAILABLE = "55P03"
 # Alembic keeps the running migration in module-level state.
 _alembic_in_use = threading.Lock()
 
@@ -19,10 +31,24 @@ def revisions() -> list[str]:
     return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def upgrade(engine: Engine) -> None:
+def upgrade(engine: Engine, *, busy_seconds: int) -> None:
     with engine.connect() as conn:
         if _is_current(conn):
             return
+    Retrying(
+        retry=retry_if_exception(_is_busy),
+        wait=wait_random(0.05, 0.5),
+        stop=stop_after_delay(busy_seconds),
+        reraise=True,
+    )(_migrate, engine)
+
+
+def is_newer(conn: Connection) -> bool:
+    """Whether the store may have tables or columns that this code does not know."""
+    return _format_in(conn, APPLIED_TABLE) > revisions()[-1]
+
+
+def _migrate(engine: Engine) -> None:
     from alembic import command
     from alembic.config import Config
 
@@ -31,22 +57,42 @@ def upgrade(engine: Engine) -> None:
             conn.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             conn.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-        if not _is_current(conn):
-            config = Config(attributes={"connection": conn})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        if _is_current(conn):
+            return
+        if engine.dialect.name != "sqlite":
+            _lock_tables(conn)
+        config = Config(attributes={"connection": conn})
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        with moved.lifted(conn):
+            if not _format_in(conn, APPLIED_TABLE) and (released := _format_in(conn, OLDEST_TABLE)):
+                command.stamp(config, released)
             command.upgrade(config, "head")
         conn.commit()
 
 
+def _lock_tables(conn: Connection) -> None:
+    """All at the start, giving way before PostgreSQL would end a running process's work as a deadlock."""
+    if tables := sorted(metadata.tables.keys() & inspect(conn).get_table_names()):
+        conn.exec_driver_sql("SET LOCAL lock_timeout = '40ms'")
+        conn.exec_driver_sql(f"LOCK TABLE {', '.join(tables)} IN ACCESS EXCLUSIVE MODE")
+
+
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, DBAPIError) and getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE
+
+
 def _is_current(conn: Connection) -> bool:
-    if not inspect(conn).has_table(VERSION_TABLE):
-        return False
-    found = conn.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-    known = revisions()
-    if found is not None and found not in known:
+    ours, oldest = revisions()[-1], _format_in(conn, OLDEST_TABLE)
+    if oldest > ours:
         raise StoreError(
-            f"This store has format {found}, written by a newer handoff-sdk; this one reads up to "
-            f"{known[-1]}. Upgrade handoff-sdk. The store was not changed.",
+            f"This store needs a handoff-sdk that reads format {oldest}; this one reads up to {ours}. "
+            "Upgrade handoff-sdk. The store was not changed.",
             code="store_too_new",
         )
-    return found == known[-1]
+    return _format_in(conn, APPLIED_TABLE) >= ours
+
+
+def _format_in(conn: Connection, table: str) -> str:
+    if not inspect(conn).has_table(table):
+        return ""
+    return conn.exec_driver_sql(f"SELECT version_num FROM {table}").scalar() or ""

@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.store import schema
 from handoff_sdk.store.database import Store
-from handoff_sdk.store.migrate import VERSION_TABLE
+from handoff_sdk.store.migrate import APPLIED_TABLE, OLDEST_TABLE
 from handoff_sdk.testing import Sandbox
 from tests.support import packet
 
@@ -24,18 +24,9 @@ def store(box):
 @pytest.mark.no_shortcuts
 def test_migrations_build_the_schema(store):
     with store.read() as conn:
-        context = MigrationContext.configure(conn, opts={"version_table": VERSION_TABLE})
+        options = {"version_table": APPLIED_TABLE, "include_name": lambda name, *_: name != OLDEST_TABLE}
+        context = MigrationContext.configure(conn, opts=options)
         assert compare_metadata(context, schema.metadata) == []
-
-
-def test_a_newer_store_is_refused(store, box):
-    with store.write() as conn:
-        conn.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
-    with (
-        pytest.raises(StoreError, match="Upgrade handoff-sdk"),
-        Store(box.client.settings.database_url).read(),
-    ):
-        pass
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from handoff_sdk.store.migrate import VERSION_TABLE
+from handoff_sdk.store.migrate import APPLIED_TABLE
 
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+context.configure(connection=context.config.attributes["connection"], version_table=APPLIED_TABLE)
 context.run_migrations()

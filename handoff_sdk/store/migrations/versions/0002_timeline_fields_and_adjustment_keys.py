@@ -8,6 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _admit_format_0001()
+
     for name in ("phase", "submission_id", "actor"):
         op.add_column("handoff_timeline", sa.Column(name, sa.Text()))
     _fill_opened_entries()
@@ -22,6 +24,20 @@ def upgrade() -> None:
         sqlite_where=keyed,
         postgresql_where=keyed,
     )
+
+
+def _admit_format_0001() -> None:
+    """Its code may use the store, but not copy it."""
+    conn = op.get_bind()
+    if not sa.inspect(conn).has_table("handoff_schema_version"):
+        op.create_table("handoff_schema_version", sa.Column("version_num", sa.String(32), primary_key=True))
+        op.execute("INSERT INTO handoff_schema_version VALUES ('0001')")
+    if conn.dialect.name == "sqlite":
+        # Its `store copy` would leave out all that is newer. That ends by creating a trigger of this name,
+        # so taking the name makes it fail and roll back.
+        op.execute(
+            "CREATE TRIGGER handoff_caps_moved_insert BEFORE INSERT ON handoff_caps BEGIN SELECT 1; END"
+        )
 
 
 def _fill_opened_entries() -> None:
