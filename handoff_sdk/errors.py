@@ -117,7 +117,7 @@ class DoesNotFit(InvalidInput):
 
 
 class IdempotencyConflict(InvalidInput):
-    """The idempotency key was first used with a different packet."""
+    """The idempotency key was first used with a different packet or correction."""
 
     code = "idempotency_conflict"
     task_id: str

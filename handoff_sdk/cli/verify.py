@@ -50,11 +50,20 @@ def adjust(
         ),
     ] = None,
     by: Annotated[str | None, typer.Option(metavar="NAME", help="If not your login name.")] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Names the correction, so that a repeat books nothing.")
+    ] = None,
 ) -> None:
     """Correct what a task cost, with a new ledger entry."""
     with open_client() as client:
         entry = client.finance.adjust(
-            task_id, parse_amount(amount), why=why, by=by, credit=credit, native_amount=native
+            task_id,
+            parse_amount(amount),
+            why=why,
+            by=by,
+            credit=credit,
+            native_amount=native,
+            idempotency_key=idempotency_key,
         )
         dossier = client.dossier(task_id)
         page = page_for(client, dossier.task.marketplace, dossier.task.simulated)

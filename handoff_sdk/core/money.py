@@ -69,12 +69,32 @@ def percent_up(amount: int, percent: int | Decimal) -> int:
     return math.ceil(amount * Fraction(percent) / 100)
 
 
+def iso_minor_digits(currency: str) -> int | None:
+    """The decimal places of a currency's minor unit, if ISO 4217 gives it one."""
+    if currency in _SYMBOLS:
+        return 2
+    # Imported late, since it parses its table, which the usual currencies do without.
+    from iso4217 import Currency
+
+    try:
+        return Currency(currency).exponent
+    except ValueError:
+        return None
+
+
+def minor_digits(currency: str) -> int:
+    """An unlisted code cannot be quoted in, but a stored task may have one, counted in hundredths."""
+    digits = iso_minor_digits(currency.upper())
+    return 2 if digits is None else digits
+
+
 def format_pence(pence: int) -> str:
     return format_minor(pence, "GBP")
 
 
 def format_minor(amount: int, currency: str) -> str:
-    """An amount in hundredths of `currency`, as people write it: `£7.15`, `-$1,200.00`, `3.50 CHF`."""
-    whole, part = divmod(abs(amount), 100)
-    sign, figure, code = "-" if amount < 0 else "", f"{whole:,}.{part:02}", currency.upper()
+    """An amount in the minor unit of `currency`, as people write it: `£7.15`, `-$1,200.00`, `350 JPY`."""
+    sign, code, digits = "-" if amount < 0 else "", currency.upper(), minor_digits(currency)
+    whole, part = divmod(abs(amount), 10**digits)
+    figure = f"{whole:,}.{part:0{digits}}" if digits else f"{whole:,}"
     return f"{sign}{_SYMBOLS[code]}{figure}" if code in _SYMBOLS else f"{sign}{figure} {code}"

@@ -109,15 +109,16 @@ class ExchangeSettings(_Table):
             raise cls.refusal(("", "must be a table, such as [exchange]"))
         fields: dict[str, Any] = {"rates": {}}
         for name, value in table.items():
-            # A TOML number prints as it was written, so nothing of the float is left in it.
-            if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,8})?", str(value)):
+            # A TOML number prints as it was written, but for the exponent that Python gives to 0.00003.
+            written = f"{Decimal(str(value)):f}" if isinstance(value, float) else str(value)
+            if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,8})?", written):
                 raise cls.refusal((mention(name), "must be a number under 100, written like 0.79"))
             if name == "margin_percent":
-                fields[name] = Decimal(str(value))
+                fields[name] = Decimal(written)
             elif not re.fullmatch("gbp_per_[a-z]{3}", name):
                 advice = suggest(name, ["gbp_per_usd", "margin_percent"])
                 raise cls.refusal((mention(name), f"is not a known name; {advice}"))
-            elif not (rate := Decimal(str(value))):
+            elif not (rate := Decimal(written)):
                 raise cls.refusal((name, "must be more than zero"))
             else:
                 fields["rates"][name[-3:].upper()] = rate

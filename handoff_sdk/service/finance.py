@@ -119,14 +119,23 @@ class Finance(RoleService):
         by: str | None = None,
         credit: bool = False,
         native_amount: int | None = None,
+        idempotency_key: str | None = None,
     ) -> LedgerEntry:
-        """Add `pence` to what a task cost or, with `credit`, take it off. Each call is a new entry.
+        """Add `pence` to what a task cost or, with `credit`, take it off, with a new entry.
 
+        A call that is repeated with its `idempotency_key` returns the first entry and books nothing.
         `native_amount` is the same in the marketplace's minor unit: by default `pence` at the task's rate.
         Give 0 for a correction that the marketplace's own account does not show.
         """
         # An empty name is refused, not replaced.
         name = by if by == "" else self._principal.recorded_name(by)
         return adjustments.adjust(
-            self._as("finance"), task_id, pence, credit=credit, native_amount=native_amount, why=why, by=name
+            self._as("finance"),
+            task_id,
+            pence,
+            credit=credit,
+            native_amount=native_amount,
+            why=why,
+            by=name,
+            idempotency_key=idempotency_key,
         )

@@ -65,12 +65,12 @@ def settlement_for(
     quote = task.quote
     settled = [entry for entry in earlier if entry.kind == "settle"]
     held = sum(entry.held_pence for entry in earlier)
-    paid = to_pence(charged.total, quote.rate)
+    paid = to_pence(charged.total, quote)
     entries = []
     # A correction counts by its native amount alone, so that it is neither booked twice nor undone in pence.
     booked = ledger.native_charged(earlier)
     if native := charged.total - booked:
-        spent = paid - to_pence(booked, quote.rate)
+        spent = paid - to_pence(booked, quote)
         # A refund that is not final can be charged again, so it goes back under the hold.
         from_hold = min(held, spent)
         held -= from_hold
@@ -81,8 +81,8 @@ def settlement_for(
                 kind="settle",
                 held_pence=-from_hold,
                 paid_pence=spent,
-                fee_pence=to_pence(charged.fee, quote.rate) - sum(entry.fee_pence for entry in settled),
-                tax_pence=to_pence(charged.tax, quote.rate) - sum(entry.tax_pence for entry in settled),
+                fee_pence=to_pence(charged.fee, quote) - sum(entry.fee_pence for entry in settled),
+                tax_pence=to_pence(charged.tax, quote) - sum(entry.tax_pence for entry in settled),
                 native_amount=native,
             )
         )

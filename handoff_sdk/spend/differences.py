@@ -31,7 +31,7 @@ def of_task(
                 f"Look for it there, then run `handoff resolve {task.task_id} --not-posted` or `--listing`."
             )
             yield _about(task, "missing_listing", message, remedy)
-    elif state.final and task.held_pence > (unbooked := to_pence(max(0, charged - task.charged), task.rate)):
+    elif state.final and task.held_pence > (unbooked := to_pence(max(0, charged - task.charged), task)):
         free = format_pence(task.held_pence - unbooked)
         yield _about(task, "stale_hold", f"Task {task.task_id} holds {free} that cannot be charged.", _SWEEP)
     elif not state.final and not task.followed:
@@ -74,7 +74,7 @@ def _stray(task: Position, listing_id: str) -> Difference:
 
 def _charge(task: Position, charged: int, listing_ids: list[str]) -> Difference:
     gap = charged - task.charged
-    pence = abs(to_pence(charged, task.rate) - to_pence(task.charged, task.rate))
+    pence = abs(to_pence(charged, task) - to_pence(task.charged, task))
     options = " --credit" * (gap < 0) + f" --native {abs(gap)}" * (task.currency != "GBP")
     adjust = f'Check the bill, then run `handoff adjust {task.task_id} {pence}p{options} --why "..."`.'
     theirs, ours = format_minor(charged, task.currency), format_minor(task.charged, task.currency)

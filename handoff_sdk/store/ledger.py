@@ -38,6 +38,7 @@ class Entry:
     rate: str
     note: str | None = None
     actor: str | None = None
+    idempotency_digest: str | None = None
 
     @property
     def book(self) -> Book:
@@ -74,6 +75,7 @@ _TOTAL = select(*(totals.c[name] for name in Total._fields)).where(
 )
 _SAVE_TOTAL = Upsert(totals, replace=Total._fields)
 _OF_TASK = select(ledger).where(ledger.c.task_id == bindparam("task_id")).order_by(ledger.c.id)
+_BY_IDEMPOTENCY = select(ledger).where(ledger.c.idempotency_digest == bindparam("digest"))
 _ALL = select(ledger).order_by(ledger.c.id).execution_options(yield_per=1000)
 
 
@@ -94,6 +96,11 @@ def append(conn: Connection, entry: Entry, before: Total) -> Total:
 
 def of_task(conn: Connection, task_id: str) -> list[Entry]:
     return [_entry(row) for row in conn.execute(_OF_TASK, {"task_id": task_id})]
+
+
+def by_idempotency(conn: Connection, digest: str) -> Entry | None:
+    row = conn.execute(_BY_IDEMPOTENCY, {"digest": digest}).first()
+    return None if row is None else _entry(row)
 
 
 def native_charged(entries: list[Entry]) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.money import iso_minor_digits
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.pricing import Exchange
 from handoff_sdk.core.privacy import scrub
@@ -103,6 +104,12 @@ def exchange_for(ctx: Context, name: str) -> Exchange:
     currency, table = ctx.marketplace(name).terms.currency, ctx.settings.exchange
     if currency == "GBP":
         return Exchange()
+    if iso_minor_digits(currency) is None:
+        raise InvalidSettings(
+            f"Marketplace {name!r} charges in {currency!r}, for which ISO 4217 lists no minor unit, so its "
+            "amounts cannot be converted. Its adapter must give a code such as USD or JPY.",
+            code="no_exchange_rate",
+        )
     if currency not in table.rates:
         raise InvalidSettings(
             f"Marketplace {name!r} charges in {currency}, and caps are in pence. Under [exchange] in the "

@@ -23,12 +23,12 @@ def abroad(tmp_path):
     clock, opened = SandboxClock(tmp_path), []
     clock.freeze(START)
 
-    def build(**exchange):
+    def build(currency="USD", **exchange):
         data = {"home": ".", "marketplace": "abroad", "keys": {"home": {"marketplace": "sandbox"}}}
         settings = Settings.from_mapping(data | {"exchange": exchange}, tmp_path)
         account = settings.account("abroad", clock=clock, sleep=lambda seconds: None)
         adapter = SandboxAdapter(replace(account, home=tmp_path / "abroad"))
-        adapter.terms = replace(adapter.terms, currency="USD", simulated=False, fallback_payout=None)
+        adapter.terms = replace(adapter.terms, currency=currency, simulated=False, fallback_payout=None)
         client = HandoffClient(config=settings, marketplaces={"abroad": adapter}, clock=clock)
         opened.extend([adapter, client])
         return client, adapter.market
@@ -62,6 +62,36 @@ def test_the_hold_carries_the_margin_and_the_charge_keeps_the_rate_of_its_day(ab
     ]
 
 
+@pytest.mark.parametrize(
+    ("currency", "rate", "listed", "native"),
+    [
+        ("JPY", 0.005, "1,300 JPY", 1430),
+        ("KWD", 2.5, "2.600 KWD", 2860),
+        ("VND", 0.000025, "260,000 VND", 286_000),
+    ],
+)
+def test_a_minor_unit_need_not_be_a_hundredth(abroad, photo, currency, rate, listed, native):
+    client, market = abroad(currency, **{f"gbp_per_{currency.lower()}": rate})
+    task = with_caps(client).post(packet())
+    assert f"{listed} for accepted work" in task.listing.description
+    assert (task.quote.native_total, task.quote.total_pence) == (native, 751)
+    market.submit(task.id, text=NOTE, files=[("a.jpg", photo.read_bytes())])
+    assert client.wait(task.id, timeout=0).paid_pence == 715
+    assert client.finance.verify(remote=True).problems == []
+
+    assert client.finance.adjust(task.id, 715, credit=True, why="Refund").native_amount == -native
+    [problem] = client.finance.verify(remote=True).problems
+    assert f"715p --native {native}" in problem
+
+
+@pytest.mark.parametrize("code", ["ABC", "XAU"])
+def test_a_currency_with_no_known_minor_unit_is_refused_but_a_stored_one_is_read(abroad, code):
+    client, _ = abroad(code, **{f"gbp_per_{code.lower()}": 0.5})
+    with pytest.raises(errors.InvalidSettings, match="ISO 4217"):
+        with_caps(client).post(packet())
+    assert to_pence(1000, Exchange(code, Decimal("0.5"))) == 500
+
+
 def test_a_real_marketplace_has_no_default_rate_payout_or_caps(abroad):
     with pytest.raises(errors.InvalidSettings, match="gbp_per_usd"):
         abroad()[0].preview(packet())
@@ -83,12 +113,13 @@ def test_a_bad_rate_is_refused(abroad, table):
 def test_a_hold_always_covers_the_charge():
     rng = random.Random(0)
     for _ in range(2000):
-        exchange = Exchange("USD", Decimal(rng.randint(1, 30_000)) / 10_000, Decimal(rng.choice([0, 5])))
+        currency = rng.choice(["USD", "JPY", "KWD"])
+        exchange = Exchange(currency, Decimal(rng.randint(1, 30_000)) / 10_000, Decimal(rng.choice([0, 5])))
         pence, slots = rng.randint(1, 50_000), rng.randint(1, 9)
         quote = exchange.quote(
             pence, Cost(exchange.to_native(pence), rng.randint(0, 999), rng.randint(0, 99)), slots
         )
-        assert quote.total_pence >= to_pence(quote.native_total, exchange.rate)
+        assert quote.total_pence >= to_pence(quote.native_total, quote)
         assert quote.payout_pence == pence
 
 
