@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handoff_sdk.checks import AnyOf, Check
+from handoff_sdk.core import gaps
 from handoff_sdk.core.packet import Handoff, plain_copy
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
@@ -22,9 +23,6 @@ _FREE_FORM = frozenset({"context", "labels"})
 #: Fields that hold one of a few fixed words. Removing that word would break the packet and hide nothing.
 _FIXED_WORDS = frozenset({"on_fail", "to", "type", "country"})
 _MAX_LABEL_CHARS = 64
-_GAP = json.dumps("\0").strip('"')
-# Bounds the backtracking. Later gaps must match as gaps.
-_MAX_GAPS = 3
 _MAX_REMEMBERED = 100
 _CODE_LIKE = re.compile(r"(?<!\S)(?=\S*\d)\S{4}")
 
@@ -37,10 +35,19 @@ class Fingerprint:
     digest: str
     #: A digest for each field that counts and is not at its default, to name the field that differs.
     fields: dict[str, str]
-    #: Digests to look up. Never store them: one may cover a secret that only an ignored field gave away.
-    aliases: tuple[str, ...]
+    #: For each alias, a description of each gap in the text that it is a digest of.
+    gaps_by_alias: dict[str, list[str]]
     #: The fields that count, with a gap for each secret.
     outline: str
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """To look up, never to store: one may cover a secret that only an ignored field gave away."""
+        return tuple(self.gaps_by_alias)
+
+    @property
+    def gaps(self) -> list[str]:
+        return self.gaps_by_alias[self.digest]
 
     @property
     def rests_on_ignored_fields(self) -> bool:
@@ -49,12 +56,13 @@ class Fingerprint:
 
     @property
     def has_gaps(self) -> bool:
-        return _GAP in self.outline
+        return gaps.GAP in self.outline
 
-    def fills(self, outline: str) -> bool:
-        """Whether this is the packet of an earlier outline, with whatever stood in its gaps."""
-        pattern = ".{1,200}?".join(map(re.escape, outline.split(_GAP, _MAX_GAPS)))
-        return re.fullmatch(pattern, self.outline) is not None
+    def repeats(self, digest: str, outline: str | None, its_gaps: list[str] | None) -> bool:
+        """Whether this may be the packet of which a task keeps these three."""
+        if digest in self.gaps_by_alias:
+            return gaps.agree(self.gaps_by_alias[digest], its_gaps)
+        return outline is not None and gaps.fill(self.outline, self.gaps, outline, its_gaps)
 
 
 @dataclass(frozen=True)
@@ -76,16 +84,17 @@ def protect(packet: Handoff, redactor: Redactor) -> Protected:
     secrets = _Secrets(counted | data, redactor, packet.private)
     blanked = _blanked(counted, secrets)
     fields = _digest_fields(blanked)
-    digests = [_digest(fields)]
+    digest, remembered = _digest(fields), _remember(packet.private, data, redactor)
+    gaps_by_alias = {digest: _described_gaps(counted, secrets, remembered)}
     if any(map(secrets.found_in, _texts(counted))):
         # An earlier post may have lacked the `tried` entry that showed a word in `ask` to be a password.
-        digests.append(
-            _digest(_digest_fields(_blanked(counted, _Secrets(counted, redactor, packet.private))))
-        )
+        fewer = _Secrets(counted, redactor, packet.private)
+        alias = _digest(_digest_fields(_blanked(counted, fewer)))
+        gaps_by_alias.setdefault(alias, _described_gaps(counted, fewer, remembered))
     return Protected(
         Handoff.coerce(_rewrite_fields(data, secrets.replace)),
-        Fingerprint(digests[0], fields, tuple(dict.fromkeys(digests)), json.dumps(blanked, sort_keys=True)),
-        _remember(packet.private, data, redactor),
+        Fingerprint(digest, fields, gaps_by_alias, json.dumps(blanked, sort_keys=True)),
+        remembered,
     )
 
 
@@ -176,13 +185,13 @@ class _Secrets:
                 return "[SECRET]"
         return alone.text
 
-    def blank(self, text: str, _key: str | None) -> str:
-        """`text` with one mark for every secret, since a placeholder's name depends on the other fields."""
+    def blank(self, text: str, mark: Callable[[str], str]) -> str:
+        """`text` with a mark for each secret, since a placeholder's name depends on the other fields."""
         kept, position = [], 0
         for found in self._by_text[text].findings:
-            kept.append(text[position : found.start])
+            kept += [text[position : found.start], mark(text[found.start : found.end])]
             position = found.end
-        return unicodedata.normalize("NFC", "\0".join([*kept, text[position:]]))
+        return unicodedata.normalize("NFC", "".join([*kept, text[position:]]))
 
 
 def _given_fields(packet: Handoff) -> dict[str, Any]:
@@ -254,11 +263,25 @@ def _rewrite_free_form(value: Any, key: str | None, rewrite: _Rewrite) -> Any:
     return value if rewritten == text else rewritten
 
 
-def _blanked(counted: Mapping[str, Any], secrets: _Secrets) -> dict[str, Any]:
-    blanked = _rewrite_fields(counted, secrets.blank)
+def _blanked(
+    counted: Mapping[str, Any], secrets: _Secrets, mark: Callable[[str], str] = lambda _secret: "\0"
+) -> dict[str, Any]:
+    blanked = _rewrite_fields(counted, lambda text, _key: secrets.blank(text, mark))
     if "public" in blanked:
         blanked["public"] = sorted(set(blanked["public"]))
     return blanked
+
+
+def _described_gaps(counted: Mapping[str, Any], secrets: _Secrets, remembered: Collection[str]) -> list[str]:
+    """In the outline's order. Only a `private` phrase whose digest is stored anyway is given it."""
+
+    def mark(secret: str) -> str:
+        secret = unicodedata.normalize("NFC", secret)
+        digest = _digest(secret.casefold())
+        return f"\0<{gaps.describe(secret, digest if digest in remembered else None)}>"
+
+    marked = json.dumps(_blanked(counted, secrets, mark), sort_keys=True)
+    return re.findall(re.escape(gaps.GAP) + r"<([\w :]+)>", marked)
 
 
 def _digest_fields(blanked: Mapping[str, Any]) -> dict[str, str]:

@@ -123,6 +123,8 @@ tasks = Table(
     Column("field_digests", Json, nullable=False),
     # Kept only where the fingerprint alone could miss a repeat.
     Column("outline", Text),
+    # What may be known of each secret in the fields that count. See `core.gaps`.
+    Column("gaps", Json),
     Column("private_digests", Json, nullable=False),
     Column("replayable", Boolean, nullable=False),
     Column("idempotency_digest", Text),

@@ -50,6 +50,7 @@ class TaskRow:
     next_action_at: datetime | None
     outcome_by: datetime | None = None
     outline: str | None = None
+    gaps: list[str] | None = None
     replayable: bool = True
     idempotency_digest: str | None = None
     retry_of: str | None = None
@@ -98,7 +99,9 @@ _BY_IDEMPOTENCY = select(tasks).where(
     or_(_t.simulated == bindparam("simulated"), _t.marketplace == IN_HOUSE),
 )
 # Few columns, since this seldom finds anything, and it is a task's many columns that make a query slow.
-_candidates = select(_t.id, _t.fingerprint, _t.outline, _t.ended_at, _t.created_at).where(_replayable)
+_candidates = select(_t.id, _t.fingerprint, _t.outline, _t.gaps, _t.ended_at, _t.created_at).where(
+    _replayable
+)
 # A union, since SQLite would answer an OR by reading every outline that the key has ever had.
 _MAY_BE_REPLAYED = union_all(
     _candidates.where(or_(*_lately), _t.fingerprint.in_([bindparam("digest"), bindparam("alias")])),
@@ -201,11 +204,11 @@ def by_idempotency(conn: Connection, key: str, simulated: bool, digest: str) -> 
 
 def replay_candidates(
     conn: Connection, key: str, simulated: bool, digests: Sequence[str], ended_after: datetime
-) -> list[tuple[str, str, str | None]]:
-    """`(id, fingerprint, outline)` of those with one of the digests or any outline, the unfinished first."""
+) -> list[tuple[str, str, str | None, list[str] | None]]:
+    """`(id, fingerprint, outline, gaps)` of those with one of the digests or an outline, unfinished first."""
     names = {"digest": digests[0], "alias": digests[-1], "ended_after": ended_after}
     rows = conn.execute(_MAY_BE_REPLAYED, {"key": key, "simulated": simulated, **names})
-    return [(row.id, row.fingerprint, row.outline) for row in rows]
+    return [(row.id, row.fingerprint, row.outline, row.gaps) for row in rows]
 
 
 def id_of_listing(conn: Connection, marketplace: str, listing_id: str) -> str | None:

@@ -1,16 +1,16 @@
 """A request for a task, and whether it has been made before."""
 
-import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Self
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core.idempotency_keys import digest_of
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import Fingerprint, protect
 from handoff_sdk.core.records import Preview, Task
-from handoff_sdk.errors import IdempotencyConflict, InvalidInput
+from handoff_sdk.errors import IdempotencyConflict
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store import tasks
@@ -18,7 +18,6 @@ from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks.queries import task_view
 
 REPLAY_WINDOW = timedelta(hours=24)
-MAX_IDEMPOTENCY_KEY_CHARS = 1000
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Order:
     budget: Budget
     idempotency_digest: str | None
     retry_of: str | None
-    #: Tasks whose outline it does not fill. Matching is slow, so the look under the lock skips these.
+    #: Tasks that it does not repeat. Matching is slow, so the look under the lock skips these.
     ruled_out: set[str] = field(default_factory=set)
 
     @classmethod
@@ -54,6 +53,7 @@ class Order:
             "warnings": shown.warnings,
             "private_digests": self.private_digests,
             "outline": self.fingerprint.outline if self.fingerprint.rests_on_ignored_fields else None,
+            "gaps": self.fingerprint.gaps or None,
             "fingerprint": self.fingerprint.digest,
             "field_digests": self.fingerprint.fields,
             "idempotency_digest": self.idempotency_digest,
@@ -80,12 +80,12 @@ def already_bought(conn: Connection, order: Order, now: datetime) -> TaskRow | N
             return None
         return same
     earlier = tasks.by_idempotency(conn, key, simulated, order.idempotency_digest)
-    if earlier is None or earlier.fingerprint in ours.aliases or ours.fills(earlier.outline or ""):
+    if earlier is None or ours.repeats(earlier.fingerprint, earlier.outline, earlier.gaps):
         return earlier
     theirs = earlier.field_digests
     differing = sorted(
         name for name in theirs.keys() | ours.fields if theirs.get(name) != ours.fields.get(name)
-    )
+    ) or ["private"]
     raise IdempotencyConflict(
         f"This idempotency key bought task {earlier.id}, whose packet differs in {', '.join(differing)}. "
         "Send the same packet to get that task, or use a new key to buy another.",
@@ -97,20 +97,9 @@ def already_bought(conn: Connection, order: Order, now: datetime) -> TaskRow | N
 def _same_packet(conn: Connection, order: Order, now: datetime) -> TaskRow | None:
     ours, simulated = order.fingerprint, order.budget.simulated and order.packet.to == "marketplace"
     candidates = tasks.replay_candidates(conn, order.budget.key, simulated, ours.aliases, now - REPLAY_WINDOW)
-    for task_id, fingerprint, _ in candidates:
-        if fingerprint in ours.aliases:
-            return tasks.get(conn, task_id)
-    for task_id, _, outline in candidates:
-        if task_id not in order.ruled_out and ours.fills(outline or ""):
+    # A digest in common is better evidence than an outline.
+    for task_id, digest, outline, gaps in sorted(candidates, key=lambda each: each[1] not in ours.aliases):
+        if task_id not in order.ruled_out and ours.repeats(digest, outline, gaps):
             return tasks.get(conn, task_id)
         order.ruled_out.add(task_id)
     return None
-
-
-def digest_of(idempotency_key: str) -> str:
-    if (
-        not isinstance(idempotency_key, str)
-        or not 0 < len(idempotency_key.strip()) <= MAX_IDEMPOTENCY_KEY_CHARS
-    ):
-        raise InvalidInput(f"An idempotency key is a string of 1 to {MAX_IDEMPOTENCY_KEY_CHARS} characters.")
-    return hashlib.sha256(idempotency_key.encode(errors="surrogatepass")).hexdigest()

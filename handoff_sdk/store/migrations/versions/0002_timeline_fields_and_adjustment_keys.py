@@ -1,4 +1,4 @@
-"""Fields on the timeline, and idempotency keys on the ledger."""
+"""Fields on the timeline, the shapes of a packet's gaps, and idempotency keys on the ledger."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,8 @@ def upgrade() -> None:
     for name in ("phase", "submission_id", "actor"):
         op.add_column("handoff_timeline", sa.Column(name, sa.Text()))
     _fill_opened_entries()
+
+    op.add_column("handoff_tasks", sa.Column("gaps", sa.JSON()))
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
