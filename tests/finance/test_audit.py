@@ -34,7 +34,8 @@ def test_any_value_in_any_column_is_found(box, database, table, rowid):
     everything = f"SELECT quote({'), quote('.join(table.c.keys())}) FROM {table.name}"
     database.text_factory = bytes
     before, edits = database.execute(everything).fetchall(), 0
-    for column in (each.name for each in table.c):
+    # That one holds no money, and is left out of the hash so that older code can still verify the chain.
+    for column in (each.name for each in table.c if each.name != "idempotency_digest"):
         for value in ODD:
             try:
                 database.execute(f"UPDATE {table.name} SET {column} = {value} WHERE rowid = {rowid}")
