@@ -10,8 +10,9 @@ from contextlib import AbstractContextManager, nullcontext, redirect_stdout, sup
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from handoff_sdk.cli.options import shared
@@ -57,16 +58,20 @@ class Page:
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
         """Columns where they fit, and otherwise one block for each row."""
         cells = [[one_line(str(cell)) for cell in row] for row in rows]
-        table = Table(*(Column(Text(heading)) for heading in headings), box=None, pad_edge=False)
+        # Given its widths, Rich neither crops a column nor spends time measuring one.
+        widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
+        if sum(widths) + len(_GAP) * (len(widths) - 1) > self._console.width:
+            for row in cells:
+                self.line().facts(zip(headings, row, strict=True))
+            return self
+        table = Table(box=None, padding=0)
+        for heading, width in zip(headings, widths, strict=True):
+            table.add_column(Text(heading), width=width + len(_GAP), no_wrap=True)
+        table.columns[-1].width = widths[-1]
         for row in cells:
             # As `Text`, so that a worker's brackets are not read as markup.
             table.add_row(*map(Text, row))
-        unlimited = self._console.options.update_width(sys.maxsize)
-        if self._console.measure(table, options=unlimited).maximum <= self._console.width:
-            self.line()._lines.append(table)
-        else:
-            for row in cells:
-                self.line().facts(zip(headings, row, strict=True))
+        self.line()._lines.append(table)
         return self
 
     def render(self) -> str:
