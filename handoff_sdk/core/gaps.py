@@ -5,12 +5,14 @@ A digest of a credential would confirm a guess at it, so a gap is described only
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 #: Stands for a secret in an outline, which is JSON.
 GAP = json.dumps("\0").strip('"')
 _MAX_FILLER_CHARS = 1000
-# Bounds the search, in a text that could be cut into fillers in very many ways.
+# These bound the search, in a text that could be cut into fillers in very many ways.
+_MAX_STOPS = 40
 _MAX_READINGS = 10
 _CLAUSE_END = re.compile(r"[.,;:!?]\s|\n")
 
@@ -50,14 +52,23 @@ def fill(outline: str, gaps: Sequence[str], earlier: str, earlier_gaps: Sequence
 
     starts = [len(first)]
     for number, piece in enumerate(pieces):
-        ends = {
+        ends = (
             stop + len(piece)
             for start in starts
-            for stop in range(start + 1, min(start + _MAX_FILLER_CHARS, len(outline)) + 1)
-            if outline.startswith(piece, stop) and fits(number, start, stop)
-        }
-        starts = sorted(ends)[:_MAX_READINGS]
+            for stop in _stops(outline, start, piece)
+            if fits(number, start, stop)
+        )
+        starts = sorted(set(islice(ends, _MAX_READINGS)))
     return len(outline) in starts
+
+
+def _stops(outline: str, start: int, piece: str) -> Iterator[int]:
+    """Where a filler that begins at `start` could stop, with `piece` next."""
+    stop = start
+    for _ in range(_MAX_STOPS):
+        if (stop := outline.find(piece, stop + 1, start + _MAX_FILLER_CHARS + len(piece))) < 0:
+            return
+        yield stop
 
 
 def _may_be_one(ours: str, theirs: str) -> bool:
