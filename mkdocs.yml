@@ -6,6 +6,7 @@ exclude_docs: __pycache__/
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
+  - Glossary: glossary.md
   - For agents' authors:
       - guides/agents.md
       - guides/checks.md
@@ -31,6 +32,7 @@ nav:
   - Background:
       - design.md
       - measurements.md
+      - changelog.md
 
 validation:
   omitted_files: warn
@@ -57,7 +59,7 @@ plugins:
       handlers:
         python:
           options:
-            filters: ["!^_", "!^model_config$"]
+            filters: ["!^_", "!^model_config$", "!^test_"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

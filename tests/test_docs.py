@@ -1,7 +1,7 @@
 """The docs' examples run, and their links lead somewhere.
 
 A block that quotes a file in docs/examples is left to the test that runs that file. Any other is run here, on
-the sandbox, after the blocks above it in its section.
+the sandbox, after the blocks above it in its section. The tutorial is followed from top to bottom.
 """
 
 import ast
@@ -21,17 +21,21 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from PIL import Image, ImageDraw
 
 from handoff_sdk import Handoff, Settings, checks
 from handoff_sdk.adapters import open_marketplace
 from handoff_sdk.cli import main
 from handoff_sdk.cli.options import fresh_options
 from handoff_sdk.escalation import ToolTimeout
+from handoff_sdk.tasks.state import TRANSITIONS
 from tests.release.commands import command_tree
+from tests.release.python_api import MODULES
 from tests.support import NOTE, packet
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 EXAMPLES = [
     path for path in (ROOT / "docs/examples").rglob("*") if path.suffix in {".py", ".toml", ".service"}
 ]
@@ -83,7 +87,7 @@ def test_every_example_file_is_named_by_a_test():
 @each_page()
 def test_no_block_is_in_a_language_that_goes_unchecked(page):
     languages = {language for language, _ in FENCE.findall(read(page))}
-    assert languages <= {"python", "toml", "json", "sh", "console", "csv", "text", ""}
+    assert languages <= {"python", "toml", "json", "sh", "console", "csv", "text", "mermaid", ""}
 
 
 def times_out(attempt):
@@ -109,7 +113,12 @@ GIVEN = {
 @pytest.mark.filterwarnings("ignore:The opentelemetry._logs module is deprecated")
 @pytest.mark.parametrize(
     ("page", "section"),
-    [(page, name) for page in PAGES for name in sections(page) if blocks(page, "python", section=name)],
+    [
+        (page, name)
+        for page in PAGES
+        for name in sections(page)
+        if page != TUTORIAL and blocks(page, "python", section=name)
+    ],
     ids=lambda value: getattr(value, "name", value),
 )
 def test_python_runs(page, section, box):
@@ -158,7 +167,7 @@ def command_lines(page):
             yield server["args"]
 
 
-@each_page(lambda page: any(command_lines(page)))
+@each_page(lambda page: page != TUTORIAL and any(command_lines(page)))
 def test_commands_run(page, box, photo, monkeypatch, capsys):
     task = box.client.post(packet())
     box.submit(task.id, text=NOTE, files=[photo])
@@ -179,6 +188,64 @@ def test_commands_run(page, box, photo, monkeypatch, capsys):
             [latest] = box.client.tasks(limit=1)
             status = main([latest.id if arg.startswith("ho_") else arg for arg in args])
             assert status == 0, f"{shlex.join(args)}: {capsys.readouterr().err}"
+
+
+def without_what_varies(text):
+    return " ".join(re.sub(r"ho_\w+|\d{4}-\d\d", "*", text).split())
+
+
+def test_the_tutorial_prints_what_it_shows(capsys):
+    sign = Image.new("RGB", (640, 320), "white")
+    ImageDraw.Draw(sign).text((60, 110), "Sports Centre", "black", font_size=80)
+    sign.save("sign.jpg")
+    [sign_toml], [agent] = blocks(TUTORIAL, "toml"), blocks(TUTORIAL, "python")
+    Path("sign.toml").write_text(sign_toml, encoding="utf-8")
+
+    task_id = None
+    for block in blocks(TUTORIAL, "console", "python"):
+        if block == agent:
+            exec(agent, {})
+            assert capsys.readouterr().out == agent.rpartition("# ")[2]
+        for command, *shown in map(str.splitlines, block.split("$ handoff ")[1:]):
+            assert main([task_id if arg.startswith("ho_") else arg for arg in shlex.split(command)]) == 0
+            printed = capsys.readouterr().out
+            task_id = task_id or next(iter(re.findall(r"ho_\w+", printed)), None)
+            for line in shown:
+                assert without_what_varies(line) in without_what_varies(printed), command
+
+    # What is left would reach the real marketplace, so it stops at the files that `init` wrote.
+    assert Settings.load().marketplace == "getterdone"
+    assert Handoff.from_file("packet.toml").location
+    with fresh_options():
+        for args in command_lines(TUTORIAL):
+            command_tree()[()].main(args, "handoff", standalone_mode=False)
+
+
+def test_the_lifecycle_diagram_is_the_table_of_transitions():
+    [diagram] = blocks(ROOT / "docs/design.md", "mermaid")
+    kind, *drawn = map(str.strip, diagram.splitlines())
+    assert kind == "stateDiagram-v2"
+    assert sorted(drawn) == sorted(
+        f"{before or '[*]'} --> {after}: {event}" for (before, event), after in TRANSITIONS.items()
+    )
+
+
+def test_the_reference_has_every_public_module():
+    assert set(MODULES) <= set(re.findall(r"(?m)^::: (\S+)", read(ROOT / "docs/reference/python.md")))
+
+
+def test_the_reference_has_every_setting():
+    named = set(re.findall(r"[`\[](\w+)", read(ROOT / "docs/reference/settings.md")))
+    assert Settings.model_fields.keys() - named == {"source"}  # The file's own path, which nobody sets.
+
+
+def test_paths_to_pages_in_the_source_exist():
+    sources = [
+        path for name in ("handoff_sdk", "adapters", "redaction") for path in (ROOT / name).rglob("*.py")
+    ]
+    named = {page for path in sources for page in re.findall(r"docs/[\w/-]+\.md", read(path))}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_commands_named_in_prose_exist():
@@ -206,7 +273,10 @@ def test_the_reference_has_every_command_and_flag():
 
 def test_every_extra_is_listed():
     extras = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]["optional-dependencies"]
-    assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", read(ROOT / "docs/tutorial.md"))) == extras.keys()
+    assert (
+        set(re.findall(r"`([a-z][a-z-]+)`", sections(ROOT / "docs/reference/python.md")["Install"]))
+        == extras.keys()
+    )
 
 
 def anchors(page):
@@ -224,7 +294,8 @@ def test_links_resolve(page):
     broken = [
         (target, anchor)
         for target, anchor in links(page)
-        if not target.exists() or (anchor and anchor not in anchors(target))
+        # A dotted anchor is a generated heading, which the strict build checks.
+        if not target.exists() or (anchor and "." not in anchor and anchor not in anchors(target))
     ]
     assert broken == []
 
