@@ -44,6 +44,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [style.css]
+
 markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
   - pymdownx.highlight
@@ -59,6 +61,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [griffe_sphinx] # Reads the `#:` comments on fields.
             filters: ["!^_", "!^model_config$", "!^test_"]
             heading_level: 3
             members_order: source
