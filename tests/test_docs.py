@@ -194,6 +194,7 @@ def without_what_varies(text):
     return " ".join(re.sub(r"ho_\w+|\d{4}-\d\d", "*", text).split())
 
 
+@pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(capsys):
     sign = Image.new("RGB", (640, 320), "white")
     ImageDraw.Draw(sign).text((60, 110), "Sports Centre", "black", font_size=80)
