@@ -31,6 +31,7 @@ class Repeats:
     def __init__(self) -> None:
         self._known: dict[str, Hit] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._has_long = False
         self._spaced: set[str] = set()
         self._name_parts: dict[str, Hit] = {}
 
@@ -42,14 +43,17 @@ class Repeats:
                 known = self._name_parts.get(part)
                 if known is None or known.identity == part:  # A full name takes over from a lone part.
                     self._name_parts[part] = hit
-        elif _SHORTEST_PHRASE <= len(key) <= _LONGEST_PHRASE and (
-            hit.kind in SECRET_KINDS or not is_english(value)
+        elif len(key) >= _SHORTEST_PHRASE and (
+            hit.kind in SECRET_KINDS or (len(key) <= _LONGEST_PHRASE and not is_english(value))
         ):
             if " " in value or key.isdigit():
                 self._spaced.add(key)
             if key not in self._known or hit.kind in SECRET_KINDS:
                 self._known[key] = hit
-            self._lengths[key[:_SHORTEST_PHRASE]].add(len(key))
+            # A long secret is filed under a long prefix, so that few places need comparing with all of it.
+            is_long = len(key) > _LONGEST_PHRASE
+            self._has_long |= is_long
+            self._lengths[key[: _LONGEST_PHRASE if is_long else _SHORTEST_PHRASE]].add(len(key))
 
     def person(self, name: str) -> str:
         """The identity of the first full name that has all of this one's parts."""
@@ -89,7 +93,10 @@ class Repeats:
         offsets = [0, *accumulate(map(len, words))]
         phrases = []
         for first, offset in enumerate(offsets):
-            for length in self._lengths.get(joined[offset : offset + _SHORTEST_PHRASE], ()):
+            lengths = [*self._lengths.get(joined[offset : offset + _SHORTEST_PHRASE], ())]
+            if self._has_long:
+                lengths += self._lengths.get(joined[offset : offset + _LONGEST_PHRASE], ())
+            for length in lengths:
                 key = joined[offset : offset + length]
                 if len(key) == length and key in self._known:
                     last = bisect_left(offsets, offset + length, first)

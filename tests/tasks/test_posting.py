@@ -145,3 +145,10 @@ def test_a_replay_says_that_its_labels_were_not_applied(box, key):
     )
     assert (other.id, other.labels) == (first.id, {"team": "a"})
     assert ["not applied" in " ".join(task.warnings) for task in (first, same, other)] == [False, False, True]
+
+
+@pytest.mark.parametrize("length", [30, 240, 3000])
+def test_a_password_of_any_length_is_removed_wherever_it_is_repeated(box, length):
+    secret = ("heron" + "otter" * length)[:length]
+    shown = box.client.preview(packet(ask=f"Type {secret} at the kiosk", context={"password": secret}))
+    assert "otter" not in shown.listing.description + shown.listing.title
