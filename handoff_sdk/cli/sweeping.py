@@ -22,7 +22,7 @@ def sweep() -> None:
         page = page_for(client).heading("Sweep")
         page.facts(
             [
-                ("Tasks visited", report.visited),
+                ("Tasks advanced", report.visited),
                 *(("Ended", f"{task_id} {client.get(task_id).status}") for task_id in report.ended),
                 ("Awaiting review", len(client.reviews()) or None),
                 *(("Problem", problem) for problem in report.problems),

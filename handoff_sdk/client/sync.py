@@ -60,7 +60,7 @@ class HandoffClient:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self.settings = config if isinstance(config, Settings) else Settings.load(config)
-        self.key = check_key_name(self.settings.key if key is None else key)
+        self._key = check_key_name(self.settings.key if key is None else key)
         self._service = open_service(
             self.settings,
             Principal.local(self.key),
@@ -74,6 +74,16 @@ class HandoffClient:
         self.clock = self._service.clock
         if self.settings.app is not None:
             self._service.hooks.loader = partial(self._service.load_app, self)
+
+    @property
+    def key(self) -> str:
+        """The budget that this client spends."""
+        return self._key
+
+    @key.setter
+    def key(self, key: str) -> None:
+        self._key = check_key_name(key)
+        self._service = self._service.acting_as(Principal.local(key))
 
     @property
     def marketplace(self) -> str:

@@ -152,3 +152,9 @@ def test_a_password_of_any_length_is_removed_wherever_it_is_repeated(box, length
     secret = ("heron" + "otter" * length)[:length]
     shown = box.client.preview(packet(ask=f"Type {secret} at the kiosk", context={"password": secret}))
     assert "otter" not in shown.listing.description + shown.listing.title
+
+
+def test_a_client_whose_key_is_changed_spends_the_new_one(box):
+    box.client.finance.set_caps("research", per_task_cap_pence=1000, monthly_cap_pence=1000)
+    box.client.key = "research"
+    assert (box.client.post(packet()).key, box.client.spend().remaining_pence) == ("research", 285)
