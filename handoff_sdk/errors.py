@@ -233,3 +233,8 @@ class UnrecognisedReply(MarketplaceError):
     """The marketplace answered in a shape that the adapter does not know, so a person must look."""
 
     code = "unrecognised_reply"
+
+
+def is_about_credential(error: Exception) -> bool:
+    """Whether a marketplace refused whoever asked, and not what was asked."""
+    return isinstance(error, MarketplaceRefused) and error.details.get("status") == 401

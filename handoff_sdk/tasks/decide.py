@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
-from handoff_sdk.errors import MarketplaceRefused
+from handoff_sdk.errors import MarketplaceRefused, is_about_credential
 from handoff_sdk.judging.policy import Policy, Ruling
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
@@ -43,6 +43,9 @@ def decide_and_send(
         else:
             market.reject(listing_id, row.id, row.reason or "")
     except MarketplaceRefused as refusal:
+        if is_about_credential(refusal):
+            # The decision stands, for a process with a good credential to send.
+            raise
         with lease.write() as conn:
             submissions.update(conn, row.task_id, row.id, refusal=ctx.sanitize(refusal))
         raise

@@ -39,6 +39,11 @@ def post(
     warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if task.approve_by else None]
     if replayed and order.packet.labels != task.packet.labels:
         warnings.append("This task was already bought, so it keeps its first labels. These were not applied.")
+    if replayed and task.fingerprint not in order.fingerprint.aliases:
+        warnings.append(
+            "This was taken for a repeat, since it differs only where the first packet had a secret. "
+            "If it is another task, post it with a new idempotency key."
+        )
     return task_view(replace(task, warnings=[*task.warnings, *filter(None, warnings)]), replayed=replayed)
 
 

@@ -13,6 +13,7 @@ from handoff_sdk.errors import (
     MarketplaceRefused,
     MarketplaceUnavailable,
     WrongState,
+    is_about_credential,
 )
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
@@ -75,8 +76,7 @@ def recover(ctx: Context, lease: Lease) -> None:
     try:
         return _create(ctx, lease, market)
     except MarketplaceRefused as refusal:
-        if refusal.details.get("status") == 401:
-            # It refused this process's credential, and not the task.
+        if is_about_credential(refusal):
             raise
         return _end_unposted(ctx, lease, "declined", ctx.sanitize(refusal))
 

@@ -1,6 +1,7 @@
 """The queue of what a person must decide, and their decisions."""
 
 from functools import cache, partial
+from typing import get_args
 
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
@@ -43,6 +44,8 @@ def decide(
     ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, reviewer: str, action: object = None
 ) -> None:
     reason = reason.strip()
+    if decision not in get_args(Decision):
+        raise InvalidInput('A decision is "accepted" or "rejected".')
     if decision == "rejected" and not reason:
         raise InvalidInput("A rejection needs a reason. Whoever asked or worked reads it.")
     if len(reason) > MAX_REASON_CHARS:

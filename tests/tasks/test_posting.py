@@ -158,3 +158,11 @@ def test_a_client_whose_key_is_changed_spends_the_new_one(box):
     box.client.finance.set_caps("research", per_task_cap_pence=1000, monthly_cap_pence=1000)
     box.client.key = "research"
     assert (box.client.post(packet()).key, box.client.spend().remaining_pence) == ("research", 285)
+
+
+def test_a_replay_that_rests_on_a_secrets_shape_says_so(box):
+    first = box.client.post(packet(ask="At the kiosk type swordfish", tried=["password: swordfish"]))
+    unlike = packet(ask="At the kiosk type nothing")
+    again = box.client.post(unlike)
+    assert (again.id, "new idempotency key" in " ".join(again.warnings)) == (first.id, True)
+    assert box.client.post(unlike, idempotency_key="other").id != first.id

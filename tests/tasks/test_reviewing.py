@@ -54,3 +54,11 @@ def test_opening_is_recorded_once_for_each_submission_however_alike_their_ids(bo
         reviews[name].open(by="ada")
     opened = [event for event in box.client.dossier(task.id).timeline if event.kind == "opened"]
     assert [(event.submission_id, event.by) for event in opened] == [("10", "ada"), ("1", "ada")]
+
+
+def test_an_unknown_decision_approves_nothing(box):
+    box.client.finance.set_caps("default", approval_above_pence=1)
+    task = box.client.post(packet())
+    with pytest.raises(errors.InvalidInput, match="A decision is"):
+        box.client._service.reviewer.decide(box.client.reviews()[0], "declined", "No.")
+    assert box.client.get(task.id).status == "awaiting_approval"
