@@ -1,7 +1,8 @@
 """Packets and evidence that many tests share."""
 
 import random
-from datetime import UTC, datetime
+import time
+from datetime import UTC, datetime, timedelta
 
 from PIL import Image
 from sqlalchemy import select
@@ -51,3 +52,23 @@ def at_rest(box):
     with store.read() as conn:
         rows = [repr(tuple(row)) for table in metadata.sorted_tables for row in conn.execute(select(table))]
     return kept + "".join(sorted(rows)).encode()
+
+
+def sweep_through_retries(box):
+    """Until work that cannot be checked has been set aside for a person."""
+    for _ in range(3):
+        box.client.sweep()
+        box.advance(timedelta(minutes=5))
+
+
+def alerts_of(box, kind):
+    with box.client._ctx.store.read() as conn:
+        table = metadata.tables["handoff_alerts"]
+        return list(conn.scalars(select(table.c.message).where(table.c.kind == kind).order_by(table.c.id)))
+
+
+def eventually(holds, seconds=30):
+    give_up_at = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < give_up_at, "It never happened."
+        time.sleep(0.02)

@@ -11,6 +11,7 @@ from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceRefused
 from handoff_sdk.finance import caps
 from handoff_sdk.runtime import alerts, health
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.store.heartbeats import OUTCOMES
 from handoff_sdk.tasks.preview import exchange_for
 
 #: Signed webhooks are refused as stale beyond the second of these.
@@ -166,4 +167,5 @@ def _clock(ctx: Context, name: str) -> Iterator[Diagnosis]:
 
 def _sweeper(ctx: Context, name: str) -> Iterator[Diagnosis]:
     found = health.heartbeat(ctx, name)
-    yield Diagnosis("sweeper", "problem" if found.overdue else "ok", str(found))
+    stalled = None if found.overdue else health.stalled(ctx, name) or health.stalled(ctx, OUTCOMES)
+    yield Diagnosis("sweeper", "problem" if found.overdue or stalled else "ok", stalled or str(found))

@@ -1,9 +1,11 @@
 """Running a web app until it is told to stop."""
 
+import os
 import signal
 import socket
 import threading
 from contextlib import contextmanager
+from types import FrameType
 from typing import TYPE_CHECKING
 
 from handoff_sdk.errors import HandoffError, StoreError
@@ -15,7 +17,9 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
 LOOPBACK = "127.0.0.1"
-_GRACE_SECONDS = 10
+_GRACE_SECONDS = 3
+#: From the signal. Whatever is stuck by then is cut off, which every step is built to survive.
+_EXIT_WITHIN_SECONDS = 9
 
 
 def serve_until_stopped(app: "ASGIApp", host: str, port: int, announce: "Callable[[str], None]") -> None:
@@ -62,8 +66,16 @@ def serving_metrics(render: "Callable[[], str]", host: str, port: int) -> "Itera
 def _server(app: "ASGIApp") -> "uvicorn.Server":
     import uvicorn
 
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            if not self.should_exit:
+                last_resort = threading.Timer(_EXIT_WITHIN_SECONDS, os._exit, [0])
+                last_resort.daemon = True
+                last_resort.start()
+            super().handle_exit(sig, frame)
+
     # There is no access log, because a query string may hold a secret.
-    return uvicorn.Server(
+    return Server(
         uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
     )
 

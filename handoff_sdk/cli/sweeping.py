@@ -18,7 +18,8 @@ def sweep() -> None:
     """Poll, judge and settle whatever is due, once."""
     memory.return_large_blocks()
     with open_client() as client, diverting_prints():
-        report = client.sweep()
+        linger_seconds = client.settings.sweep_overdue_minutes * 60
+        report = client._service.operator.sweep(4, linger_seconds=linger_seconds)
         page = page_for(client).heading("Sweep")
         page.facts(
             [

@@ -45,6 +45,8 @@ class SubmissionRecord(Record):
     #: Whether it passed its checks or a person approved it.
     verified: bool
     awaits_person: bool
+    #: Why it could not be checked, if so. While `verdict` is None, it will be tried again.
+    unchecked: str | None = None
 
 
 class LedgerEntry(Record):

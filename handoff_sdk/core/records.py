@@ -69,12 +69,16 @@ class CheckResult(Record):
     verdict: Verdict
     reason: str
     values: dict[str, Any] = {}
+    #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
+    unchecked: str | None = None
 
 
 class Judgement(Record):
     verdict: Verdict
     reason: str
     checks: list[CheckResult] = []
+    #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
+    unchecked: str | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -105,6 +109,8 @@ class SubmissionResult(Record):
     decided_by: Decider
     reason: str
     verified: bool
+    #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
+    unchecked: str | None = None
 
 
 class Outcome(Record):
@@ -152,6 +158,8 @@ class ReviewItem(Record):
     acceptance: str
     verdict: Verdict = "unsure"
     reason: str
+    #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
+    unchecked: str | None = None
     checks: list[CheckResult] = []
     text: str = ""
     files: list[StoredFile] = []

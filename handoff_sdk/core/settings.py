@@ -194,6 +194,7 @@ class Settings(_Table):
     console_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
     alert_urls_env: _Variable = "HANDOFF_ALERT_URLS"
     sweep_overdue_minutes: Annotated[float, Field(ge=1, le=7 * 24 * 60)] = 15
+    handler_timeout_seconds: Annotated[float, Field(gt=0, le=24 * 3600)] = 60
     exchange: Annotated[ExchangeSettings, nested(ExchangeSettings.from_table)] = Field(
         default_factory=ExchangeSettings
     )

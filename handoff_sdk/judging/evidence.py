@@ -11,6 +11,10 @@ MAX_FILE_BYTES = 30_000_000
 MAX_TEXT_CHARS = 100_000
 
 
+class CouldNotCheck(Exception):
+    """We failed, and the work is not judged. The message says why, and quotes nothing of the worker's."""
+
+
 @dataclass(frozen=True)
 class EvidenceFile:
     name: str

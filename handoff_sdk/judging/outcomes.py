@@ -53,5 +53,6 @@ def _result(row: SubmissionRow) -> SubmissionResult:
             "decided_by": row.decided_by if ours else "marketplace",
             "reason": row.reason if ours else f"The work was {happened} on the marketplace.",
             "verified": is_verified(row),
+            "unchecked": judgement.unchecked,
         }
     )

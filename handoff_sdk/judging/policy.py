@@ -30,6 +30,9 @@ class Policy:
             return Ruling("rejected", "checks", judgement.reason)
         if not overdue:
             return None
+        if judgement.unchecked:
+            # Our own failure is no ground for a rejection.
+            return Ruling("accepted", "policy", "The work could not be checked, so it is paid unverified.")
         if may_reject and self.undecided == "reject":
             return Ruling(
                 "rejected", "policy", "The work could not be confirmed against the listing in time."

@@ -8,7 +8,7 @@ from handoff_sdk import checks
 from handoff_sdk.core.records import CheckResult, Judgement
 from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.judging.custom import custom_result
-from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.evidence import CouldNotCheck, Evidence
 from handoff_sdk.judging.legibility import judge_legible_text
 from handoff_sdk.judging.photos import (
     judge_not_reused,
@@ -48,7 +48,8 @@ def judge(
     results = [_run(spec, evidence, find_custom) for spec in specs]
     for verdict in ("fail", "unsure"):
         if reasons := [result.reason for result in results if result.verdict == verdict]:
-            return Judgement(verdict=verdict, reason=" ".join(reasons), checks=results)
+            unchecked = _unchecked(results) if verdict == "unsure" else None
+            return Judgement(verdict=verdict, reason=" ".join(reasons), checks=results, unchecked=unchecked)
     return Judgement(verdict="pass", reason="Every check passed.", checks=results)
 
 
@@ -61,10 +62,17 @@ def _run(spec: checks.Check, evidence: Evidence, find_custom: FindCustom) -> Che
         return within(TIME_LIMIT_SECONDS, lambda: _JUDGES[type(spec)](spec, evidence))
     except TimeoutError:
         log.warning("The %s check ran out of time.", spec.type)
-        return CheckResult(type=spec.type, verdict="unsure", reason="This check did not finish in time.")
+        cause = "This check did not finish in time."
+    except CouldNotCheck as failure:
+        cause = str(failure)
     except Exception as error:
         log_unexpected(f"The {spec.type} check failed", error)
-        return CheckResult(type=spec.type, verdict="unsure", reason="This check could not be run.")
+        cause = f"This check could not be run: it raised {type(error).__name__}."
+    return CheckResult(type=spec.type, verdict="unsure", reason=cause, unchecked=cause)
+
+
+def _unchecked(results: Sequence[CheckResult]) -> str | None:
+    return next((result.unchecked for result in results if result.unchecked), None)
 
 
 def _any_of(spec: checks.AnyOf, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
@@ -75,7 +83,9 @@ def _any_of(spec: checks.AnyOf, evidence: Evidence, find_custom: FindCustom) -> 
             return result.model_copy(update={"type": spec.type})
         results.append(result)
     if doubts := [result.reason for result in results if result.verdict == "unsure"]:
-        return CheckResult(type=spec.type, verdict="unsure", reason=" ".join(doubts))
+        return CheckResult(
+            type=spec.type, verdict="unsure", reason=" ".join(doubts), unchecked=_unchecked(results)
+        )
     reasons = " ".join(result.reason for result in results)
     return CheckResult(type=spec.type, verdict="fail", reason=f"None of the alternatives was met. {reasons}")
 
@@ -84,9 +94,7 @@ def _custom(spec: checks.Custom, evidence: Evidence, find_custom: FindCustom) ->
     # Finding it may import the user's app, which is not charged to the check's own time.
     function = within(TIME_LIMIT_SECONDS, lambda: find_custom(spec))
     if function is None:
-        return CheckResult(
-            type=spec.type, verdict="unsure", reason="This check's function is not registered."
-        )
+        raise CouldNotCheck("This check's function is not registered.")
     result = custom_result(within(spec.timeout, lambda: function(evidence)), spec.text)
     # The function may have seen only part of the work.
     problem = next((file.problem for file in evidence.files if file.problem), None)

@@ -15,7 +15,7 @@ from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.errors import HandoffError
 from handoff_sdk.runtime import health
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.runtime.outbox import drain
+from handoff_sdk.runtime.outbox import attempt
 from handoff_sdk.store import alerts, submissions, tasks, timeline
 from handoff_sdk.store.tasks import InHouseListing
 
@@ -60,7 +60,12 @@ def send_due(ctx: Context) -> list[str]:
     if not channels:
         return []
     _drop_stale(ctx)
-    return drain(ctx, alerts.QUEUE, partial(_deliver, ctx, channels, Broadcast()), what="Alert")
+    with ctx.store.read() as conn:
+        due = alerts.QUEUE.due(conn, ctx.clock())
+    deliver = partial(_deliver, ctx, channels, Broadcast())
+    return [
+        each for row in due for each in attempt(ctx, alerts.QUEUE, row["id"], deliver, what="Alert") or ()
+    ]
 
 
 def no_channel(ctx: Context) -> str | None:
@@ -141,9 +146,10 @@ def _compose(ctx: Context, row: RowMapping) -> tuple[str, str]:
         return title, escape_for_chat(
             _sparing(row["message"], (), lambda text: ctx.redactor.redact(text).text)
         )
+    named = {word.rstrip(".,:") for word in re.findall(r"[Ss]ubmission (\S+)", row["message"])}
     with ctx.store.read() as conn:
         task = tasks.get(conn, row["task_id"])
-        submission_ids = list(submissions.of_task(conn, task.id))
+        submission_ids = [each for each in named if submissions.get(conn, task.id, each)]
 
     def redact(text: str) -> str:
         return redact_message(text, task.packet, ctx.redactor, task.private_digests)

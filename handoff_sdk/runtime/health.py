@@ -1,14 +1,18 @@
-"""Whether anyone is sweeping. Work that nobody judges is paid by default."""
+"""Whether anyone is sweeping, and whether work is moving. Work that nobody judges is paid by default."""
 
 import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from handoff_sdk.core.clock import is_too_far_ahead
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import Task
 from handoff_sdk.errors import StoreError
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.store import heartbeats
+from handoff_sdk.store import gauges, heartbeats, tasks
+
+# An idle sweeper should not write on every pass, nor a busy one after every task.
+_BEAT_EVERY = timedelta(seconds=30)
 
 log = logging.getLogger("handoff_sdk")
 
@@ -27,16 +31,45 @@ class Heartbeat:
         return f"{when} Work that nobody judges is paid by default. {fix}"
 
 
+def beat(ctx: Context, name: str, *, progressed: bool = False) -> None:
+    now = ctx.clock()
+    with ctx.store.read() as conn:
+        swept_at, progressed_at = heartbeats.read(conn, name)
+    if not _is_within(_BEAT_EVERY, progressed_at if progressed else swept_at, now):
+        with ctx.store.write() as conn:
+            heartbeats.beat(conn, name, now, progressed=progressed)
+
+
 def heartbeat(ctx: Context, marketplace: str) -> Heartbeat:
     with ctx.store.read() as conn:
-        swept_at = heartbeats.last_sweep(conn, marketplace)
-    lately = timedelta(minutes=ctx.settings.sweep_overdue_minutes)
-    return Heartbeat(swept_at, overdue=swept_at is None or ctx.clock() - swept_at > lately)
+        swept_at, _ = heartbeats.read(conn, marketplace)
+    return Heartbeat(swept_at, overdue=not _is_within(_lately(ctx), swept_at, ctx.clock()))
+
+
+def stalled(ctx: Context, name: str) -> str | None:
+    """A long queue is healthy so long as it moves. `name` is a marketplace, or `heartbeats.OUTCOMES`."""
+    now, lately = ctx.clock(), _lately(ctx)
+    with ctx.store.read() as conn:
+        if _is_within(lately, heartbeats.read(conn, name)[1], now):
+            return None
+        if name == heartbeats.OUTCOMES:
+            is_stuck, what = (
+                gauges.any_outcome_stuck(conn, now - lately),
+                "No handler or resumer has returned",
+            )
+        else:
+            is_stuck, what = (tasks.due_since(conn, name) or now) < now - lately, "No task has been advanced"
+    minutes = ctx.settings.sweep_overdue_minutes
+    return (
+        f"{what} in {minutes:g} minutes, though work is waiting. See the sweeper's log." if is_stuck else None
+    )
 
 
 def is_healthy(ctx: Context) -> bool:
     try:
-        return not any(heartbeat(ctx, name).overdue for name in ctx.marketplace_names)
+        names = ctx.marketplace_names
+        is_swept = not any(heartbeat(ctx, name).overdue for name in names)
+        return is_swept and not any(stalled(ctx, name) for name in (*names, heartbeats.OUTCOMES))
     except StoreError:
         return False
 
@@ -58,3 +91,11 @@ def warn_if_unswept(ctx: Context, task: Task) -> Task:
     warning = unswept(name, found)
     log.warning("Task %s: %s", task.id, warning)
     return task.model_copy(update={"warnings": [*task.warnings, warning]})
+
+
+def _lately(ctx: Context) -> timedelta:
+    return timedelta(minutes=ctx.settings.sweep_overdue_minutes)
+
+
+def _is_within(span: timedelta, moment: datetime | None, now: datetime) -> bool:
+    return moment is not None and now - moment <= span and not is_too_far_ahead(moment, now)

@@ -24,20 +24,26 @@ class App:
         #: The async client's loop, on which its user's coroutines belong.
         self.loop: asyncio.AbstractEventLoop | None = None
         self._loading = threading.RLock()
+        self._is_loading = False
+
+    @property
+    def is_loaded(self) -> bool:
+        return self.loader is None and not self._is_loading
 
     def load(self) -> None:
         """Raises `InvalidSettings` if the app cannot be loaded, and tries again when next called."""
         with self._loading:
-            loader, self.loader = self.loader, None
-            if loader is None:
+            if (loader := self.loader) is None:
                 return
-            before = list(self.handlers)
+            self._is_loading, self.loader, before = True, None, list(self.handlers)
             try:
                 loader()
             except BaseException:
                 # Half of the handlers must not take outcomes that all of them should have had.
                 self.loader, self.handlers = loader, before
                 raise
+            finally:
+                self._is_loading = False
 
     def call(self, function: Callable[..., object], *args: Any) -> object:
         """Run a function to its end, whether it is sync or async."""

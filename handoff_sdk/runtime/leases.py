@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -14,9 +14,10 @@ from handoff_sdk.core.clock import Clock
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store import tasks
 from handoff_sdk.store.database import Store
+from handoff_sdk.store.leasing import LEASE, Claim
 from handoff_sdk.store.tasks import TaskRow
 
-LEASE = timedelta(seconds=20)
+RENEW_EVERY_SECONDS = LEASE.total_seconds() / 4
 
 #: Extends one lease until the given time.
 Renewal = Callable[[Connection, datetime], None]
@@ -64,18 +65,15 @@ class Leases:
         self._closed = threading.Event()
         self._renewer: threading.Thread | None = None
 
-    def new(self, conn: Connection) -> tuple[str, datetime]:
-        """A token, and when a lease that starts now would lapse."""
-        return secrets.token_hex(8), self._store.lease_time(conn, self._clock) + LEASE
+    def new(self, conn: Connection) -> Claim:
+        return Claim(secrets.token_hex(8), self._store.lease_time(conn, self._clock) + LEASE)
 
     def take(self, task_id: str) -> Lease | None:
         """None if the task is not due, or someone else has it."""
         with self._store.write() as conn:
-            token, until = self.new(conn)
-            task = tasks.claim(
-                conn, task_id, now=self._clock(), lease_now=until - LEASE, token=token, until=until
-            )
-        return None if task is None else Lease(self._store, token, task)
+            claim = self.new(conn)
+            task = tasks.claim(conn, task_id, self._clock(), claim)
+        return None if task is None else Lease(self._store, claim.token, task)
 
     @contextmanager
     def renewing(self, renew: Renewal) -> Iterator[None]:
@@ -92,12 +90,16 @@ class Leases:
                 self._held.discard(renew)
 
     def close(self) -> None:
-        self._closed.set()
-        if self._renewer is not None:
-            self._renewer.join()
+        """A handler that is still running keeps its lease, or another process would run it a second time."""
+        with self._changing:
+            renewer = None if self._held else self._renewer
+            if renewer is not None:
+                self._closed.set()
+        if renewer is not None:
+            renewer.join()
 
     def _renew(self) -> None:
-        while not self._closed.wait(LEASE.total_seconds() / 4):
+        while not self._closed.wait(RENEW_EVERY_SECONDS):
             with self._changing:
                 held = list(self._held)
                 if not held:
@@ -106,6 +108,6 @@ class Leases:
             try:
                 for renew in held:
                     with self._store.write() as conn:
-                        renew(conn, self.new(conn)[1])
+                        renew(conn, self.new(conn).until)
             except StoreError as error:
                 log.warning("Leases could not be renewed. %s", error)

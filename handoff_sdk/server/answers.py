@@ -103,7 +103,9 @@ class AnswerDesk:
             timeline.add(conn, task.id, now, "answered", detail, submission_id=claim.submission_id)
             if submissions.get(conn, task.id, claim.submission_id):
                 # The worker finished on the marketplace first, so it was judged without this answer.
-                submissions.update(conn, task.id, claim.submission_id, judgement=None)
+                submissions.update(
+                    conn, task.id, claim.submission_id, judgement=None, attempts=0, retry_at=None
+                )
                 tasks.wake(conn, task.id, now)
         with self._counting:
             self._lookups = [(at, asker) for at, asker in self._lookups if asker != claim]

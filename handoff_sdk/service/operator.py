@@ -15,7 +15,7 @@ from handoff_sdk.runtime import alerts
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.store import agents
 from handoff_sdk.sweeper import sweep, webhooks
-from handoff_sdk.sweeper.background import Sweeper
+from handoff_sdk.sweeper.sweep import Sweeper
 from handoff_sdk.tasks import checks, publish
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ class OperatorService(RoleService):
     def resolve(self, task_id: str, listing_id: str | None) -> None:
         publish.resolve(self._as("operator"), task_id, listing_id)
 
-    def sweep(self, workers: int) -> SweepReport:
+    def sweep(self, workers: int, *, linger_seconds: float = 0) -> SweepReport:
         if workers < 1:
             raise InvalidInput("workers must be at least 1.")
-        return sweep.sweep(self._as("operator"), workers=workers)
+        return sweep.sweep(self._as("operator"), workers=workers, linger_seconds=linger_seconds)
 
     def start_sweeping(self, every_seconds: float) -> Callable[[], None]:
         """Returns the function that stops it."""

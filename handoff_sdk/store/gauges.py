@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, func, or_, select, text
+from sqlalchemy import Connection, bindparam, func, or_, select, text
 
-from handoff_sdk.store.schema import deliveries, submissions, tasks
+from handoff_sdk.store.schema import deliveries, submissions, tasks, waits
 
 _s, _t = submissions.c, tasks.c
 # Spelt as in the index: a planner cannot match a bound value to it.
@@ -16,6 +16,13 @@ _REVIEWS = select(func.count()).where(
 )
 _TASKS = select(func.count(), func.count(_t.attention)).where(_t.next_action_at.is_not(None))
 _OUTCOMES = select(func.count()).where(deliveries.c.due_at.is_not(None))
+_STUCK_OUTCOMES = [
+    select(_t.id)
+    .join_from(queue, tasks)
+    .where(queue.c.due_at.is_not(None), queue.c.attempts > 0, _t.ended_at < bindparam("before"))
+    .limit(1)
+    for queue in (deliveries, waits)
+]
 
 
 def next_auto_accept(conn: Connection) -> datetime | None:
@@ -35,3 +42,8 @@ def unfinished_tasks(conn: Connection) -> tuple[int, int]:
 
 def undelivered_outcomes(conn: Connection) -> int:
     return conn.execute(_OUTCOMES).scalar_one()
+
+
+def any_outcome_stuck(conn: Connection, before: datetime) -> bool:
+    """Whether one from before then was offered to a handler or a resumer, and is still not taken."""
+    return any(conn.scalar(query, {"before": before}) for query in _STUCK_OUTCOMES)

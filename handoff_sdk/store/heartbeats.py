@@ -1,4 +1,4 @@
-"""When each marketplace was last swept, and how far its event inbox has been read."""
+"""When each marketplace was last swept, when work last moved, and how far its event inbox has been read."""
 
 from datetime import datetime
 
@@ -7,19 +7,25 @@ from sqlalchemy import Connection, bindparam, select
 from handoff_sdk.store.schema import heartbeats
 from handoff_sdk.store.upsert import Upsert
 
+#: Stands for the delivery of outcomes. No marketplace can have this name.
+OUTCOMES = "*outcomes"
+
 _h = heartbeats.c
 _READ = select(heartbeats).where(_h.marketplace == bindparam("marketplace"))
 _BEAT = Upsert(heartbeats, replace=["swept_at"])
+_PROGRESS = Upsert(heartbeats, replace=["swept_at", "progressed_at"])
 _SAVE_INBOX = Upsert(heartbeats, replace=["inbox_cursor", "inbox_read_at"])
 
 
-def last_sweep(conn: Connection, marketplace: str) -> datetime | None:
+def read(conn: Connection, marketplace: str) -> tuple[datetime | None, datetime | None]:
+    """When it was last swept, and when a piece of its work was last finished."""
     row = conn.execute(_READ, {"marketplace": marketplace}).first()
-    return None if row is None else row.swept_at
+    return (None, None) if row is None else (row.swept_at, row.progressed_at)
 
 
-def beat(conn: Connection, marketplace: str, now: datetime) -> None:
-    _BEAT(conn, {"marketplace": marketplace, "swept_at": now})
+def beat(conn: Connection, marketplace: str, now: datetime, *, progressed: bool) -> None:
+    row = {"marketplace": marketplace, "swept_at": now, "progressed_at": now if progressed else None}
+    (_PROGRESS if progressed else _BEAT)(conn, row)
 
 
 def inbox(conn: Connection, marketplace: str) -> tuple[str | None, datetime | None]:

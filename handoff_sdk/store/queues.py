@@ -1,9 +1,15 @@
 """Tables of things to deliver at least once. Each has the columns of `schema.queue_columns`."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, Table, bindparam, or_, select, update
+
+from handoff_sdk.core.clock import MAX_SKEW
+from handoff_sdk.store.leasing import Claim, is_free
+
+LONGEST_WAIT = timedelta(hours=1)
 
 
 class Queue:
@@ -12,33 +18,41 @@ class Queue:
     def __init__(self, table: Table) -> None:
         self.table = table
         column = table.c
-        is_due = column.due_at <= bindparam("now")
-        is_free = or_(column.lease_until.is_(None), column.lease_until <= bindparam("lease_now"))
+        # A time beyond the longest wait was written by a clock that ran fast.
+        is_due = column.due_at.is_not(None) & or_(
+            column.due_at <= bindparam("now"), column.due_at > bindparam("horizon")
+        )
         this = column.id == bindparam("row_id")
-        self._due = select(column.id).where(is_due).order_by(column.due_at, column.id)
-        self._claimable = select(table).where(this, is_due, is_free).with_for_update(skip_locked=True)
+        self._due = select(table).where(is_due).order_by(column.due_at, column.id)
+        self._claimable = select(table).where(this, is_due, is_free(table)).with_for_update(skip_locked=True)
         self._update = update(table).where(this)
         self._update_own = self._update.where(column.lease_token == bindparam("token"))
 
-    def due(self, conn: Connection, now: datetime, *where: ColumnElement[bool]) -> list[Any]:
-        return list(conn.scalars(self._due.where(*where), {"now": now}))
+    def due(self, conn: Connection, now: datetime, *where: ColumnElement[bool]) -> Sequence[RowMapping]:
+        return conn.execute(self._due.where(*where), _times(now)).mappings().all()
 
-    def claim(
-        self,
-        conn: Connection,
-        row_id: Any,
-        *,
-        now: datetime,
-        lease_now: datetime,
-        token: str,
-        until: datetime,
-    ) -> RowMapping | None:
-        names = {"row_id": row_id, "now": now, "lease_now": lease_now}
-        row = conn.execute(self._claimable, names).mappings().first()
+    def claim(self, conn: Connection, row_id: Any, now: datetime, lease: Claim) -> RowMapping | None:
+        """The row as it was. The attempt is counted now, in case it kills the process."""
+        row = (
+            conn.execute(self._claimable, {"row_id": row_id, **_times(now), **lease.parameters})
+            .mappings()
+            .first()
+        )
         if row is not None:
-            conn.execute(self._update, {"row_id": row_id, "lease_token": token, "lease_until": until})
+            attempt = {"attempts": row["attempts"] + 1, "due_at": now + back_off(row["attempts"])}
+            conn.execute(self._update, {"row_id": row_id, **attempt, **lease.columns})
         return row
 
     def update(self, conn: Connection, row_id: Any, token: str, **columns: Any) -> None:
         """Changes nothing once the lease has passed to someone else."""
         conn.execute(self._update_own, {"row_id": row_id, "token": token, **columns})
+
+
+def back_off(earlier_failures: int) -> timedelta:
+    """The first retry is at the next sweep; then 15 seconds, doubling up to an hour."""
+    seconds = 15 << min(earlier_failures - 1, 10) if earlier_failures else 0
+    return min(timedelta(seconds=seconds), LONGEST_WAIT)
+
+
+def _times(now: datetime) -> dict[str, datetime]:
+    return {"now": now, "horizon": now + LONGEST_WAIT + MAX_SKEW}

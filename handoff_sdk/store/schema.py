@@ -231,6 +231,10 @@ submissions = Table(
     Column("text", Text, nullable=False),
     Column("files", Json, nullable=False),
     Column("judgement", Json),
+    # Attempts at judging, each counted before it is made, with when the next may be and why the last failed.
+    Column("attempts", Integer, nullable=False, server_default=text("0")),
+    Column("retry_at", UtcTime),
+    Column("unchecked", Text),
     Column("decision", Text),
     Column("decided_by", Text),
     Column("reviewer", Text),
@@ -298,6 +302,8 @@ heartbeats = Table(
     metadata,
     Column("marketplace", Text, primary_key=True),
     Column("swept_at", UtcTime),
+    # When a piece of due work was last finished.
+    Column("progressed_at", UtcTime),
     # Ours alone: a marketplace's own mark is shared with whoever else reads the inbox.
     Column("inbox_cursor", Text),
     Column("inbox_read_at", UtcTime),

@@ -25,6 +25,9 @@ class SubmissionRow:
     text: str
     files: list[StoredFile]
     judgement: Judgement | None = None
+    attempts: int = 0
+    retry_at: datetime | None = None
+    unchecked: str | None = None
     decision: Decision | None = None
     decided_by: Decider | None = None
     reviewer: str | None = None

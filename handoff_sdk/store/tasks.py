@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, bindparam, insert, or_, select, union_all
+from sqlalchemy import Connection, Row, bindparam, case, insert, or_, select, union_all
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.marketplace import Listing
@@ -15,6 +15,7 @@ from handoff_sdk.core.packet import IN_HOUSE, Handoff
 from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
 from handoff_sdk.errors import NotFound
 from handoff_sdk.store.encoding import as_stored
+from handoff_sdk.store.leasing import Claim, is_free
 from handoff_sdk.store.schema import tasks
 
 
@@ -76,11 +77,17 @@ class TaskRow:
         return self.listing
 
 
+class Due(NamedTuple):
+    id: str
+    marketplace: str
+    simulated: bool
+
+
+_URGENT_WITHIN = timedelta(hours=1)
 _t = tasks.c
 _this = _t.id == bindparam("task_id")
 _replayable = (_t.key == bindparam("key")) & (_t.simulated == bindparam("simulated")) & _t.replayable
 _lately = (_t.ended_at.is_(None), _t.ended_at > bindparam("ended_after"))
-_unleased = or_(_t.lease_until.is_(None), _t.lease_until <= bindparam("lease_now"))
 _unfinished = _t.next_action_at.is_not(None)
 
 _INSERT = insert(tasks)
@@ -113,9 +120,17 @@ _BY_LISTING = select(_t.id).where(
 _DUE = (
     select(_t.id, _t.marketplace, _t.simulated)
     .where(_t.next_action_at <= bindparam("now"))
-    .order_by(_t.decide_by.asc().nulls_last(), _t.woken.desc(), _t.next_action_at, _t.created_at)
+    .order_by(case((_t.decide_by <= bindparam("soon"), _t.decide_by)).asc().nulls_last(), _t.woken.desc())
+    .order_by(_t.next_action_at, _t.decide_by.asc().nulls_last(), _t.created_at)
 )
-_CLAIMABLE = _GET.where(_unleased, _t.next_action_at <= bindparam("now")).with_for_update(
+_on_marketplace = _t.marketplace == bindparam("marketplace")
+_DUE_SINCE = (
+    select(_t.next_action_at).where(_unfinished, _on_marketplace).order_by(_t.next_action_at).limit(1)
+)
+_SCHEDULED_AFTER = select(_t.id).where(
+    _t.next_action_at > bindparam("horizon"), _on_marketplace, _t.approve_by.is_(None)
+)
+_CLAIMABLE = _GET.where(is_free(tasks), _t.next_action_at <= bindparam("now")).with_for_update(
     key_share=True, skip_locked=True
 )
 _RENEW = _UPDATE.where(_t.lease_token == bindparam("token"))
@@ -224,21 +239,29 @@ def awaiting_approval(conn: Connection) -> list[TaskRow]:
     return [_row(row) for row in conn.execute(_AWAITING_APPROVAL)]
 
 
-def due(conn: Connection, now: datetime) -> list[tuple[str, str, bool]]:
-    """`(id, marketplace, simulated)`, nearest `decide_by` first."""
-    return [(row.id, row.marketplace, row.simulated) for row in conn.execute(_DUE, {"now": now})]
+def due(conn: Connection, now: datetime) -> list[Due]:
+    """Those that must soon be decided come first, by deadline. The rest take turns, so none starves."""
+    return [Due(*row) for row in conn.execute(_DUE, {"now": now, "soon": now + _URGENT_WITHIN})]
 
 
-def claim(
-    conn: Connection, task_id: str, *, now: datetime, lease_now: datetime, token: str, until: datetime
-) -> TaskRow | None:
+def due_since(conn: Connection, marketplace: str) -> datetime | None:
+    """The earliest time at which one of the marketplace's tasks was, or will be, due."""
+    earliest: datetime | None = conn.scalar(_DUE_SINCE, {"marketplace": marketplace})
+    return earliest
+
+
+def scheduled_after(conn: Connection, marketplace: str, horizon: datetime) -> list[str]:
+    """Leaves out approvals, which are scheduled by their own deadlines and not by the clock."""
+    return list(conn.scalars(_SCHEDULED_AFTER, {"marketplace": marketplace, "horizon": horizon}))
+
+
+def claim(conn: Connection, task_id: str, now: datetime, lease: Claim) -> TaskRow | None:
     """Lease the task, unless it is no longer due or someone else has it."""
-    row = conn.execute(_CLAIMABLE, {"task_id": task_id, "now": now, "lease_now": lease_now}).first()
+    row = conn.execute(_CLAIMABLE, {"task_id": task_id, "now": now, **lease.parameters}).first()
     if row is None:
         return None
-    lease: dict[str, Any] = {"lease_token": token, "lease_until": until, "woken": False}
-    conn.execute(_UPDATE, {"task_id": task_id, **lease})
-    return replace(_row(row), **lease)
+    conn.execute(_UPDATE, {"task_id": task_id, "woken": False, **lease.columns})
+    return replace(_row(row), lease_token=lease.token, lease_until=lease.until, woken=False)
 
 
 def renew(conn: Connection, task_id: str, token: str, until: datetime) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, select, update
 
+from handoff_sdk.store.leasing import Claim, is_free
 from handoff_sdk.store.queues import Queue
 from handoff_sdk.store.schema import tasks, waits
 from handoff_sdk.store.upsert import Upsert
@@ -15,7 +16,7 @@ _same_run = (_w.resumer == bindparam("resumer")) & (_w.run_id == bindparam("run_
 _ADD = Upsert(waits, on=["resumer", "run_id", "call_id", "task_id"])
 _WAKE = update(waits).where(_w.task_id == bindparam("task"), _w.resumed_at.is_(None))
 _GET = select(_w.resumer, _w.run_id).where(_w.id == bindparam("row_id"))
-_LEASES = select(_w.lease_until).where(_same_run).order_by(_w.id).with_for_update()
+_LEASES = select(is_free(waits)).where(_same_run).order_by(_w.id).with_for_update()
 _UNANSWERED = (
     select(_w.id, _w.call_id, tasks.c.outcome)
     .join(tasks)
@@ -26,12 +27,12 @@ _MARK = update(waits).where(_w.id.in_(bindparam("ids", expanding=True)))
 
 
 class _OneAtATimePerRun(Queue):
-    def claim(self, conn: Connection, row_id: Any, **lease: Any) -> RowMapping | None:
+    def claim(self, conn: Connection, row_id: Any, now: datetime, lease: Claim) -> RowMapping | None:
         """Two resumes of one run at once would each overwrite the other's progress."""
         run = conn.execute(_GET, {"row_id": row_id}).one()._asdict()
-        if any(until and until > lease["lease_now"] for until in conn.scalars(_LEASES, run).all()):
+        if not all(conn.scalars(_LEASES, run | lease.parameters).all()):
             return None
-        return super().claim(conn, row_id, **lease)
+        return super().claim(conn, row_id, now, lease)
 
 
 QUEUE = _OneAtATimePerRun(waits)

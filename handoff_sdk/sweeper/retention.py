@@ -7,8 +7,7 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import evidence, ledger
 
 
-def purge_evidence(ctx: Context) -> list[str]:
-    """Returns no problems: only the store can fail here, and that is raised."""
+def purge_evidence(ctx: Context) -> None:
     keep_for = timedelta(days=ctx.settings.keep_evidence_days)
     cutoff = ctx.clock() - keep_for
     with ctx.store.read() as conn:
@@ -22,4 +21,3 @@ def purge_evidence(ctx: Context) -> list[str]:
     for sha256 in expired:
         with ctx.store.write() as conn:
             evidence.purge(conn, sha256, cutoff)
-    return []

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 
+from handoff_sdk.core.clock import must_wait
 from handoff_sdk.core.marketplace import Event, HasInbox, RegistersWebhooks
 from handoff_sdk.core.records import WebhookReceipt
 from handoff_sdk.core.text import storable
@@ -45,9 +46,8 @@ def read_inbox(ctx: Context, marketplace: str) -> None:
         return
     with ctx.store.read() as conn:
         cursor, read_at = heartbeats.inbox(conn, marketplace)
-        if (read_at and now < read_at + market.terms.poll_every) or not tasks.unfinished_on(
-            conn, marketplace
-        ):
+        every = market.terms.poll_every
+        if must_wait(read_at and read_at + every, now, every) or not tasks.due_since(conn, marketplace):
             return
     news: Sequence[Event] = ()
     try:

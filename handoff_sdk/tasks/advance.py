@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from handoff_sdk.core.clock import MAX_SKEW
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.finance import budget_alerts
@@ -86,6 +87,20 @@ def _step(ctx: Context, lease: Lease, workers: int) -> list[str]:
         case Phase.LISTED | Phase.SETTLING:
             return [ctx.sanitize(error) for error in sync_listing(ctx, lease, workers)]
     return []
+
+
+def wake_if_misscheduled(ctx: Context, marketplace: str) -> None:
+    """No task is put off for longer than a poll, so a later time was written by a clock that ran fast."""
+    now = ctx.clock()
+    with suppress(InvalidSettings):
+        horizon = now + ctx.marketplace(marketplace).terms.poll_every + MAX_SKEW
+        with ctx.store.read() as conn:
+            late = tasks.scheduled_after(conn, marketplace, horizon)
+        if late:
+            log.warning("Tasks that were scheduled by a clock that ran fast, and are due now: %d.", len(late))
+            with ctx.store.write() as conn:
+                for task_id in sorted(late):
+                    tasks.wake(conn, task_id, now)
 
 
 def cancel(ctx: Context, task_id: str) -> None:

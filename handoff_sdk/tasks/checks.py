@@ -18,7 +18,14 @@ from handoff_sdk.core.records import Judgement
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.judging.decoded_photos import decode_photos
-from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.judging.evidence import (
+    MAX_FILE_BYTES,
+    MAX_FILES,
+    MAX_TEXT_CHARS,
+    CouldNotCheck,
+    Evidence,
+    EvidenceFile,
+)
 from handoff_sdk.judging.perceptual_hash import PerceptualHash
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.runtime.context import Context
@@ -65,8 +72,12 @@ def _local(given: object) -> EvidenceFile:
     return EvidenceFile(name, path.read_bytes)
 
 
-def run_checks(ctx: Context, packet: Handoff, work: Evidence) -> Judgement:
-    return judge(packet.checks, work, partial(_find_custom, ctx))
+def run_checks(ctx: Context, packet: Handoff, work: Evidence, *, skip_custom: bool = False) -> Judgement:
+    return judge(packet.checks, work, _refuse_custom if skip_custom else partial(_find_custom, ctx))
+
+
+def _refuse_custom(spec: Custom) -> None:
+    raise CouldNotCheck("The sweeper stopped each time that it ran this check.")
 
 
 def with_own_doubts(judgement: Judgement, text: str, *, checks_altered: bool) -> Judgement:

@@ -1,6 +1,8 @@
 """Deciding a submission. The decision is stored first and sent after, so a crash between loses nothing."""
 
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -30,13 +32,15 @@ def decide_and_send(
     ruling = policy.rule(row.judgement, overdue=ctx.clock() >= row.decide_by)
     if row.decision is None and ruling is None:
         return False
+    ruling = redacted(ctx, lease.task, ruling) if ruling and row.decision is None else None
     with lease.write() as conn:
         # Read again under the lock: a person may have decided meanwhile, and theirs stands.
-        if submissions.of_task(conn, row.task_id)[row.id].decision is None and ruling is not None:
-            record(ctx, conn, lease.task, row.id, ruling, ctx.clock())
-        # With no refusal on it, nobody can change the decision while it is on its way.
-        submissions.update(conn, row.task_id, row.id, refusal=None)
-        row = submissions.of_task(conn, row.task_id)[row.id]
+        row = submissions.get(conn, row.task_id, row.id) or row
+        if row.decision is None and ruling is not None:
+            row = record(conn, row, ruling, ctx.clock())
+        elif row.refusal is not None:
+            # With no refusal on it, nobody can change the decision while it is on its way.
+            submissions.update(conn, row.task_id, row.id, refusal=None)
     try:
         if row.decision == "accepted":
             market.accept(listing_id, row.id)
@@ -52,29 +56,17 @@ def decide_and_send(
     return True
 
 
+def redacted(ctx: Context, task: TaskRow, ruling: Ruling) -> Ruling:
+    """With a reason fit for the worker. This reads the whole packet, so call it outside a transaction."""
+    reason = redact_message(ruling.reason, task.packet, ctx.redactor, task.private_digests)
+    return replace(ruling, reason=strip_control_chars(reason))
+
+
 def record(
-    ctx: Context,
-    conn: Connection,
-    task: TaskRow,
-    submission_id: str,
-    ruling: Ruling,
-    now: datetime,
-    *,
-    reviewer: str | None = None,
-) -> None:
-    reason = strip_control_chars(
-        redact_message(ruling.reason, task.packet, ctx.redactor, task.private_digests)
-    )
-    submissions.update(
-        conn,
-        task.id,
-        submission_id,
-        decision=ruling.decision,
-        decided_by=ruling.decided_by,
-        reviewer=reviewer,
-        reason=reason,
-        decided_at=now,
-        refusal=None,
-    )
-    detail = f"Submission {submission_id} {ruling.decision} by {reviewer or ruling.decided_by}. {reason}"
-    timeline.add(conn, task.id, now, "decided", detail, submission_id=submission_id, by=reviewer)
+    conn: Connection, row: SubmissionRow, ruling: Ruling, now: datetime, *, reviewer: str | None = None
+) -> SubmissionRow:
+    decided: dict[str, Any] = {**vars(ruling), "reviewer": reviewer, "decided_at": now, "refusal": None}
+    submissions.update(conn, row.task_id, row.id, **decided)
+    detail = f"Submission {row.id} {ruling.decision} by {reviewer or ruling.decided_by}. {ruling.reason}"
+    timeline.add(conn, row.task_id, now, "decided", detail, submission_id=row.id, by=reviewer)
+    return replace(row, **decided)

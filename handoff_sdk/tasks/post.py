@@ -129,6 +129,6 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
         until = approval.approve_by(now, task.deadline)
         task = replace(task, approve_by=until, next_action_at=remind_at(now, until))
         return state.apply(conn, task, Event.HELD_FOR_APPROVAL, now)
-    token, until = ctx.leases.new(conn)
-    task = replace(task, lease_token=token, lease_until=until)
+    claim = ctx.leases.new(conn)
+    task = replace(task, lease_token=claim.token, lease_until=claim.until)
     return state.apply(conn, task, Event.HELD, now, first_sent_at=now, last_sent_at=now)

@@ -2,8 +2,9 @@
 
 import logging
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+from handoff_sdk.core.clock import is_too_far_ahead
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import OutcomeStatus
 from handoff_sdk.core.text import storable
@@ -27,6 +28,7 @@ from handoff_sdk.tasks.state import Event, Phase, phase_of
 #: How long after it was sent a create might still land, so that not finding it means nothing.
 IN_FLIGHT = timedelta(minutes=5)
 
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 # The errors after which the marketplace has certainly made nothing.
 _REFUSALS = (MarketplaceRefused, InvalidInput)
 
@@ -58,11 +60,15 @@ def publish_new(ctx: Context, lease: Lease) -> None:
 def recover(ctx: Context, lease: Lease) -> None:
     """Carry on with a task whose listing is not known."""
     task, now = lease.task, ctx.clock()
+    if task.last_sent_at is not None and is_too_far_ahead(task.last_sent_at, now):
+        # Its real age is unknown: it may still be in flight, and may be too old to be deduped.
+        with lease.write() as conn:
+            task = state.update(conn, lease.task, first_sent_at=_LONG_AGO, last_sent_at=now)
     market = ctx.marketplace_of(task)
     wanted = task.cancel_requested_at is None and now < task.deadline
     if task.first_sent_at is not None:
         window = market.terms.dedupes_create_for
-        if wanted and window is not None and now + IN_FLIGHT < task.first_sent_at + window:
+        if wanted and window is not None and now + IN_FLIGHT - task.first_sent_at < window:
             # A refusal of the repeat says nothing about the first attempt.
             with suppress(*_REFUSALS):
                 return _create(ctx, lease, market)

@@ -13,7 +13,7 @@ from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house
 from handoff_sdk.tasks.advance import advance_now
-from handoff_sdk.tasks.decide import record
+from handoff_sdk.tasks.decide import record, redacted
 
 MAX_REASON_CHARS = 1000
 
@@ -66,22 +66,24 @@ def decide(
 def _decide_submission(
     ctx: Context, item: ReviewItem, decision: Decision, reason: str, reviewer: str
 ) -> None:
+    with ctx.store.read() as conn:
+        task = tasks.get(conn, item.task_id)
+    ruling = redacted(ctx, task, Ruling(decision, "person", reason or "A reviewer approved the work."))
     now = ctx.clock()
     with ctx.store.write() as conn:
-        task = tasks.get(conn, item.task_id, lock=True)
+        tasks.lock(conn, task)
         row = submissions.get(conn, task.id, item.submission_id or "")
         if row is None:
             raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
         if row.awaits_person:
-            ruling = Ruling(decision, "person", reason or "A reviewer approved the work.")
-            record(ctx, conn, task, row.id, ruling, now, reviewer=one_line(reviewer, 100))
+            record(conn, row, ruling, now, reviewer=one_line(reviewer, 100))
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
         tasks.wake(conn, task.id, now)
     advance_now(ctx, task)
 
     with ctx.store.read() as conn:
-        state = submissions.of_task(conn, task.id)[row.id].state
+        state = (submissions.get(conn, task.id, row.id) or row).state
     if state in (("paid",) if decision == "rejected" else ("disputed", "rejected")):
         raise WrongState(f"Too late: the marketplace already shows submission {row.id} as {state}.")
 
@@ -98,6 +100,7 @@ def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem
             "acceptance": task.listing.acceptance,
             "verdict": judgement.verdict,
             "reason": judgement.reason + refused,
+            "unchecked": judgement.unchecked,
             "checks": judgement.checks,
             "text": row.text,
             "files": row.files,

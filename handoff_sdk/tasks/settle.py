@@ -136,7 +136,7 @@ def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: 
     elif row.awaits_person and now >= policy.remind_at(row.submitted_at, row.decide_by):
         message = f"Submission {row.id} is still unreviewed, and will be decided without a person at {when}."
         alert(conn, row.task_id, now, "decide_by_near", message, about=row.id)
-    elif row.awaits_person:
+    elif row.awaits_person and not row.unchecked:
         message = f"Submission {row.id} needs a review by {when}. Run `handoff review`."
         alert(conn, row.task_id, now, "review_waiting", message, about=row.id)
 

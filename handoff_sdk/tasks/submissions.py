@@ -1,15 +1,19 @@
 """Taking a submission in: copy its evidence into the store, and run the checks."""
 
+import logging
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
+from handoff_sdk.core.clock import must_wait
 from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, Submission
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
-from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
+from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, StoreError
 from handoff_sdk.judging import memory, policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import answers, evidence, submissions, timeline
@@ -19,7 +23,15 @@ from handoff_sdk.tasks.checks import TOO_MANY_FILES, run_checks, with_history, w
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
 EVIDENCE_TIMEOUT = timedelta(minutes=30)
+#: After each attempt that could not judge the work. One more attempt follows the last of these.
+RETRY_AFTER = (timedelta(minutes=1), timedelta(minutes=4))
+MAX_ATTEMPTS = len(RETRY_AFTER) + 1
+_INTERRUPTED = "The sweeper stopped while it was checking this work."
+_NOT_DOWNLOADED = "A file could not be downloaded."
 _NO_ANSWER = "The worker finished on the marketplace, but no answer reached the answer page."
+
+
+log = logging.getLogger("handoff_sdk")
 
 
 def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) -> SubmissionRow:
@@ -46,29 +58,92 @@ def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) 
 def examine(
     ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow
 ) -> SubmissionRow:
-    """The row with its judgement, or as it was if it is worth waiting for the evidence."""
-    can_wait = sent.state == "pending" and ctx.clock() < min(
-        row.decide_by, row.first_seen_at + EVIDENCE_TIMEOUT
+    """The row with its judgement, or without one if it is worth waiting, or trying again."""
+    now, is_pending = ctx.clock(), sent.state == "pending"
+    can_wait = (
+        is_pending
+        and now < row.decide_by
+        and must_wait(row.first_seen_at + EVIDENCE_TIMEOUT, now, EVIDENCE_TIMEOUT)
     )
-    if can_wait and not sent.ready:
+    if (can_wait and not sent.ready) or (is_pending and must_wait(row.retry_at, now, max(RETRY_AFTER))):
         return row
+    if row.attempts > MAX_ATTEMPTS:
+        return _record(ctx, lease, replace(row, text=_text_of(sent), judgement=_unchecked(_INTERRUPTED)))
+
+    # Counted first, so that work which kills the process is not tried for ever.
+    before, wait = row, RETRY_AFTER[min(row.attempts, len(RETRY_AFTER) - 1)]
+    retry_at = min(now + wait, now + (row.auto_accept_at - now) / 4)
+    row = _update(lease, row, attempts=row.attempts + 1, retry_at=retry_at)
+    try:
+        row = _attempt(ctx, lease.task, market, sent, row, can_wait=can_wait)
+    except (MarketplaceError, StoreError):
+        # An outage says nothing about this work, so it is not counted.
+        _update(lease, row, attempts=before.attempts, retry_at=before.retry_at)
+        raise
+    except Exception as error:
+        ctx.explain(error, f"Checking submission {row.id}")
+        row = replace(
+            row, text=_text_of(sent), judgement=_unchecked(f"Checking raised {type(error).__name__}.")
+        )
+    cause = row.judgement and row.judgement.unchecked
+    if cause and is_pending and row.attempts < MAX_ATTEMPTS:
+        log.warning("Task %s: submission %s will be checked again. %s", row.task_id, row.id, cause)
+        return _update(lease, row, text=row.text, files=row.files, judgement=None, unchecked=cause)
+    return _record(ctx, lease, row)
+
+
+def _attempt(
+    ctx: Context, task: TaskRow, market: Marketplace, sent: Submission, row: SubmissionRow, *, can_wait: bool
+) -> SubmissionRow:
     if isinstance(market, HostsAnswers):
         work = _stored_answer(ctx, row)
     else:
         work = _fetched(ctx, market, sent, can_wait=can_wait)
     text, files = work or ("", [])
-    if sent.unreadable or work is None:
-        judgement = Judgement(verdict="unsure", reason=ctx.sanitize(sent.unreadable or _NO_ANSWER))
+    if sent.unreadable:
+        judgement = _unchecked(ctx.sanitize(sent.unreadable))
+    elif work is None:
+        judgement = Judgement(verdict="unsure", reason=_NO_ANSWER)
     else:
-        judgement = _with_doubts(ctx, _judge(ctx, lease.task, text, files), lease.task, sent)
-    with lease.write() as conn:
-        if work is None and answers.get(conn, row.task_id, row.id) is not None:
-            # It arrived just now, and has woken the task for another look.
-            return row
-        submissions.update(conn, row.task_id, row.id, text=text, files=files, judgement=judgement)
-        detail = f"Submission {row.id}: {judgement.verdict}."
-        timeline.add(conn, row.task_id, ctx.clock(), "judged", detail, submission_id=row.id)
+        # Only a crash leads past the last attempt. Built-in checks cause none, and may yet fail the work.
+        judgement = _judge(ctx, task, text, files, skip_custom=row.attempts > MAX_ATTEMPTS)
+        if judgement.verdict == "unsure" and any(file.problem == _NOT_DOWNLOADED for file in files):
+            judgement = judgement.model_copy(update={"unchecked": _NOT_DOWNLOADED})
+        judgement = _with_doubts(ctx, judgement, task, sent)
     return replace(row, text=text, files=files, judgement=judgement)
+
+
+def _update(lease: Lease, row: SubmissionRow, **columns: Any) -> SubmissionRow:
+    with lease.write() as conn:
+        submissions.update(conn, row.task_id, row.id, **columns)
+    return replace(row, **columns)
+
+
+def _record(ctx: Context, lease: Lease, row: SubmissionRow) -> SubmissionRow:
+    judgement, now = row.judgement or _unchecked(_INTERRUPTED), ctx.clock()
+    with lease.write() as conn:
+        if judgement.reason == _NO_ANSWER and answers.get(conn, row.task_id, row.id) is not None:
+            # It arrived just now, and has woken the task for another look.
+            return replace(row, judgement=None)
+        found: dict[str, Any] = {"text": row.text, "files": row.files, "unchecked": judgement.unchecked}
+        submissions.update(conn, row.task_id, row.id, judgement=judgement, **found)
+        detail = f"Submission {row.id}: {judgement.verdict}."
+        timeline.add(conn, row.task_id, now, "judged", detail, submission_id=row.id)
+        if judgement.unchecked:
+            message = (
+                f"Submission {row.id} could not be checked. {judgement.unchecked} Unless a person decides by "
+                f"{row.decide_by:%Y-%m-%d %H:%M} UTC, it is paid unverified. Run `handoff review`."
+            )
+            alert(conn, row.task_id, now, "could_not_check", message, about=row.id)
+    return replace(row, **found)
+
+
+def _unchecked(cause: str) -> Judgement:
+    return Judgement(verdict="unsure", reason=cause, unchecked=cause)
+
+
+def _text_of(sent: Submission) -> str:
+    return storable(sent.text[:MAX_TEXT_CHARS])
 
 
 def _stored_answer(ctx: Context, row: SubmissionRow) -> tuple[str, list[StoredFile]] | None:
@@ -83,7 +158,7 @@ def _fetched(
     files = [_copy(ctx, market, file, can_wait=can_wait) for file in sent.files[:MAX_FILES]]
     if len(sent.files) > MAX_FILES:
         files.append(StoredFile(name="…", problem=TOO_MANY_FILES))
-    return storable(sent.text[:MAX_TEXT_CHARS]), files
+    return _text_of(sent), files
 
 
 def _with_doubts(ctx: Context, judgement: Judgement, task: TaskRow, sent: Submission) -> Judgement:
@@ -104,8 +179,10 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
     except MarketplaceError as error:
         if can_wait and not isinstance(error, MarketplaceRefused):
             raise
-        problem = "is too large to be checked" if error.code == "too_large" else "could not be downloaded"
-        return StoredFile(name=name, problem=f"A file {problem}.")
+        is_too_large = error.code == "too_large"
+        return StoredFile(
+            name=name, problem="A file is too large to be checked." if is_too_large else _NOT_DOWNLOADED
+        )
     memory.release(len(content))
     with ctx.store.write() as conn:
         return StoredFile(
@@ -113,11 +190,13 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
         )
 
 
-def _judge(ctx: Context, task: TaskRow, text: str, files: list[StoredFile]) -> Judgement:
+def _judge(
+    ctx: Context, task: TaskRow, text: str, files: list[StoredFile], *, skip_custom: bool
+) -> Judgement:
     def read(file: StoredFile) -> bytes:
         with ctx.store.read() as conn:
             return evidence.content(conn, file.sha256 or "")
 
     readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
     work = with_history(ctx, task, Evidence(text, readable, task.created_at))
-    return run_checks(ctx, task.packet, work)
+    return run_checks(ctx, task.packet, work, skip_custom=skip_custom)

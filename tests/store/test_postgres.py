@@ -12,9 +12,10 @@ from sqlalchemy import func, make_url, select
 from handoff_sdk import HandoffClient
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.errors import HandoffError, InvalidSettings, StoreError
-from handoff_sdk.runtime.leases import LEASE, Leases
+from handoff_sdk.runtime.leases import Leases
 from handoff_sdk.store import caps, database, postgres, schema, tasks
 from handoff_sdk.store.database import Store
+from handoff_sdk.store.leasing import LEASE
 from handoff_sdk.testing import Sandbox
 from tests.support import books, packet
 

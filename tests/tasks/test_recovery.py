@@ -11,7 +11,7 @@ from handoff_sdk.store import submissions
 from handoff_sdk.store.database import Store
 from handoff_sdk.tasks.advance import FAILURES_BEFORE_ALERT
 from handoff_sdk.testing import Sandbox
-from tests.support import NOTE, START, books, packet
+from tests.support import NOTE, START, books, packet, sweep_through_retries
 
 
 class Crash(BaseException):
@@ -115,8 +115,9 @@ def test_a_failed_download_is_tried_again_and_never_fails_the_worker(box, photo)
     assert box.client.sweep().problems
     assert box.client.reviews() == []
     box.advance(timedelta(hours=1))
-    box.client.sweep()
-    assert [review.verdict for review in box.client.reviews()] == ["unsure"]
+    sweep_through_retries(box)
+    [review] = box.client.reviews()
+    assert (review.verdict, review.unchecked) == ("unsure", "A file could not be downloaded.")
 
 
 def test_a_passed_deadline_frees_nothing_until_the_marketplace_confirms(box):

@@ -8,7 +8,7 @@ from sqlalchemy import update
 from handoff_sdk import Handoff, InvalidPacket
 from handoff_sdk.core.documents import MAX_BYTES
 from handoff_sdk.store.schema import tasks
-from tests.support import NOTE, packet
+from tests.support import NOTE, packet, sweep_through_retries
 
 
 def rewrite_packet(box, task, **changes):
@@ -29,7 +29,7 @@ def test_a_check_from_a_newer_version_goes_to_a_person(box):
     task = box.client.post(packet())
     rewrite_packet(box, task, checks=[{"type": "text"}, {"type": "hologram"}], workers={"verified": True})
     box.submit(task.id, text=NOTE)
-    box.client.sweep()
+    sweep_through_retries(box)
     assert [review.verdict for review in box.client.reviews()] == ["unsure"]
 
 

@@ -16,6 +16,12 @@ def upgrade() -> None:
 
     op.add_column("handoff_tasks", sa.Column("gaps", sa.JSON()))
 
+    attempts = sa.Column("attempts", sa.Integer(), nullable=False, server_default=sa.text("0"))
+    op.add_column("handoff_submissions", attempts)
+    op.add_column("handoff_submissions", sa.Column("retry_at", sa.DateTime(timezone=True)))
+    op.add_column("handoff_submissions", sa.Column("unchecked", sa.Text()))
+    op.add_column("handoff_heartbeats", sa.Column("progressed_at", sa.DateTime(timezone=True)))
+
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
     op.create_index(
