@@ -93,6 +93,8 @@ def reject(
 def _waits_for(item: "Review") -> str:
     if item.amount_pence is not None:
         return f"approve {format_pence(item.amount_pence)}"
+    if item.unchecked:
+        return "could not be checked"
     return f"checks: {item.verdict}" if item.kind == "submission" else f"for {item.assignee or item.to}"
 
 
@@ -133,6 +135,7 @@ def _add_submission(page: Page, item: "Review") -> None:
             ("Title", item.title),
             ("Decide by", when(item.decide_by)),
             ("Verdict", f"{item.verdict}: {item.reason}"),
+            ("Not checked", item.unchecked and f"{item.unchecked} Unless you decide, it is paid unverified."),
             *((f"Check {check.type}", f"{check.verdict}: {check.reason}") for check in item.checks),
         ]
     )

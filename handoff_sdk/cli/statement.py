@@ -7,11 +7,10 @@ from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
 
 if TYPE_CHECKING:
-    from handoff_sdk.spend.statement import Report, ReportFigures
+    from handoff_sdk.spend.statement import Report, ReportFigures, UnverifiedPayment
 
 _MOST_ROWS = 25
 _LONGEST_NAME = 60
-_WHY = {True: "lost dispute", False: "not approved"}
 
 
 def add_statement(page: Page, report: "Report") -> Page:
@@ -42,7 +41,7 @@ def add_statement(page: Page, report: "Report") -> Page:
         page.heading("Paid without verification").table(
             ["Task", "Submission", "Paid", "Why"],
             (
-                [u.task_id, u.submission_id, format_pence(u.paid_pence), _WHY[u.lost_dispute]]
+                [u.task_id, u.submission_id, format_pence(u.paid_pence), _why_paid(u)]
                 for u in report.unverified
             ),
         )
@@ -66,6 +65,10 @@ def _add_totals(page: Page, report: "Report") -> None:
             ("Remaining", format_pence(report.remaining_pence)),
             ("Projected end", None if report.closed else format_pence(report.projected_pence)),
             ("Paid unverified", format_pence(report.unverified_pence)),
+            (
+                "  could not be checked",
+                format_pence(report.unchecked_pence) if report.unchecked_pence else None,
+            ),
             ("Tasks", report.tasks),
             ("Refusals", sum(refusal.count for refusal in report.refused)),
         ]
@@ -91,3 +94,9 @@ def _money(*pence: int) -> list[str]:
 
 def _cap(pence: int | None) -> str:
     return "not set" if pence is None else format_pence(pence)
+
+
+def _why_paid(payment: "UnverifiedPayment") -> str:
+    if payment.lost_dispute:
+        return "lost dispute"
+    return "could not be checked" if payment.unchecked else "not approved"

@@ -16,6 +16,8 @@ class ReportFigures(Record):
     disputed_pence: int
     #: The part of what was paid that neither checks nor a person approved.
     unverified_pence: int
+    #: The part of that which was paid because we could not check the work.
+    unchecked_pence: int = 0
 
     @property
     def used_pence(self) -> int:
@@ -52,6 +54,8 @@ class UnverifiedPayment(Record):
     paid_at: datetime
     paid_pence: int
     lost_dispute: bool
+    #: Why the work could not be checked, if that is why it was paid.
+    unchecked: str | None = None
 
 
 class RefusalCount(Record):

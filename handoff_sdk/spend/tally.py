@@ -68,7 +68,9 @@ class Tally:
                 figures["disputed_pence"] = min(disputed, figures["held_pence"])
         elif row.paid_at and self._scope.had_happened(key, row.paid_at) and not fate.verified:
             pence = max(0, min(fate.slot_pence, figures["paid_pence"] - figures["unverified_pence"]))
+            unchecked = row.unchecked if row.state == "paid" else None
             figures["unverified_pence"] += pence
+            figures["unchecked_pence"] += pence if unchecked else 0
             self._unverified.append(
                 UnverifiedPayment(
                     task_id=row.task_id,
@@ -77,6 +79,7 @@ class Tally:
                     paid_at=row.paid_at,
                     paid_pence=pence,
                     lost_dispute=row.state == "overturned",
+                    unchecked=unchecked,
                 )
             )
 

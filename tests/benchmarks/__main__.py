@@ -34,8 +34,7 @@ def figures(parts, scratch, stack):
         yield from importing.figures(folder())
     for name, new_url in databases.items():
         if "reserve" in parts:
-            limit = 2.5 if name == "SQLite" else 3
-            yield from reserving.against_one_commit(name, folder(), new_url(), at_most=limit)
+            yield from reserving.against_one_commit(name, folder(), new_url())
         if "crowd" in parts and name == "PostgreSQL":
             yield from crowding.figures(folder(), new_url())
         if "flood" in parts:

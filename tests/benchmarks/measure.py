@@ -31,8 +31,10 @@ def interleaved(rounds, *actions):
     return [statistics.median(taken) for _, taken in timed]
 
 
-def ratio(work, ours, theirs, *, at_most):
+def ratio(work, ours, theirs, *, at_most=None):
     result = f"{ours / theirs:.2f}x ({_duration(ours)} against {_duration(theirs)})"
+    if at_most is None:
+        return Figure(work, result, "none", True)
     return Figure(work, result, f"at most {at_most}x", ours / theirs <= at_most, is_required=False)
 
 

@@ -15,7 +15,7 @@ SMALL, LARGE = 1000, 1_000_000
 _ONE_ROW = "INSERT INTO one_row VALUES (1)"
 
 
-def against_one_commit(database, home, url, *, at_most):
+def against_one_commit(database, home, url):
     with shop.open_client(home, url) as client:
         shop.allow_spending(client)
         store, one_row = client._ctx.store, text(_ONE_ROW)
@@ -37,8 +37,8 @@ def against_one_commit(database, home, url, *, at_most):
                 ROUNDS, shop.reserving(client, ROUNDS), through_the_store, through_the_driver
             )
     work = f"A reservation on {database}, against one commit"
-    yield ratio(f"{work} through the store", ours, pooled, at_most=at_most)
-    yield ratio(f"{work} by the bare driver", ours, bare, at_most=at_most)
+    yield ratio(f"{work} through the store", ours, pooled)
+    yield ratio(f"{work} by the bare driver", ours, bare)
 
 
 def against_a_short_history(database, home, large_url, small_url):

@@ -62,7 +62,9 @@ def test_it_is_set_aside_with_its_cause_and_then_paid_unverified_under_either_po
     box.advance(review.decide_by - box.clock())
     outcome = box.client.wait(task.id, timeout=0)
     assert (outcome.status, outcome.verified, len(calls)) == ("accepted", False, 3)
-    assert outcome.submissions[0].unchecked == review.unchecked
+    report = box.client.finance.report()
+    assert outcome.submissions[0].unchecked == report.unverified[0].unchecked == review.unchecked
+    assert (report.unverified_pence, report.unchecked_pence) == (715, 715)
 
 
 def test_a_check_that_ran_and_failed_still_fails_the_work(box):
@@ -79,6 +81,7 @@ def test_honest_doubt_is_not_retried_and_follows_the_policy(box):
     box.advance(review.decide_by - box.clock())
     expected = {"pay": "accepted", "reject": "rejected"}[box.client.settings.undecided]
     assert (review.unchecked, box.client.wait(task.id, timeout=0).status) == (None, expected)
+    assert box.client.finance.report().unchecked_pence == 0
 
 
 @pytest.mark.parametrize(("text", "status"), [(NOTE, "in_review"), ("no", "rejected")])
