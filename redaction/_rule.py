@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 Match = re.Match[str]
 Span = tuple[int, int]
 
 _CLAUSE_END = re.compile(r"(?<![Nn]o)[.!?;]\s|\n")
 _NOT_A_DIGIT = re.compile(r"[^0-9]")
+# Python 3.11's `cached_property` holds a lock, which a forked child could inherit.
+_compile = cache(re.compile)
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ class Rule:
     locate: Callable[[Match], Iterable[Span]] | None = None
     """Finds the values, where a match only shows where to look."""
 
-    @cached_property
+    @property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self.pattern)
+        return _compile(self.pattern)
 
     def spans(self, text: str) -> list[Span]:
         spans: list[Span] = []

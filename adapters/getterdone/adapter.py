@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cached_property
 from hashlib import sha256
 from typing import Any, get_args
 
@@ -32,6 +31,7 @@ class GetterDone:
         self._options = offer.GetterDoneOptions.of(account)
         self.terms = offer.terms(sandbox=self._options.sandbox)
         self._api = Api(account, self._options)
+        self._own_id: str | None = None
         self._verifier = GetterDoneWebhooks(account.webhook_secrets) if account.webhook_secrets else None
 
     def quote(self, listing: Listing) -> Cost:
@@ -109,9 +109,10 @@ class GetterDone:
     def close(self) -> None:
         self._api.http.close()
 
-    @cached_property
+    @property
     def _agent_id(self) -> str:
-        return content(self._api.get("/api/agents/me"), wire.Identified).id
+        self._own_id = self._own_id or content(self._api.get("/api/agents/me"), wire.Identified).id
+        return self._own_id
 
     def _task(self, task_id: str) -> wire.Task:
         return content(self._api.get(task_path(task_id)), wire.Task)

@@ -1,12 +1,12 @@
 """Requests to GetterDone, each under a bearer token that is renewed as needed."""
 
-import threading
 from collections.abc import Callable, Collection, Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from handoff_sdk.adapters.getterdone import wire
 from handoff_sdk.adapters.getterdone.offer import NAME, GetterDoneOptions
+from handoff_sdk.core import forking
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import (
     InvalidSettings,
@@ -43,7 +43,7 @@ def _is_quota(reply: Reply) -> bool:
 class Api:
     def __init__(self, account: Account, options: GetterDoneOptions) -> None:
         self._account = account
-        self._lock = threading.Lock()
+        self._lock = forking.Lock()
         self._token: str | None = None
         self._renew_at = account.clock()
         self.http = Transport(

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from handoff_sdk.core import forking
+
 if TYPE_CHECKING:
     from apprise import NotifyBase
 
@@ -25,7 +27,7 @@ _NO_APPRISE = 'needs Apprise; run `pip install "handoff-sdk[alerts]"`'
 _NOT_A_URL = "is not a URL that Apprise can use"
 
 # Apprise loads its plugins on first use, and channels are sent to side by side.
-_loading = threading.Lock()
+_loading = forking.Lock()
 _sending: ContextVar[bool] = ContextVar("handoff_sdk_alert", default=False)
 
 # These log URLs and request paths, which hold the channels' tokens.
@@ -76,7 +78,7 @@ class Channel:
     def _service(self) -> "NotifyBase | None":
         from apprise import Apprise
 
-        with _loading:
+        with forking.delaying_forks(), _loading:
             # Its email plugin imports this. Where warnings are errors, that would stop every channel.
             warnings.filterwarnings("ignore", "'imghdr' is deprecated", DeprecationWarning)
             return Apprise.instantiate(self.url)

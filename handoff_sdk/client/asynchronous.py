@@ -15,6 +15,7 @@ from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.records import Outcome
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.service.finance import Finance
 from handoff_sdk.service.local import Service
 from handoff_sdk.service.users import Users
@@ -32,8 +33,8 @@ def _threaded(
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        self._service.hooks.loop = asyncio.get_running_loop()
-        return await asyncio.to_thread(method, self._sync, *args, **kwargs)
+        self._service.hooks.use_running_loop()
+        return await to_thread(method, self._sync, *args, **kwargs)
 
     return call
 
@@ -64,10 +65,8 @@ class AsyncFinance:
         as_of: AsOf | None = None,
         simulated: bool | None = None,
     ) -> AsyncIterator[str]:
-        pieces = await asyncio.to_thread(
-            self._sync.export_csv, month, key=key, as_of=as_of, simulated=simulated
-        )
-        while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+        pieces = await to_thread(self._sync.export_csv, month, key=key, as_of=as_of, simulated=simulated)
+        while (piece := await to_thread(next, pieces, None)) is not None:
             yield piece
 
 
@@ -133,15 +132,16 @@ class AsyncHandoffClient:
 
     async def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
         """Follow the task until it ends, holding no thread in between."""
+        self._service.hooks.use_running_loop()
         give_up_at = give_up_time(timeout)
-        while (outcome := (await asyncio.to_thread(self._service.agent.refresh, task_id)).outcome) is None:
+        while (outcome := (await to_thread(self._service.agent.refresh, task_id)).outcome) is None:
             await asyncio.sleep(next_pause(task_id, give_up_at))
         return outcome
 
     async def reviews(self) -> list[AsyncReview]:
         """What a person must decide, least time left first."""
         reviewer = self._service.reviewer
-        return [AsyncReview._of(item, reviewer) for item in await asyncio.to_thread(reviewer.queue)]
+        return [AsyncReview._of(item, reviewer) for item in await to_thread(reviewer.queue)]
 
     def asgi_app(self) -> "ASGIApp":
         """A mountable app: `receive_webhook` at POST /webhooks/{marketplace}, /answer and /healthz."""
@@ -150,12 +150,12 @@ class AsyncHandoffClient:
     @asynccontextmanager
     async def sweeping(self, *, every: float | timedelta = 2.0) -> AsyncIterator[None]:
         """Sweep in the background until the block ends."""
-        self._service.hooks.loop = asyncio.get_running_loop()
+        self._service.hooks.use_running_loop()
         stop = self._service.operator.start_sweeping(seconds(every))
         try:
             yield
         finally:
-            await asyncio.to_thread(stop)
+            await to_thread(stop)
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,11 +1,11 @@
 """Review items that can be answered."""
 
-import asyncio
 from typing import Self
 
 from pydantic import PrivateAttr
 
 from handoff_sdk.core.records import ReviewItem
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.service.reviewer import ReviewerService
 
 
@@ -39,10 +39,10 @@ class AsyncReview(_Answerable):
     """`Review` for asyncio."""
 
     async def open(self, *, by: str | None = None) -> None:
-        await asyncio.to_thread(self._service.open, self, by=by)
+        await to_thread(self._service.open, self, by=by)
 
     async def accept(self, reason: str = "", *, action: object = None, by: str | None = None) -> None:
-        await asyncio.to_thread(self._service.decide, self, "accepted", reason, action=action, by=by)
+        await to_thread(self._service.decide, self, "accepted", reason, action=action, by=by)
 
     async def reject(self, reason: str, *, by: str | None = None) -> None:
-        await asyncio.to_thread(self._service.decide, self, "rejected", reason, by=by)
+        await to_thread(self._service.decide, self, "rejected", reason, by=by)

@@ -1,12 +1,12 @@
 """An agent's recent results, kept in memory or in the store."""
 
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.errors import InvalidInput
@@ -36,7 +36,7 @@ class MemoryRecord:
     """The record of an agent that has no name. It ends with the process."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = forking.Lock()
         self._health = Health()
         self._resumes = 0
         self._reason: str | None = None

@@ -3,7 +3,6 @@
 Each stop is saved before anything is bought for it, so a repeat finds the same calls and the same tasks.
 """
 
-import asyncio
 import hashlib
 import inspect
 import json
@@ -21,6 +20,7 @@ from handoff_sdk.client.asynchronous import AsyncHandoffClient, sync_of
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, PausedRun, Task
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
 from handoff_sdk.integrations.saved_runs import SavedRuns
@@ -101,7 +101,7 @@ class PausingRunner(ABC, Generic[AgentT]):
     async def run(self, prompt: str, *, run_id: str) -> RunStatus:
         """Run until the agent finishes or waits for a person. A known `run_id` is not started again."""
         # Pausing on nothing checks both names, which must not be refused once money is held.
-        await asyncio.to_thread(self._client.pause, self._name, run_id, {})
+        await to_thread(self._client.pause, self._name, run_id, {})
         while (saved := self._load(run_id)) is None:
             first = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))
             # Of two starts at once, the first to be saved is the run, and only its calls are bought.
@@ -141,10 +141,10 @@ class PausingRunner(ABC, Generic[AgentT]):
     async def _advance(self, run_id: str, saved: _Saved, outcomes: Mapping[str, Outcome]) -> RunStatus:
         """Outcomes come only from a sweep, whose lease keeps two processes from waking one run."""
         while saved.stop.state is not None:
-            tasks = await asyncio.to_thread(self._post, run_id, saved)
+            tasks = await to_thread(self._post, run_id, saved)
             waits = {saved.label(call_id): task.id for call_id, task in tasks.items()}
             if not waits.keys() <= outcomes.keys():
-                await asyncio.to_thread(self._client.pause, self._name, run_id, waits)
+                await to_thread(self._client.pause, self._name, run_id, waits)
                 return RunStatus(run_id, waiting_for=tuple(waits.values()))
             saved.refused_rounds = 0 if tasks else saved.refused_rounds + 1
             if saved.refused_rounds > MAX_REFUSED_ROUNDS:

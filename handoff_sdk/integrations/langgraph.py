@@ -1,9 +1,7 @@
 """LangGraph and LangChain: ask a person from a node or a tool, and wake the thread when they answer."""
 
-import asyncio
 import inspect
 import json
-import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -22,6 +20,8 @@ except ImportError as missing:
 
 from handoff_sdk import AsyncHandoffClient, HandoffClient, PausedRun
 from handoff_sdk.client.asynchronous import sync_of
+from handoff_sdk.core import forking
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.integrations._langchain_tripwire import TOOL_NAME, TripwireMiddleware
 from handoff_sdk.integrations._langgraph_waking import Pause, Waking, is_waking, wake_up
@@ -35,7 +35,7 @@ Options = Callable[[str], Mapping[str, Any]]
 
 # The latest asks, each with the run of its node, since the tools of one `ToolNode` share nothing else.
 _asked: deque[object] = deque(maxlen=1000)
-_asking = threading.Lock()
+_asking = forking.Lock()
 
 
 class Handoffs:
@@ -57,7 +57,7 @@ class Handoffs:
         self, packet: object, *, idempotency_key: str | None = None, label: str = ""
     ) -> dict[str, Any]:
         """`ask`, without blocking the event loop."""
-        return await asyncio.to_thread(self._ask, packet, self._idempotency_key(idempotency_key, label))
+        return await to_thread(self._ask, packet, self._idempotency_key(idempotency_key, label))
 
     def tool(self, *, deadline_hours: float, spend_cap_pence: int, **terms: Any) -> BaseTool:
         """A tool for `create_agent`. The arguments are packet fields, which the model cannot change."""

@@ -1,6 +1,5 @@
 """An MCP server with which a model spends one key's budget, and can do nothing else."""
 
-import asyncio
 import json
 import sys
 from collections.abc import Callable, Mapping
@@ -21,6 +20,7 @@ from handoff_sdk._strict import mention, suggest
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.errors import (
     HandoffError,
@@ -141,7 +141,7 @@ def build_server(client: HandoffClient) -> Server[Any]:
         try:
             if params.name not in tools:
                 raise NotFound(f"There is no such tool. Use one of: {', '.join(tools)}.")
-            return _result(await asyncio.to_thread(tools[params.name].call, agent, params.arguments or {}))
+            return _result(await to_thread(tools[params.name].call, agent, params.arguments or {}))
         except (InvalidInput, MarketplaceRefused, SpendRefused) as refusal:
             return _result(refusal_for_model(refusal), is_error=True)
         except Exception as error:

@@ -1,10 +1,9 @@
 """What every operation works with."""
 
-import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property
 
 from handoff_sdk.adapters import open_marketplace
+from handoff_sdk.core import forking
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.settings import Settings, check_key_name
@@ -41,18 +40,24 @@ class Context:
         self.marketplace_names = tuple(dict.fromkeys([*settings.marketplace_names(), *marketplaces]))
         self._given = marketplaces
         self._opened: dict[str, Marketplace] = {}
-        self._opening = threading.Lock()
+        self._opening = forking.Lock()
+        self._redactor: Redactor | None = None
+        # An adapter may hold connections that are not a `Transport`'s.
+        forking.reset_in_child(self, lambda ctx: ctx._opened.clear())
 
-    @cached_property
+    @property
     def redactor(self) -> Redactor:
-        return self.settings.redactor()
+        if self._redactor is None:
+            with forking.delaying_forks():
+                self._redactor = self.settings.redactor()
+        return self._redactor
 
     def marketplace(self, name: str) -> Marketplace:
         if name in self._given:
             return self._given[name]
         if name not in self.marketplace_names:
             raise InvalidSettings(f"The settings have no marketplace {name!r}. Add [marketplaces.{name}].")
-        with self._opening:
+        with forking.delaying_forks(), self._opening:
             if name not in self._opened:
                 account = self.settings.account(name, clock=self.clock, sleep=self.sleep)
                 self._opened[name] = open_marketplace(

@@ -2,14 +2,19 @@
 
 import asyncio
 import inspect
-import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
+from contextvars import ContextVar
 from typing import Any
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.records import Outcome, PausedRun
+from handoff_sdk.core.threads import start_thread
 
 Handler = Callable[[Outcome], object]
+
+# Not a re-entrant lock: an async loader's own calls to the client arrive on other threads.
+_being_loaded: ContextVar["App | None"] = ContextVar("handoff_sdk_loading", default=None)
 
 
 class App:
@@ -23,38 +28,54 @@ class App:
         self.loader: Callable[[], None] | None = None
         #: The async client's loop, on which its user's coroutines belong.
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._loading = threading.RLock()
-        self._is_loading = False
+        self._loading = forking.Lock()
+        forking.reset_in_child(self, App._forget_loop)
 
     @property
     def is_loaded(self) -> bool:
-        return self.loader is None and not self._is_loading
+        return self.loader is None
 
     def load(self) -> None:
         """Raises `InvalidSettings` if the app cannot be loaded, and tries again when next called."""
-        with self._loading:
-            if (loader := self.loader) is None:
+        if self.loader is None or _being_loaded.get() is self:
+            return
+        with forking.delaying_forks(), self._loading:
+            if self.loader is None:
                 return
-            self._is_loading, self.loader, before = True, None, list(self.handlers)
+            before, token = list(self.handlers), _being_loaded.set(self)
             try:
-                loader()
+                self.loader()
+                self.loader = None
             except BaseException:
                 # Half of the handlers must not take outcomes that all of them should have had.
-                self.loader, self.handlers = loader, before
+                self.handlers = before
                 raise
             finally:
-                self._is_loading = False
+                _being_loaded.reset(token)
+
+    def use_running_loop(self) -> None:
+        """A loop keeps the job while it runs, so that a handler's short-lived one cannot take it."""
+        if self.loop is None or not self.loop.is_running():
+            self.loop = asyncio.get_running_loop()
 
     def call(self, function: Callable[..., object], *args: Any) -> object:
         """Run a function to its end, whether it is sync or async."""
         result = function(*args)
         if not inspect.isawaitable(result):
             return result
-        if self.loop is not None and self.loop.is_running():
-            return asyncio.run_coroutine_threadsafe(_awaited(result), self.loop).result()
-        # In a thread of its own, since this one may be inside a loop already, as in a notebook.
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, _awaited(result)).result()
+        loop = self.loop
+        if loop is None or not loop.is_running():
+            # In a thread of its own, since this one may be inside a loop already, as in a notebook.
+            return start_thread(lambda: asyncio.run(_awaited(result)), daemon=True).result()
+        running = asyncio.run_coroutine_threadsafe(_awaited(result), loop)
+        while not wait([running], timeout=1).done and not running.cancelled():
+            if loop.is_closed():
+                raise RuntimeError("The event loop was closed before the function returned.")
+        return running.result()
+
+    def _forget_loop(self) -> None:
+        """In a child it still says that it is running, and never will."""
+        self.loop = None
 
 
 async def _awaited(result: Awaitable[object]) -> object:

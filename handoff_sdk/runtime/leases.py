@@ -10,6 +10,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store import tasks
@@ -60,8 +61,13 @@ class Leases:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
+        self._changing = forking.Lock()
+        self._reset()
+        # A child that renewed its parent's leases would keep them alive after the parent had died.
+        forking.reset_in_child(self, Leases._reset)
+
+    def _reset(self) -> None:
         self._held: set[Renewal] = set()
-        self._changing = threading.Lock()
         self._closed = threading.Event()
         self._renewer: threading.Thread | None = None
 

@@ -2,12 +2,12 @@
 
 import secrets
 import sqlite3
-import threading
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.sqlite import require_sqlite
 from handoff_sdk.errors import InvalidInput, StoreError
 
@@ -44,12 +44,13 @@ class Database:
     def __init__(self, path: Path, *, durable: bool) -> None:
         self.path = path
         self._durable = durable
-        self._lock = threading.Lock()
+        self._lock = forking.Lock()
         self._connection: sqlite3.Connection | None = None
+        forking.reset_in_child(self, Database._forget_connection)
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
-        with self._lock:
+        with forking.delaying_forks(), self._lock:
             try:
                 self._connection = self._connection or self._open()
                 with self._connection as connection:
@@ -62,10 +63,13 @@ class Database:
                 raise StoreError(f"Cannot use the sandbox's books, {self.path}: {error}") from error
 
     def close(self) -> None:
-        with self._lock:
+        with forking.delaying_forks(), self._lock:
             if self._connection:
                 self._connection.close()
             self._connection = None
+
+    def _forget_connection(self) -> None:
+        self._connection = None
 
     def _open(self) -> sqlite3.Connection:
         require_sqlite()

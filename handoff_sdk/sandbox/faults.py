@@ -1,10 +1,10 @@
 """The ways in which a test can make the sandbox misbehave."""
 
 import random
-import threading
 from dataclasses import dataclass
 from typing import Literal
 
+from handoff_sdk.core import forking
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.sandbox.records import SandboxEvent
 
@@ -28,7 +28,7 @@ class Faults:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = forking.Lock()
         self.clear()
 
     def lose_reply(self, operation: str | None = None, times: int = 1) -> None:

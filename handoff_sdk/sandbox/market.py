@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
-from functools import cached_property
 from pathlib import Path
 
 from handoff_sdk.core.clock import Clock
@@ -42,6 +41,7 @@ class SandboxMarket:
         self.dedupes_create = dedupes_create
         self.faults = Faults()
         self._database = Database(Path(home) / "sandbox.db", durable=durable)
+        self._webhook_secret: str | None = None
 
     def close(self) -> None:
         self._database.close()
@@ -138,10 +138,12 @@ class SandboxMarket:
 
     # Webhooks.
 
-    @cached_property
+    @property
     def webhook_secret(self) -> str:
-        with self._database.transaction(write=False) as connection:
-            return Books(connection, self.clock()).webhook_secret()
+        if self._webhook_secret is None:
+            with self._database.transaction(write=False) as connection:
+                self._webhook_secret = Books(connection, self.clock()).webhook_secret()
+        return self._webhook_secret
 
     def take_webhooks(self) -> list[tuple[bytes, dict[str, str]]]:
         """The undelivered events as (body, headers), signed now."""
@@ -154,7 +156,7 @@ class SandboxMarket:
     def sign(self, event: SandboxEvent) -> dict[str, str]:
         return {"content-type": "application/json", **self._signer.sign(event.id, event.body)}
 
-    @cached_property
+    @property
     def _signer(self) -> StandardWebhooks:
         return StandardWebhooks(self.webhook_secret, clock=self.clock)
 

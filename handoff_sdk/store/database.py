@@ -1,7 +1,5 @@
 """Connections and transactions. Database errors are translated here and nowhere else."""
 
-import os
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -12,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.core.sqlite import require_sqlite
 from handoff_sdk.errors import InvalidSettings, StoreError
@@ -43,11 +42,11 @@ class Store:
         self._durable = durable
         self._even_if_moved = even_if_moved
         self._engine: Engine | None = None
-        self._pid = os.getpid()
-        self._opening = threading.Lock()
+        self._opening = forking.Lock()
         # SQLite makes waiting writers sleep and poll; threads of one process can queue instead.
-        self._writing: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._writing: AbstractContextManager[Any] = forking.Lock() if self.is_sqlite else nullcontext()
         self._database_time: tuple[datetime, float] | None = None
+        forking.reset_in_child(self, Store._forget_connections)
 
     @property
     def name(self) -> str:
@@ -59,7 +58,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self.translated(), self._open().connect() as conn:
+        with forking.delaying_forks(), self.translated(), self._open().connect() as conn:
             yield conn
             # A rollback would make psycopg forget its prepared statements.
             conn.commit()
@@ -100,7 +99,12 @@ class Store:
 
     def close(self) -> None:
         if self._engine is not None:
-            self._engine.dispose(close=self._pid == os.getpid())
+            with forking.delaying_forks():
+                self._engine.dispose()
+
+    def _forget_connections(self) -> None:
+        if self._engine is not None:
+            self._engine.dispose(close=False)
 
     def _open(self) -> Engine:
         with self._opening:
@@ -117,11 +121,6 @@ class Store:
                     engine.dispose()
                     raise
                 self._engine = engine
-            elif self._pid != os.getpid():
-                # A forked child must not share its parent's connections.
-                self._engine.dispose(close=False)
-                self._writing = threading.Lock() if self.is_sqlite else nullcontext()
-            self._pid = os.getpid()
             return self._engine
 
     def _refuse_if_moved(self, engine: Engine) -> None:

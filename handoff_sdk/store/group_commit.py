@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core import forking
 from handoff_sdk.store.database import Store
 
 _Item = TypeVar("_Item")
@@ -24,6 +25,10 @@ class GroupCommit(Generic[_Item, _Result]):
     ) -> None:
         self._store = store
         self._write_all = write_all
+        self._reset()
+        forking.reset_in_child(self, GroupCommit._reset)
+
+    def _reset(self) -> None:
         self._changed = threading.Condition()
         self._waiting: dict[Future[_Result], _Item] = {}
         self._busy = False

@@ -4,13 +4,13 @@ Migrations only add, so older code carries on with an upgraded store. One that o
 misread must also raise the format in `OLDEST_TABLE`, which shuts that code out when it next starts.
 """
 
-import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, inspect
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
+from handoff_sdk.core import forking
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store import moved
 from handoff_sdk.store.schema import metadata
@@ -23,7 +23,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"handoff", "big")
 _LOCK_NOT_AVAILABLE = "55P03"
 # Alembic keeps the running migration in module-level state.
-_alembic_in_use = threading.Lock()
+_alembic_in_use = forking.Lock()
 
 
 def revisions() -> list[str]:

@@ -121,10 +121,7 @@ def _call(app: App, function: Callable[..., object], seconds: float, evidence: E
     result = function(evidence)
     if not inspect.isawaitable(result):
         return result
-    if app.loop is not None and app.loop.is_running():
-        return app.call(_cancelled_after, seconds, result)
-    # In the check's own daemon thread: Python would wait at exit for the pool that `App.call` uses.
-    return asyncio.run(_cancelled_after(seconds, result))
+    return app.call(_cancelled_after, seconds, result)
 
 
 async def _cancelled_after(seconds: float, result: Awaitable[object]) -> object:

@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 import tenacity
 
+from handoff_sdk.core import forking
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.errors import (
     InvalidSettings,
@@ -63,7 +64,7 @@ class _Call:
 
 
 class Transport:
-    """HTTP to one marketplace. It may be shared between threads.
+    """HTTP to one marketplace. It may be shared between threads, and used after a fork.
 
     `headers`, here or on a call, go only to the origin of `base_url`. `explain` picks the marketplace's
     own reason out of a refusal, for the error's message. `via` replaces the network.
@@ -95,19 +96,12 @@ class Transport:
         self._writes = RateLimiter(writes_per_minute) if writes_per_minute else None
         #: The marketplace's time less ours, by the `Date` of its latest reply.
         self.clock_offset: timedelta | None = None
-        try:
-            self._client = httpx.Client(
-                base_url=base_url,
-                # A compressed reply could grow far past the size limit in a single chunk.
-                headers={"User-Agent": "handoff-sdk", "Accept-Encoding": "identity"},
-                timeout=TIMEOUT,
-                transport=via,
-            )
-        except (httpx.InvalidURL, ValueError, OSError, ImportError) as error:
-            raise InvalidSettings(
-                f"Cannot set up HTTP for {name} ({type(error).__name__}). "
-                "Check its URL, and the proxy and certificate variables in the environment."
-            ) from None
+        self._base_url, self._via = base_url, via
+        self._is_closed = False
+        self._opening = forking.Lock()
+        self._opened: httpx.Client | None = self._open()
+        # Processes that shared a connection would read each other's replies.
+        forking.reset_in_child(self, Transport._forget_connections)
 
     def request(
         self,
@@ -151,7 +145,33 @@ class Transport:
         return self._run(call).body
 
     def close(self) -> None:
-        self._client.close()
+        self._is_closed = True
+        if self._opened is not None:
+            self._opened.close()
+
+    @property
+    def _client(self) -> httpx.Client:
+        with self._opening:
+            self._opened = self._opened or self._open()
+            return self._opened
+
+    def _open(self) -> httpx.Client:
+        try:
+            return httpx.Client(
+                base_url=self._base_url,
+                # A compressed reply could grow far past the size limit in a single chunk.
+                headers={"User-Agent": "handoff-sdk", "Accept-Encoding": "identity"},
+                timeout=TIMEOUT,
+                transport=self._via,
+            )
+        except (httpx.InvalidURL, ValueError, OSError, ImportError) as error:
+            raise InvalidSettings(
+                f"Cannot set up HTTP for {self._name} ({type(error).__name__}). "
+                "Check its URL, and the proxy and certificate variables in the environment."
+            ) from None
+
+    def _forget_connections(self) -> None:
+        self._opened = None
 
     def _run(self, call: _Call) -> Reply:
         started = self._clock()
@@ -223,7 +243,7 @@ class Transport:
 
     def _exchange(self, call: _Call) -> Reply:
         """Send once. httpx's messages can quote a URL or a header, so only the kind of error is kept."""
-        if self._client.is_closed:
+        if self._is_closed:
             raise MarketplaceRefused(f"{call.source}: not sent, because the client is closed.", code="closed")
         try:
             with unlogged():

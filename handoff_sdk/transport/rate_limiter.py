@@ -1,8 +1,9 @@
 """Keeping under a marketplace's published rate limit."""
 
-import threading
 from collections import deque
 from datetime import datetime, timedelta
+
+from handoff_sdk.core import forking
 
 _MINUTE = timedelta(minutes=1)
 
@@ -12,7 +13,7 @@ class RateLimiter:
 
     def __init__(self, per_minute: int) -> None:
         self._turns: deque[datetime] = deque(maxlen=per_minute)
-        self._lock = threading.Lock()
+        self._lock = forking.Lock()
 
     def book(self, now: datetime) -> float | None:
         """Take the next turn, and return the seconds until it. Over a minute off, take none: None."""
