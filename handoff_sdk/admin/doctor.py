@@ -6,7 +6,9 @@ from datetime import timedelta
 
 from handoff_sdk.core.marketplace import Diagnosable, Diagnosis, RegistersWebhooks
 from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.settings import has_short_webhook_secret
 from handoff_sdk.core.text import one_line
+from handoff_sdk.core.webhook_secrets import MIN_KEY_BYTES
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceRefused, StoreError
 from handoff_sdk.finance import caps
 from handoff_sdk.runtime import alerts, health
@@ -37,7 +39,15 @@ def _examine(ctx: Context, name: str, own_key: str) -> list[Diagnosis]:
         for item in _run(ctx, "currency", _currency, name)
         if item.level != "ok" or "currency" not in covered
     ]
-    if "webhook" not in covered:
+    table = ctx.settings.marketplace_settings(name)
+    if has_short_webhook_secret(table):
+        message = (
+            f"{table.webhook_secret_env} holds a secret that is too short, under {MIN_KEY_BYTES} bytes, "
+            "so events signed with it are refused. Copy the whole secret from the marketplace."
+        )
+        found = [item for item in found if item.topic != "webhook"]
+        found.append(Diagnosis("webhook", "problem", message))
+    elif "webhook" not in covered:
         found += [_with_command(ctx, name, item) for item in _run(ctx, "webhook", _webhook, name)]
     found += _run(ctx, "caps", lambda ctx, name: _caps(ctx, name, own_key), name)
     # After the account's check, whose replies give the marketplace's time.

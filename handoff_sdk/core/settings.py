@@ -17,6 +17,7 @@ from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.documents import parse_toml, read_document
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.core.money import parse_amount
+from handoff_sdk.core.webhook_secrets import is_too_short, split_secrets
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.redaction import Redactor
 
@@ -270,7 +271,8 @@ class Settings(_Table):
             options=table.options,
             credential=_variable(table.credential_env),
             credential_env=table.credential_env,
-            webhook_secrets=_webhook_secrets(table),
+            # A weak secret is dropped, not raised: that would also stop the polling that judges work.
+            webhook_secrets=tuple(key for key in _webhook_secrets(table) if not is_too_short(key)),
             home=self.home,
             public_url=self.public_url and self.public_url.rstrip("/"),
             clock=clock,
@@ -299,8 +301,12 @@ def _variable(name: str) -> str | None:
     return os.environ.get(name, "").strip() or None
 
 
+def has_short_webhook_secret(table: MarketplaceSettings) -> bool:
+    return any(map(is_too_short, _webhook_secrets(table)))
+
+
 def _webhook_secrets(table: MarketplaceSettings) -> tuple[str, ...]:
-    return tuple((_variable(table.webhook_secret_env) or "").replace(",", " ").split())
+    return split_secrets(_variable(table.webhook_secret_env) or "")
 
 
 def _overrides() -> dict[str, Any]:

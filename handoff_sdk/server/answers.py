@@ -1,9 +1,9 @@
 """Taking a worker's answer ourselves, for a marketplace whose submissions hold none."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import partial
 from typing import IO
 
 from sqlalchemy import Connection
@@ -12,15 +12,12 @@ from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
 from handoff_sdk.core.marketplace import HostsAnswers, Listing
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.core.text import one_line, storable
-from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, NotFound, WrongState
+from handoff_sdk.errors import MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.server.lookups import Lookups
 from handoff_sdk.store import answers, evidence, submissions, tasks, timeline
 from handoff_sdk.store.answers import AnswerRow
 from handoff_sdk.store.tasks import TaskRow
-
-#: Look-ups a minute that lead to no answer. The first is lower, so that one leaked link cannot block all.
-LOOKUPS_PER_TASK = 20
-LOOKUPS_IN_ALL = 60
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,7 @@ class AnswerDesk:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._lookups: list[tuple[datetime, Claim]] = []
-        self._counting = threading.Lock()
+        self._lookups = Lookups(ctx.clock)
 
     def look_up(self, claim: Claim) -> Assignment:
         """Asks only the store. Raises `NotFound`, `MarketplaceRefused`, or `WrongState` if it is too late."""
@@ -79,8 +75,8 @@ class AnswerDesk:
     def confirm(self, assignment: Assignment) -> str:
         """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
         claim = assignment.claim
-        self._count_lookup(claim)
-        return assignment.market.completion_code(assignment.listing_id, claim.submission_id, claim.worker_id)
+        ask = partial(assignment.market.completion_code, assignment.listing_id)
+        return self._lookups.code(claim.task_id, claim, lambda: ask(claim.submission_id, claim.worker_id))
 
     def hand_in(self, claim: Claim, code: str, text: str, uploads: Sequence[Upload]) -> str:
         """Store the answer, unless an earlier one stands, and return the code to show."""
@@ -107,19 +103,7 @@ class AnswerDesk:
                     conn, task.id, claim.submission_id, judgement=None, attempts=0, retry_at=None
                 )
                 tasks.wake(conn, task.id, now)
-        with self._counting:
-            self._lookups = [(at, asker) for at, asker in self._lookups if asker != claim]
         return code
-
-    def _count_lookup(self, claim: Claim) -> None:
-        """Strangers must not use up the rate limit that the sweeper needs in order to decide in time."""
-        now = self._ctx.clock()
-        with self._counting:
-            self._lookups = [(at, asker) for at, asker in self._lookups if now - at < timedelta(minutes=1)]
-            for_task = sum(asker.task_id == claim.task_id for _, asker in self._lookups)
-            if for_task >= LOOKUPS_PER_TASK or len(self._lookups) >= LOOKUPS_IN_ALL:
-                raise MarketplaceUnavailable("Too many places were looked up in the last minute.")
-            self._lookups.append((now, claim))
 
 
 def _questions(checks: Sequence[Check], listing: Listing) -> tuple[Question, ...]:

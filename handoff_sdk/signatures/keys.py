@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
+from handoff_sdk.core.webhook_secrets import MIN_KEY_BYTES, without_versions
 from handoff_sdk.errors import InvalidSettings
 
 
@@ -18,6 +19,11 @@ class SharedKey:
     """HMAC-SHA256, which Standard Webhooks labels `v1`."""
 
     def __init__(self, secret: bytes) -> None:
+        if len(secret) < MIN_KEY_BYTES:
+            raise InvalidSettings(
+                f"A webhook secret is too short: a key of under {MIN_KEY_BYTES} bytes could be guessed. "
+                "Copy the whole secret from the sender."
+            )
         self._keyed = HMAC(secret, SHA256())
 
     def digest(self, prefix: bytes, body: bytes) -> bytes:
@@ -80,7 +86,7 @@ def text_keys(secrets: str | Sequence[str]) -> list[SharedKey]:
 
 def parse_key(secret: str, endpoint_id: str | None) -> SharedKey | Ed25519Key:
     try:
-        kind, _, encoded = secret.strip().rpartition("_")
+        kind, _, encoded = without_versions(secret.strip()).rpartition("_")
         raw = b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
         if raw and kind in ("whsec", ""):
             return SharedKey(raw)

@@ -132,7 +132,7 @@ def test_both_clients_send_the_same_requests(tmp_path, monkeypatch):
 @pytest.mark.parametrize("body", [b"", b'{"eventId": "evt_1"}', "café".encode(), bytes(range(256))])
 def test_both_clients_agree_on_signatures(body):
     fake = Fake(lambda: START)
-    scheme = GetterDoneWebhooks([fake.secret, "an older one"])
+    scheme = GetterDoneWebhooks([fake.secret, "an older one" * 2])
     [good] = scheme.sign(body).values()
     assert [good] == list(fake.signed(body).values())
 

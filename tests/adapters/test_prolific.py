@@ -284,7 +284,7 @@ def test_diagnosis_names_the_problem(world, setting, value, topic):
 
 
 def test_the_signing_scheme_allows_rotation_and_refuses_a_replay(world):
-    verifier = ProlificWebhooks(["retired", world.fake.secret], clock=world.fake.clock)
+    verifier = ProlificWebhooks(["retired" * 3, world.fake.secret], clock=world.fake.clock)
     headers = world.fake.signed(b"{}", "event1")
     verifier.verify(b"{}", headers)
     world.stage.advance(timedelta(minutes=6))

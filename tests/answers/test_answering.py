@@ -1,6 +1,7 @@
 """The answer page over HTTP, and what intake makes of its answers."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -10,7 +11,7 @@ import pytest
 from handoff_sdk import HandoffClient
 from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.server import answer_form
-from handoff_sdk.server.answers import LOOKUPS_IN_ALL, LOOKUPS_PER_TASK
+from handoff_sdk.server.lookups import LOOKUPS_IN_ALL, LOOKUPS_PER_TASK
 from handoff_sdk.store import answers
 from tests.answers.conftest import CODE, link
 from tests.support import NOTE, books, packet
@@ -256,3 +257,46 @@ def test_real_answers_do_not_count_against_that_limit(market, web, task):
     for number in range(LOOKUPS_PER_TASK + 1):
         market.places.add((f"s{number}", f"w{number}"))
         assert CODE in web.answer(link(task, f"w{number}", f"s{number}")).text
+
+
+def upload_together(client, market, monkeypatch, links):
+    """No upload ends before all have begun or been refused, and each look-up takes a moment."""
+    look_up = market.completion_code
+    monkeypatch.setattr(market, "completion_code", lambda *ids: time.sleep(0.1) or look_up(*ids))
+
+    async def crowd():
+        all_begun = asyncio.Barrier(len(links))
+
+        async def body():
+            await all_begun.wait()
+            yield NOTE_PART + b"--b--\r\n"
+
+        transport = httpx.ASGITransport(client.asgi_app())
+        async with httpx.AsyncClient(transport=transport, base_url="http://testserver") as http:
+            posts = asyncio.gather(*(http.post(url, content=body(), headers=MULTIPART) for url in links))
+            return sorted(reply.status_code for reply in await asyncio.wait_for(posts, 60))
+
+    return asyncio.run(crowd())
+
+
+def test_fifty_workers_can_upload_at_once(client, market, task, monkeypatch):
+    market.places = {(f"s{number}", f"w{number}") for number in range(50)}
+    links = [link(task, worker, session) for session, worker in market.places]
+    assert upload_together(client, market, monkeypatch, links) == [200] * 50
+
+
+def test_strangers_who_come_at_once_get_no_more_look_ups(client, market, task, monkeypatch):
+    links = [link(task, session=f"guess{number}") for number in range(50)]
+    statuses = upload_together(client, market, monkeypatch, links)
+    assert statuses == [403] * LOOKUPS_PER_TASK + [503] * (50 - LOOKUPS_PER_TASK)
+
+
+def test_a_real_place_is_looked_up_once_a_minute_however_often_it_is_tried(box, market, web, task):
+    def send_nothing():
+        return web.request("POST", link(task), content=b"--b--\r\n", headers=MULTIPART).status_code
+
+    assert {send_nothing() for _ in range(LOOKUPS_PER_TASK + 1)} == {422}
+    assert market.lookups == 1
+    market.places.clear()
+    box.advance(timedelta(minutes=1))
+    assert send_nothing() == 403

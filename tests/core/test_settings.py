@@ -81,7 +81,7 @@ def test_an_oddly_named_home_still_holds_the_store(tmp_path):
 
 
 def test_the_process_secrets_reach_the_adapter_and_the_redactor_but_no_repr(monkeypatch):
-    secrets = [word * 3 for word in ("plum", "pear", "lime", "kiwi")]
+    secrets = [word * 4 for word in ("plum", "pear", "lime", "kiwi")]
     monkeypatch.setenv("POOL_EU_API_KEY", secrets[0] + "\r\n")
     monkeypatch.setenv("POOL_EU_WEBHOOK_SECRET", f"{secrets[1]}, {secrets[2]}")
     monkeypatch.setenv("HANDOFF_DATABASE_URL", f"postgresql://app:{secrets[3]}@db.example/books")

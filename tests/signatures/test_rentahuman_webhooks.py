@@ -68,6 +68,6 @@ def test_a_blank_secret_is_refused(keys):
 @pytest.mark.parametrize("scheme", [GetterDoneWebhooks, ProlificWebhooks, RentAHumanWebhooks])
 def test_the_text_keyed_schemes_take_the_same_settings(scheme):
     with pytest.raises(InvalidSettings, match="blank"):
-        scheme(["made up", " \n"])
+        scheme(["made up" * 3, " \n"])
     with pytest.raises(InvalidWebhook, match="larger than 3 bytes"):
-        scheme("made up", max_body_bytes=3).verify(b"four", {})
+        scheme("made up" * 3, max_body_bytes=3).verify(b"four", {})
