@@ -9,6 +9,7 @@ from functools import partial
 from sqlalchemy import Connection, RowMapping
 
 from handoff_sdk.alerts import Broadcast, Channel, channels_of, escape_for_chat
+from handoff_sdk.core.clock import must_wait
 from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.privacy import redact_message
@@ -20,6 +21,8 @@ from handoff_sdk.store import alerts, submissions, tasks, timeline
 from handoff_sdk.store.tasks import InHouseListing
 
 STALE_AFTER = timedelta(days=1)
+#: The least time that a person has to act on an alert.
+NOTICE = timedelta(hours=1)
 _OUR_WORDS = r"\bho_[0-9a-f]{16}\b|(?<=`)handoff [a-z]+\b"
 # Private-use characters hold the places of our own words while the rest is redacted.
 _FIRST_MARK, _MARK = 0xE000, re.compile("[\ue000-\uf8ff]")
@@ -43,6 +46,15 @@ def alert(
 
 def was_raised(conn: Connection, task_id: str | None, kind: str, *, about: str = "") -> bool:
     return alerts.was_raised(conn, _cause(task_id, kind, about))
+
+
+def is_owed_notice(ctx: Context, task_id: str, kind: str, *, about: str) -> bool:
+    """Whether a person can be sent this alert, and has not yet had it for long enough to act."""
+    if not channels_of(ctx.settings.alert_urls()):
+        return False
+    with ctx.store.read() as conn:
+        sent_at = alerts.delivered_at(conn, _cause(task_id, kind, about))
+    return sent_at is None or must_wait(sent_at + NOTICE, ctx.clock(), NOTICE)
 
 
 def _cause(task_id: str | None, kind: str, about: str) -> str:

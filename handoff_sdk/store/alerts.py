@@ -19,6 +19,7 @@ _stale = (_waiting, _a.raised_at < bindparam("before"), ~_task_is_live, ~_of_mon
 
 _ADD = Upsert(alerts, on=["cause"])
 _RAISED = select(_a.id).where(_a.cause == bindparam("cause"))
+_DELIVERED_AT = select(_a.delivered_at).where(_a.cause == bindparam("cause"))
 _MARK_SENT = update(alerts).where(_a.id == bindparam("alert_id"))
 _BACKLOG = select(func.count(), func.max(_a.last_error)).where(_waiting)
 _ANY_STALE = select(_a.id).where(*_stale).limit(1)
@@ -33,6 +34,11 @@ def add(conn: Connection, *, cause: str, kind: str, task_id: str | None, message
 
 def was_raised(conn: Connection, cause: str) -> bool:
     return conn.scalar(_RAISED, {"cause": cause}) is not None
+
+
+def delivered_at(conn: Connection, cause: str) -> datetime | None:
+    moment: datetime | None = conn.scalar(_DELIVERED_AT, {"cause": cause})
+    return moment
 
 
 def mark_sent(conn: Connection, alert_id: int, channel_ids: list[str]) -> None:

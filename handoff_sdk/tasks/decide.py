@@ -11,6 +11,7 @@ from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused, is_about_credential
 from handoff_sdk.judging.policy import Policy, Ruling
+from handoff_sdk.runtime.alerts import is_owed_notice
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import submissions, timeline
@@ -29,7 +30,11 @@ def decide_and_send(
         undecided=ctx.settings.undecided,
         only_people_reject=market.terms.only_people_reject,
     )
-    ruling = policy.rule(row.judgement, overdue=ctx.clock() >= row.decide_by)
+    overdue = ctx.clock() >= row.decide_by
+    if overdue and row.judgement.unchecked:
+        # Found late, or by a clock that runs fast, it would be paid before anyone had heard of it.
+        overdue = not is_owed_notice(ctx, row.task_id, "could_not_check", about=row.id)
+    ruling = policy.rule(row.judgement, overdue=overdue)
     if row.decision is None and ruling is None:
         return False
     ruling = redacted(ctx, lease.task, ruling) if ruling and row.decision is None else None

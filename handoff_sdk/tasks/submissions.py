@@ -13,7 +13,7 @@ from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, StoreError
 from handoff_sdk.judging import memory, policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
-from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.alerts import NOTICE, alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import answers, evidence, submissions, timeline
@@ -130,9 +130,10 @@ def _record(ctx: Context, lease: Lease, row: SubmissionRow) -> SubmissionRow:
         detail = f"Submission {row.id}: {judgement.verdict}."
         timeline.add(conn, row.task_id, now, "judged", detail, submission_id=row.id)
         if judgement.unchecked:
+            act_by = min(max(row.decide_by, now + NOTICE), row.auto_accept_at)
             message = (
                 f"Submission {row.id} could not be checked. {judgement.unchecked} Unless a person decides by "
-                f"{row.decide_by:%Y-%m-%d %H:%M} UTC, it is paid unverified. Run `handoff review`."
+                f"{act_by:%Y-%m-%d %H:%M} UTC, it is paid unverified. Run `handoff review`."
             )
             alert(conn, row.task_id, now, "could_not_check", message, about=row.id)
     return replace(row, **found)

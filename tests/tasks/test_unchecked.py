@@ -9,6 +9,7 @@ from handoff_sdk import checks
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.tasks import submissions
 from handoff_sdk.testing import Sandbox
+from tests.alerts.conftest import hooks  # noqa: F401
 from tests.support import NOTE, START, alerts_of, packet, sweep_through_retries
 
 MINE = [checks.Custom(name="mine"), checks.Text(contains="Saturday")]
@@ -65,6 +66,25 @@ def test_it_is_set_aside_with_its_cause_and_then_paid_unverified_under_either_po
     report = box.client.finance.report()
     assert outcome.submissions[0].unchecked == report.unverified[0].unchecked == review.unchecked
     assert (report.unverified_pence, report.unchecked_pence) == (715, 715)
+
+
+def test_work_found_after_decide_by_is_not_paid_until_a_person_has_had_an_hour(box, hooks):  # noqa: F811
+    [hook] = hooks(1)
+    hook.status = 500
+    box.client.custom_check("mine")(lambda _: 1 / 0)
+    task = submitted(box)
+    box.advance(task.deadline + timedelta(days=6, hours=12) - box.clock())
+    sweep_through_retries(box)
+
+    def status_after(minutes):
+        box.advance(timedelta(minutes=minutes))
+        box.client.sweep()
+        return box.client.get(task.id).status
+
+    assert status_after(120) == "in_review"
+    hook.status = 200
+    assert (status_after(60), status_after(59), status_after(1)) == ("in_review", "in_review", "accepted")
+    assert any("could not check" in message["title"] for message in hook.heard)
 
 
 def test_a_check_that_ran_and_failed_still_fails_the_work(box):
