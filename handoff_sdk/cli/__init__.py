@@ -1,5 +1,7 @@
 """The `handoff` command. Each module with an `app` adds commands, and imports the client only when run."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -67,8 +69,16 @@ def _handoff(
     """Hand a task to a paid, verified human without leaking anything or overspending."""
 
 
+def _collect_garbage_less_often() -> None:
+    """For a process that is ours. Most of a short command's objects are imports, which are never garbage."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if argv is None:
+        _collect_garbage_less_often()
     args = list(sys.argv[1:] if argv is None else argv)
     command = typer.main.get_command(app)
     add_shared_options(command)

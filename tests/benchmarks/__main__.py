@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import crowding, flooding, importing, reserving, verifying
+from tests.benchmarks import crowding, flooding, importing, reserving, starting, verifying
 
 PARTS = ("verify", "import", "reserve", "history", "crowd", "flood")
 
@@ -32,6 +32,7 @@ def figures(parts, scratch, stack):
         yield from verifying.figures()
     if "import" in parts:
         yield from importing.figures(folder())
+        yield from starting.figures(folder())
     for name, new_url in databases.items():
         if "reserve" in parts:
             yield from reserving.against_one_commit(name, folder(), new_url())
