@@ -2,22 +2,35 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
-from handoff_sdk.admin import escalations
 from handoff_sdk.core.dossier import Dossier
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Preview, Spend, Task, TaskStatus
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.errors import Forbidden, InvalidInput, NotFound
 from handoff_sdk.escalation.records import ClimbNote
-from handoff_sdk.finance import caps
 from handoff_sdk.runtime import health
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.store import evidence, tasks
-from handoff_sdk.sweeper import delivery, webhooks
-from handoff_sdk.tasks import advance, idempotency, post, preview, queries
+
+if TYPE_CHECKING:
+    from handoff_sdk.admin import escalations
+    from handoff_sdk.finance import caps
+    from handoff_sdk.sweeper import delivery, webhooks
+    from handoff_sdk.tasks import advance, idempotency, post, preview, queries
+else:
+    escalations = LazyModule("admin.escalations")
+    caps = LazyModule("finance.caps")
+    delivery = LazyModule("sweeper.delivery")
+    webhooks = LazyModule("sweeper.webhooks")
+    advance = LazyModule("tasks.advance")
+    idempotency = LazyModule("tasks.idempotency")
+    post = LazyModule("tasks.post")
+    preview = LazyModule("tasks.preview")
+    queries = LazyModule("tasks.queries")
 
 
 class AgentService(RoleService):

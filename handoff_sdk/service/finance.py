@@ -1,15 +1,24 @@
 """`client.finance`: the limits and the books."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from handoff_sdk.core.dossier import LedgerEntry
 from handoff_sdk.core.reconciliation import Reconciliation
 from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.errors import InvalidInput
-from handoff_sdk.finance import adjustments, caps, reconciliation, reports
+from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.spend.scope import AsOf
 from handoff_sdk.spend.statement import Report
+
+if TYPE_CHECKING:
+    from handoff_sdk.finance import adjustments, caps, reconciliation, reports
+else:
+    adjustments = LazyModule("finance.adjustments")
+    caps = LazyModule("finance.caps")
+    reconciliation = LazyModule("finance.reconciliation")
+    reports = LazyModule("finance.reports")
 
 
 class Finance(RoleService):

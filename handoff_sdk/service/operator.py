@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handoff_sdk.admin import doctor, escalations
 from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, WebhookReceipt
@@ -12,14 +11,23 @@ from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.escalation.health import check_agent_name
 from handoff_sdk.escalation.records import EscalationReport
 from handoff_sdk.runtime import alerts
+from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.store import agents
-from handoff_sdk.sweeper import sweep, webhooks
-from handoff_sdk.sweeper.sweep import Sweeper
-from handoff_sdk.tasks import checks, publish
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
+
+    from handoff_sdk.admin import doctor, escalations
+    from handoff_sdk.sweeper import sweep, webhooks
+    from handoff_sdk.tasks import checks, publish
+else:
+    doctor = LazyModule("admin.doctor")
+    escalations = LazyModule("admin.escalations")
+    sweep = LazyModule("sweeper.sweep")
+    webhooks = LazyModule("sweeper.webhooks")
+    checks = LazyModule("tasks.checks")
+    publish = LazyModule("tasks.publish")
 
 
 class OperatorService(RoleService):
@@ -39,7 +47,7 @@ class OperatorService(RoleService):
 
     def start_sweeping(self, every_seconds: float) -> Callable[[], None]:
         """Returns the function that stops it."""
-        return Sweeper(self._as("operator"), every_seconds).stop
+        return sweep.Sweeper(self._as("operator"), every_seconds).stop
 
     def send_alerts(self) -> list[str]:
         return alerts.send_due(self._as("operator"))

@@ -1,11 +1,18 @@
 """What people decide: submissions, in-house handoffs and approvals."""
 
+from typing import TYPE_CHECKING
+
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import Decision, ReviewItem
 from handoff_sdk.errors import NotFound
+from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import Role, RoleService
 from handoff_sdk.store import tasks
-from handoff_sdk.tasks import reviews
+
+if TYPE_CHECKING:
+    from handoff_sdk.tasks import reviews
+else:
+    reviews = LazyModule("tasks.reviews")
 
 
 def role_for(item: ReviewItem) -> Role:

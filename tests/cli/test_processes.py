@@ -55,3 +55,10 @@ def test_help_does_not_load_the_client():
     assert b"Usage: handoff" in done.stdout
     assert b"sqlalchemy" not in done.stderr
     assert b"pydantic" not in done.stderr
+
+
+def test_reading_a_task_imports_nothing_that_posts_judges_or_sweeps(handoff):
+    script = "import sys; from handoff_sdk.cli import main; assert main() == 0; print(*sys.modules)"
+    command = [sys.executable, "-c", script, "status", handoff.post()["id"]]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert not loaded & {"PIL", "httpx", "handoff_sdk.tasks.post", "handoff_sdk.sweeper.sweep"}
