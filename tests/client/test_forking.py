@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from handoff_sdk import AsyncHandoffClient, HandoffClient
+from handoff_sdk.client.asynchronous import sync_of
 from handoff_sdk.core import forking
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.runtime import leases
@@ -231,6 +232,6 @@ def test_a_child_runs_async_checks_without_its_parents_loop(box):
                 return "pass"
 
             await client.tasks()
-            return in_children(lambda: asyncio.run(client.check(custom, text=NOTE)).verdict)
+            return in_children(lambda: sync_of(client).check(custom, text=NOTE).verdict)
 
     assert asyncio.run(fork_inside_the_loop()) == ["pass"]
