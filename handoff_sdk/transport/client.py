@@ -12,7 +12,7 @@ import httpx
 import tenacity
 
 from handoff_sdk.core import forking
-from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.clock import Clock, must_wait
 from handoff_sdk.errors import (
     InvalidSettings,
     MarketplaceError,
@@ -92,6 +92,7 @@ class Transport:
         self._explain = explain
         self._is_quota = is_quota
         self._quiet_until: datetime | None = None
+        self._quiet_for = timedelta(0)
         self._reads = RateLimiter(reads_per_minute) if reads_per_minute else None
         self._writes = RateLimiter(writes_per_minute) if writes_per_minute else None
         #: The marketplace's time less ours, by the `Date` of its latest reply.
@@ -192,7 +193,8 @@ class Transport:
             return retrying(self._attempt, call)
         except MarketplaceError as error:
             if wait := error.details.get("retry_after_seconds"):
-                self._quiet_until = self._clock() + timedelta(seconds=wait)
+                self._quiet_for = timedelta(seconds=wait)
+                self._quiet_until = self._clock() + self._quiet_for
             if call.in_doubt:
                 raise ReplyLost(
                     f"{error.message} The request may have taken effect.", **error.details
@@ -200,7 +202,7 @@ class Transport:
             raise
 
     def _refuse_while_told_to_wait(self, call: _Call, now: datetime) -> None:
-        if self._quiet_until is not None and now < self._quiet_until:
+        if self._quiet_until is not None and must_wait(self._quiet_until, now, self._quiet_for):
             wait = (self._quiet_until - now).total_seconds()
             raise MarketplaceUnavailable(
                 f"{call.source}: not sent, because it asked for no requests for {wait:.0f} more seconds.",
