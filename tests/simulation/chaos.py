@@ -31,6 +31,8 @@ class Call:
     #: Chances, at each gap, are multiplied by this.
     rivalry: float = 1
     on_commit: list = field(default_factory=list)
+    #: What the process's renewing thread would keep alive.
+    renewals: list = field(default_factory=list)
     crashed: bool = False
     paused: bool = False
 
@@ -49,12 +51,17 @@ class Chaos:
         self._streak = []
         self.calm = False
         self.outage = False
+        #: How far each process's clock is ahead of the marketplace's.
+        self.fast_by = {False: timedelta(0), True: timedelta(0)}
 
     def now(self):
         return self._now
 
+    def clock_of(self, process):
+        return lambda: self._now + self.fast_by[process]
+
     def sleep(self, seconds):
-        self.move_to(self._now + timedelta(seconds=seconds))
+        self.hang(timedelta(seconds=seconds))
 
     def move_to(self, moment):
         while self._in_flight and self._in_flight[0][0] <= moment:
@@ -63,6 +70,16 @@ class Chaos:
             arrive()
         self._now = moment
 
+    def land_requests(self):
+        """Before a clock jumps. The product trusts its clock to say that a create can no longer arrive."""
+        if self._in_flight:
+            self.move_to(self._in_flight[-1][0])
+
+    @property
+    def _clocks_agree(self):
+        """Otherwise no request is late and no process is paused, for the same reason."""
+        return len(set(self.fast_by.values())) == 1
+
     @contextmanager
     def call(self, **details):
         self._calls.append(Call(**details))
@@ -70,6 +87,30 @@ class Chaos:
             yield
         finally:
             self._calls.pop()
+
+    @contextmanager
+    def renewing(self, renew):
+        renewals = self._calls[-1].renewals
+        renewals.append(renew)
+        try:
+            yield
+        finally:
+            renewals.pop()
+
+    @property
+    def may_hang(self):
+        """A process that was suspended may have lost its lease already, and nothing can help that."""
+        return not self.calm and len(self._calls) == 1 and not self._calls[0].paused
+
+    def hang(self, duration):
+        """Unlike a pause, this holds one thread only, so leases are still renewed."""
+        self.move_to(self._now + duration)
+        for renew in [renew for call in self._calls if not call.paused for renew in call.renewals]:
+            renew()
+
+    def kill(self):
+        self._calls[-1].crashed = True
+        raise Crash
 
     def between_statements(self):
         self._maybe_rival(1)
@@ -95,6 +136,8 @@ class Chaos:
 
     def _send(self, request, answer):
         fault = self._next_fault(request)
+        if fault == "late request" and not self._clocks_agree:
+            fault = "lost reply"
         if fault is not None:
             self._note(f"network: {fault}", f"{request.method} {request.url.path}")
         match fault:
@@ -147,7 +190,7 @@ class Chaos:
             return
         call = self._calls[0]
         if self._rng.random() < self._rivalry * call.rivalry * weight:
-            if not call.paused and self._rng.random() < 0.4:
+            if not call.paused and self._clocks_agree and self._rng.random() < 0.4:
                 call.paused = True
                 self._note("rival: after a pause that outlasts a lease")
                 self.move_to(self._now + PAUSE)

@@ -6,6 +6,7 @@ It knows what the people in the story asked for, and reads the listings and the 
 import json
 import re
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -13,6 +14,11 @@ from zoneinfo import ZoneInfo
 ENDINGS = {"accepted", "rejected", "expired", "cancelled", "declined"}
 MARGIN = timedelta(hours=24)
 REPLAY_WINDOW = timedelta(hours=24)
+#: Longer than any lease, backoff, `Retry-After` or request in flight.
+SETTLING = timedelta(minutes=15)
+LONGEST_POLL = timedelta(hours=6)
+#: How often a check may be tried on one piece of work before a person must be told.
+ATTEMPTS = 3
 
 TOKEN = "ghp_" + "q7Zr2LmX9vBc4TkW" * 2 + "h3Ns"
 CARD = " ".join(["4242"] * 4)
@@ -60,6 +66,14 @@ class Model:
         self.violations = []
         #: Tasks and submissions that a person said yes to, and submissions that their checks must fail.
         self.approved, self.bad_work = set(), set()
+        #: Submissions that a person said no to, that have checks, and that a check was seen to fail.
+        self.refused, self.checked, self.failed = set(), set(), set()
+        #: Submissions on which a check hangs or crashes.
+        self.troublesome = set()
+        self._disturbed_at = datetime.min.replace(tzinfo=UTC)
+        self._sweeps_that_ran = Counter()
+        self._pending, self._paid_by_us, self._alerted_in_time = set(), set(), set()
+        self._running = set()
         self._caps = defaultdict(dict)
         self._accounts = {}
         self._last_entry = 0
@@ -97,6 +111,46 @@ class Model:
     def paged(self, title, body):
         self._keep_out(_SECRETS, body, "an alert")
         self._pages.add(f"{title} {body}")
+        for work in _work(self._market.listings()):
+            if work.state == "pending" and work.id in body and not self._is_decided(work.id):
+                self._alerted_in_time.add(work.id)
+
+    def disturbed(self, *, by_a_check):
+        """Whatever makes the product wait before it tries again."""
+        self._disturbed_at = self._market.clock()
+        if not by_a_check:
+            self._pending.clear()
+
+    @contextmanager
+    def sweeping(self):
+        """A sweep counts against the work that it could have judged, even if it skips it or a check kills it.
+
+        It does not count if the network, the store or a kill from outside got in its way, or just had.
+        """
+        now = self._market.clock()
+        self._pending = {
+            work.id
+            for work in _work(self._market.listings())
+            if work.state == "pending"
+            and now >= max(self._disturbed_at, work.submitted_at + LONGEST_POLL) + SETTLING
+        }
+        yield
+        self._sweeps_that_ran.update(self._pending)
+        self._pending = set()
+
+    @property
+    def sweeps_needed(self):
+        """One may only find a listing, and the next read it. Each failed attempt can cost one more."""
+        return 2 + ATTEMPTS * len(self.troublesome)
+
+    @contextmanager
+    def running(self, what):
+        self.require(what not in self._running, "one at a time", f"{what} ran twice at once")
+        self._running.add(what)
+        try:
+            yield
+        finally:
+            self._running.discard(what)
 
     def said(self, words):
         self._keep_out(_SECRETS, words, "a log or an error")
@@ -119,13 +173,22 @@ class Model:
             allowed = not account.needs_approval or listing.task_id in self.approved
             self.require(allowed, "caps", f"{listing.task_id} was listed without approval")
 
+        for work in _work(listings):
+            if work.state == "paid" and self._market.clock() < work.auto_accept_at:
+                self._paid_by_us.add(work.id)
+            if work.reason is not None and work.id in self.checked:
+                fair = work.id in self.failed | self.refused
+                self.require(fair, "fairness", f"{work.id} was rejected, but no check or person failed it")
+
     def overdue(self, listings, now):
         """Work that a sweeper which can reach the marketplace must not leave to pay itself."""
         return [
             work.id
             for listing in listings
             for work in listing.submissions
-            if work.state == "pending" and now >= work.auto_accept_at - MARGIN
+            if work.state == "pending"
+            and now >= work.auto_accept_at - MARGIN
+            and not self._was_paged("could not check", work.id)
         ]
 
     def check_quiet(self, listings):
@@ -165,7 +228,7 @@ class Model:
         for self._last_entry, task_id, kind, at, month, held, spent, packet in entries:
             if kind == "reserve":
                 self.require(task_id not in self._accounts, "books", f"{task_id} was reserved twice")
-                self._accounts[task_id] = self._admit(self._order_of(packet), _time(at), held)
+                self._accounts[task_id] = self._admit(self.order_of(packet), _time(at), held)
             account = self._accounts[task_id]
             self.require(month == account.month, "books", f"{task_id} is in {month}, not {account.month}")
             account.held += held
@@ -213,11 +276,27 @@ class Model:
                 if work.state in ("paid", "overturned") and work.id in self.bad_work - self.approved:
                     noticed = self._was_paged("paid unverified", listing.task_id, work.id)
                     self.require(noticed, "judging", f"{work.id} failed, and was paid with no alert")
+                    excused = work.state == "overturned" or self.excuse_for(work.id)
+                    seen = (
+                        f"{work.id} was paid after {self._sweeps_that_ran[work.id]} sweeps, with nobody told"
+                    )
+                    self.require(excused, "failed work", seen)
+
+    def excuse_for(self, work_id):
+        """Why failing work may have been paid. If we sent the payment, something ran and got through."""
+        if work_id in self._alerted_in_time:
+            return "a person was alerted in time"
+        if work_id not in self._paid_by_us and self._sweeps_that_ran[work_id] < self.sweeps_needed:
+            return "too few sweeps got through"
+        return None
+
+    def _is_decided(self, work_id):
+        return self._rows("SELECT 1 FROM handoff_submissions WHERE id = ? AND decision IS NOT NULL", work_id)
 
     def _check_orders(self):
         """However often an agent asks, it buys once, or once more a day after an ending if it gave no key."""
         free_from = {}
-        query = "SELECT id, ended_at FROM handoff_tasks WHERE listing_id IS NOT NULL ORDER BY created_at"
+        query = "SELECT id, ended_at FROM handoff_tasks WHERE listing_id IS NOT NULL ORDER BY rowid"
         for task_id, ended_at in self._rows(query):
             order, at = self._accounts[task_id].order, self._accounts[task_id].reserved_at
             if order.number in free_from:
@@ -235,11 +314,15 @@ class Model:
     def _was_paged(self, *words):
         return any(all(word in page for word in words) for page in self._pages)
 
-    def _order_of(self, packet):
+    def order_of(self, packet):
         return self._orders[int(re.search(r"shop (\d+)", packet)[1])]
 
     def _keep_out(self, secrets, text, place):
         self.require(not any(secret in text for secret in secrets), "secrets", f"One reached {place}: {text}")
+
+
+def _work(listings):
+    return [work for listing in listings for work in listing.submissions]
 
 
 def _count(listing, *states):

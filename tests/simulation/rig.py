@@ -5,8 +5,9 @@ import random
 import sqlite3
 import tempfile
 from collections import namedtuple
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,6 +19,7 @@ from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.alerts import Broadcast
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.judging import verdicts
 from handoff_sdk.runtime import alerts
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.store.database import Store
@@ -72,22 +74,31 @@ class Rig:
             stack.enter_context(patch.multiple(log, handlers=[_Listener(hear)], propagate=False))
             stack.enter_context(patch.object(alerts, "channels_of", lambda urls: [_CHANNEL]))
             stack.enter_context(patch.object(Broadcast, "send", lambda _, to, *words: page(*words) or {}))
+            # In this thread, so that a check can kill its process. One that hangs raises the time-out itself.
+            stack.enter_context(patch.object(verdicts, "within", lambda seconds, work: work()))
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.DEBUG)
             yield
 
-    def start_process(self, *, undecided, **terms):
+    def start_process(self, clock, lease_clock, *, undecided, **terms):
         """A client that shares nothing with the others but the store and the marketplace."""
         settings, chaos = self.settings[undecided], self.chaos
-        account = settings.account("sandbox", clock=chaos.now, sleep=chaos.sleep)
+        account = settings.account("sandbox", clock=clock, sleep=chaos.sleep)
         adapter = SandboxAdapter(account, market=self.market)
         adapter.terms = replace(adapter.terms, **terms)
         http = adapter._http._client
         http._transport = _Wire(http._transport, chaos)
-        with patch("handoff_sdk.service.local.Store", lambda url: _Store(url, self.engine, chaos)):
-            client = HandoffClient(config=settings, marketplaces={"sandbox": adapter}, clock=chaos.now)
+        store = _Store(settings.database_url, self.engine, chaos, lease_clock)
+        with patch("handoff_sdk.service.local.Store", lambda url: store):
+            client = HandoffClient(config=settings, marketplaces={"sandbox": adapter}, clock=clock)
+        leases = client._ctx.leases
+
+        def renew_now(renew):
+            with chaos.call(rivalry=0), Store.write(store) as conn:
+                renew(conn, leases.new(conn).until)
+
         # The renewing thread follows real time. Without it, a pause here is one of the whole process.
-        client._ctx.leases.renewing = lambda renew: nullcontext()
+        leases.renewing = lambda renew: chaos.renewing(partial(renew_now, renew))
         return client
 
     def _before_statement(self, cursor, *_):
@@ -97,9 +108,12 @@ class Rig:
 
 
 class _Store(Store):
-    def __init__(self, url, engine, chaos):
+    def __init__(self, url, engine, chaos, lease_clock):
         super().__init__(url)
-        self._engine, self._chaos = engine, chaos
+        self._engine, self._chaos, self._lease_clock = engine, chaos, lease_clock
+
+    def lease_time(self, conn, clock):
+        return self._lease_clock()
 
     @contextmanager
     def write(self):

@@ -5,11 +5,12 @@ import traceback
 from collections import Counter
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import islice, repeat
 from zoneinfo import ZoneInfo
 
 from handoff_sdk.errors import MarketplaceError, SpendRefused, WrongState
 from tests.simulation.chaos import Chaos, Crash, StoreFailure
-from tests.simulation.model import CARD, EMAIL, ENDINGS, MARGIN, TOKEN, Model, Order
+from tests.simulation.model import CARD, EMAIL, ENDINGS, LONGEST_POLL, MARGIN, SETTLING, TOKEN, Model, Order
 
 STEPS = 14
 KEYS = ("research", "sales")
@@ -27,8 +28,11 @@ MARKETPLACES = {
     "no dedupe, and a sure lookup": (False, {"lookup_is_authoritative": True}),
     "no dedupe, and an unsure lookup": (False, {}),
 }
-#: Longer than any lease, backoff, `Retry-After` or request in flight.
-SETTLING = timedelta(minutes=15)
+TEXT_CHECK = {"type": "text", "contains": ["open"]}
+CUSTOM_CHECK = {"type": "custom", "name": "hours", "text": "Say when it is open."}
+TROUBLES = ("raises", "times out", "kills the process")
+#: Notes that start with these make the product wait before it tries again.
+DISTURBANCES = ("crash", "store", "network", "rival", "clock", "handler", "check", "time: the clock is set")
 
 
 class Failure(AssertionError):
@@ -61,10 +65,19 @@ class Story:
         self._start_process = partial(
             rig.start_process,
             undecided=rng.choice(["pay", "reject"]),
-            poll_every=rng.choice([timedelta(0), timedelta(minutes=15), timedelta(hours=6)]),
+            poll_every=rng.choice([timedelta(0), timedelta(minutes=15), LONGEST_POLL]),
             **terms,
         )
+        #: On one host, as with SQLite, leases follow its clock. On two, they follow the database's.
+        self._hosts = rng.choice([1, 2])
+        self._fast_clocks, self._trouble, self._hanging = (
+            rng.choice([0, odds, odds]) for odds in (3, 0.7, 0.8)
+        )
+        #: By its text: each submission's id, and what its check does at each attempt before it answers.
+        self._work = {}
         self._processes, self._doing = {}, []
+        #: An event wakes its task, which hides one that was scheduled wrongly.
+        self._has_webhooks = rng.random() < 0.6
         self._events, self._frozen = [], []
         self._steps_left = STEPS
 
@@ -77,13 +90,16 @@ class Story:
             while self._steps_left > 0:
                 self._step(self._choose(listings))
                 self._model.check_step(listings := self._market.listings())
-                self._stop_if_broken()
+                # Work that is left too late plays on, to see whether it is paid.
+                self._stop_if_broken(unless="margin")
             self._go_quiet()
             listings = self._market.listings()
             for status in self._model.check_quiet(listings):
                 self._note(f"task: {status}")
             for work in (work for listing in listings for work in listing.submissions):
                 self._note(f"work: {'bad' if work.id in self._model.bad_work else 'not bad'}, {work.state}")
+                if work.state == "paid" and work.id in self._model.bad_work - self._model.approved:
+                    self._note(f"excuse: {self._model.excuse_for(work.id)}")
             self._stop_if_broken()
         return self
 
@@ -92,7 +108,8 @@ class Story:
     def _choose(self, listings, *, racing=None):
         statuses = [status for _, status in self._tasks()]
         states = [work.state for listing in listings for work in listing.submissions]
-        self._events += self._market.take_events()
+        if self._has_webhooks:
+            self._events += self._market.take_events()
         weights = {
             self._post: (40 if racing == self._post else 6) if self._unasked else 0.4,
             self._sweep: 12 if racing else 3 * any(status not in ENDINGS for status in statuses),
@@ -109,6 +126,10 @@ class Story:
         if racing is None:
             weights |= {
                 self._pass_time: 1.5,
+                self._put_a_clock_forward: self._fast_clocks
+                * (not self._is_fast())
+                * (2 if "pending" in states else 0.3),
+                self._correct_the_clocks: 5 * self._is_fast(),
                 self._near_the_margin: 1.5 * ("pending" in states),
                 self._break_or_mend_marketplace: 4 if self._chaos.outage else 0.3,
             }
@@ -128,8 +149,12 @@ class Story:
         """Have a process make one call. A rival is a second process, and one that crashes is replaced."""
         who = len(self._doing) > 1
         if who not in self._processes:
-            self._processes[who] = self._start_process()
-            self._processes[who].on_outcome(self._model.outcome_delivered)
+            clock = self._chaos.clock_of(who)
+            client = self._start_process(clock, clock if self._hosts == 1 else self._chaos.now)
+            client.on_outcome(self._handle_outcome)
+            client.on_resume("agent")(self._resume)
+            client.custom_check("hours")(self._check)
+            self._processes[who] = client
         self._trace(what)
         try:
             with self._chaos.call(**details):
@@ -151,11 +176,12 @@ class Story:
     def _go_quiet(self):
         """The disasters end. The marketplace's deadlines pass, and a person may or may not answer."""
         self._chaos.calm = True
+        self._correct_the_clocks()
         self._deliver_events()
-        if self._rng.random() < 0.5:
+        if self._rng.random() < 0.7:
             self._sound_sweep()
             self._near_the_margin()
-        for _ in range(4):
+        for _ in range(6):
             self._move(timedelta(days=10))
             self._sound_sweep()
             if self._rng.random() < 0.5:
@@ -167,12 +193,14 @@ class Story:
             if not self._rig.sql.execute(f"{due} UNION {undelivered}").fetchall():
                 return
 
-    def _stop_if_broken(self):
-        if self._model.violations:
+    def _stop_if_broken(self, unless=None):
+        if any(invariant != unless for invariant, _ in self._model.violations):
             raise Failure(self._seed, self._model.violations, self.trace)
 
     def _note(self, kind, detail=""):
         self.tally[kind] += 1
+        if kind.startswith(DISTURBANCES):
+            self._model.disturbed(by_a_check=kind.startswith("check"))
         self._trace(f"  {kind} {detail}")
 
     def _trace(self, words):
@@ -199,7 +227,7 @@ class Story:
             "spend_cap_pence": rng.choice([1000, *[5000] * 9]),
             "payout_pence": rng.choice([500, 505, 650]),
             "slots": rng.choice([1, 1, 2]),
-            "checks": rng.choice([[], *[[{"type": "text", "contains": ["open"]}]] * 4]),
+            "checks": rng.choice([[], *[[TEXT_CHECK]] * 2, *[[CUSTOM_CHECK]] * 3]),
             "on_fail": rng.choice(["reject", "review"]),
         }
         planted_in = rng.choice(["goal", "ask", "accept_if", "last_verified", "context"])
@@ -217,21 +245,65 @@ class Story:
         task = self._call(f"post {order.number}", post, expect=(SpendRefused, MarketplaceError), rivalry=3)
         if task is not None:
             self._note(f"post: {'replayed' if task.replayed else task.status}", task.id)
+            if self._hanging:
+                self._call("pause", lambda client: client.pause("agent", order.key, {task.id: task.id}))
 
     def _cancel(self):
         task_id = self._rng.choice([task_id for task_id, status in self._tasks() if status not in ENDINGS])
         self._note("person: cancels")
         self._call(f"cancel {task_id}", lambda client: client.cancel(task_id), rivalry=8)
 
+    # The user's own code.
+
+    def _check(self, evidence):
+        work_id, troubles = self._work[evidence.text]
+        if trouble := next(troubles, None):
+            if trouble == "times out":
+                self._chaos.hang(timedelta(seconds=30))
+            self._note(f"check: {trouble}", work_id)
+            if trouble == "kills the process":
+                self._chaos.kill()
+            raise TimeoutError if trouble == "times out" else RuntimeError
+        if work_id in self._model.bad_work:
+            self._model.failed.add(work_id)
+        return work_id not in self._model.bad_work
+
+    def _handle_outcome(self, outcome):
+        self._maybe_hang(f"The handler of {outcome.id}")
+        self._model.outcome_delivered(outcome)
+
+    def _resume(self, run):
+        self._maybe_hang(f"The resumer of {run.id}")
+
+    def _maybe_hang(self, what):
+        """The other process sweeps meanwhile. In the end this one returns, or somebody kills it."""
+        with self._model.running(what):
+            if self._chaos.may_hang and self._rng.random() < self._hanging:
+                self._chaos.hang(timedelta(minutes=self._rng.choice([0.5, 2, 90])))
+                self._note("handler: hangs", what)
+                self._step(self._sweep)
+                if self._rng.random() < 0.3:
+                    self._note("handler: is killed")
+                    self._chaos.kill()
+
     # The marketplace and its workers.
 
     def _submit(self):
         listing = self._rng.choice([each for each in self._market.listings() if each.status == "open"])
-        text = self._rng.choice([GOOD_WORK, BAD_WORK])
+        text = f"{self._rng.choice([GOOD_WORK, BAD_WORK])} Visit {len(self._work)}."
         work_id = self._market.submit(listing.task_id, text=text)
-        is_checked = "open" in listing.description.partition("The note has the hours")[2]
-        if text == BAD_WORK and is_checked:
+        checks = self._model.order_of(listing.title + listing.description).packet["checks"]
+        troubles = iter(())
+        if checks:
+            self._model.checked.add(work_id)
+        if checks and BAD_WORK in text:
             self._model.bad_work.add(work_id)
+            if checks == [TEXT_CHECK]:
+                self._model.failed.add(work_id)
+        if checks == [CUSTOM_CHECK] and self._rng.random() < self._trouble:
+            self._model.troublesome.add(work_id)
+            troubles = islice(repeat(self._rng.choice(TROUBLES)), self._rng.choice([1, 2, None, None, None]))
+        self._work[text] = (work_id, troubles)
         racing = " during a cancel" * (self._doing[0] == self._cancel)
         self._note(f"worker: submits{racing}", f"{work_id} to {listing.task_id}: {text}")
 
@@ -267,23 +339,57 @@ class Story:
         receipt = self._call(f"receive {event.id}", receive)
         if receipt is None or receipt.code == "store_unavailable":
             return False
+        if receipt.code == "stale_timestamp" and self._is_fast():
+            return False
         self._model.event_answered(event.id, receipt)
         return True
 
     # Sweepers and time.
 
     def _sweep(self):
-        return self._call("sweep", lambda client: client.sweep(workers=1))
+        with self._model.sweeping():
+            return self._call("sweep", lambda client: client.sweep(workers=1))
 
     def _sound_sweep(self):
-        """A sweeper runs undisturbed. One pass may only find a listing, and the next read it."""
+        """A sweeper runs with nothing in its way but the checks, and is restarted if one kills it."""
         self._move(SETTLING)
-        for _ in range(2):
+        for _ in range(self._model.sweeps_needed):
+            before = self._failed_checks()
             report = self._sweep()
-            self._model.require(report and not report.problems, "no surprises", f"A sweep reported {report}")
-            if not (overdue := self._model.overdue(self._market.listings(), self._chaos.now())):
+            is_troubled = self._failed_checks() > before
+            is_sound = not report.problems if report else is_troubled
+            self._model.require(is_sound, "no surprises", f"A sweep reported {report}")
+            self._model.check_step(listings := self._market.listings())
+            overdue = self._model.overdue(listings, self._chaos.now())
+            if is_troubled:
+                self._move(SETTLING)
+            elif not overdue:
                 return
-        self._model.require(False, "margin", f"{overdue} will be paid by default, though a sweeper ran")
+        self._model.require(not overdue, "margin", f"{overdue} will be paid by default, though a sweeper ran")
+
+    def _failed_checks(self):
+        return sum(self.tally[f"check: {trouble}"] for trouble in TROUBLES)
+
+    def _put_a_clock_forward(self):
+        by = timedelta(
+            minutes=self._rng.choice([3, 10, 5 * 60, *(days * 24 * 60 for days in (2, 12, 12, 20))])
+        )
+        self._chaos.land_requests()
+        for process in [False, True] if self._hosts == 1 else [self._rng.random() < 0.3]:
+            self._chaos.fast_by[process] = by
+        self._note("clock: runs fast", f"by {by}")
+        # Certificates may look expired to such a clock. A sweep that fails schedules its retries by it.
+        was_down, self._chaos.outage = self._chaos.outage, self._chaos.outage or self._rng.random() < 0.5
+        self._sweep()
+        self._chaos.outage = was_down
+
+    def _correct_the_clocks(self):
+        if self._is_fast():
+            self._chaos.fast_by = dict.fromkeys(self._chaos.fast_by, timedelta(0))
+            self._note("clock: is corrected")
+
+    def _is_fast(self):
+        return any(self._chaos.fast_by.values())
 
     def _near_the_margin(self):
         work = [work for listing in self._market.listings() for work in listing.submissions]
@@ -328,6 +434,7 @@ class Story:
                     self._model.approved.add(item.submission_id or item.task_id)
                     item.accept(by="Ada")
                 else:
+                    self._model.refused.add(item.submission_id)
                     item.reject(f"It does not match {self._rng.choice([TOKEN, CARD])}", by="Ada")
 
         self._call("review", review, expect=(WrongState, SpendRefused), rivalry=2)

@@ -2,18 +2,20 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from itertools import count
 
 import pytest
 
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.core import clock
 from handoff_sdk.judging import policy
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime import alerts
 from handoff_sdk.spend import books
-from handoff_sdk.store import deliveries, events
+from handoff_sdk.store import deliveries, events, leasing, queues, submissions
 from handoff_sdk.store.database import Store
-from handoff_sdk.tasks import publish
+from handoff_sdk.tasks import advance, publish
 from tests.simulation.rig import Rig
 from tests.simulation.story import Failure, Story
 
@@ -95,18 +97,53 @@ def remove_the_sending_of_alerts(monkeypatch):
     monkeypatch.setattr(alerts, "send_due", lambda ctx: [])
 
 
+def remove_the_attempt_count(monkeypatch):
+    update = submissions.update
+    monkeypatch.setattr(
+        submissions, "update", lambda *row, **columns: update(*row, **columns | {"attempts": 0})
+    )
+
+
+def remove_the_clock_guard(monkeypatch):
+    for module in (clock, leasing, queues, advance):
+        monkeypatch.setattr(module, "MAX_SKEW", timedelta(days=3650))
+
+
+def remove_the_renewal_of_leases(monkeypatch):
+    update = queues.Queue.update
+
+    def all_but_renew(*row, **columns):
+        if set(columns) != {"lease_until"}:
+            update(*row, **columns)
+
+    monkeypatch.setattr(queues.Queue, "update", all_but_renew)
+
+
+def remove_the_benefit_of_our_failure(monkeypatch):
+    rule = policy.Policy.rule
+
+    def as_merely_unsure(self, judgement, **when):
+        return rule(self, judgement.model_copy(update={"unchecked": None}), **when)
+
+    monkeypatch.setattr(policy.Policy, "rule", as_merely_unsure)
+
+
 @pytest.mark.parametrize(
     ("remove", "invariant"),
     [
         (remove_the_lock, "caps"),
         (remove_the_webhook_dedupe, "events"),
-        # Many seeds pass before one notices.
-        pytest.param(remove_the_lookup_after_a_lost_reply, "one listing", marks=pytest.mark.slow),
+        (remove_the_lookup_after_a_lost_reply, "one listing"),
         (remove_the_deadline_margin, "margin"),
         (remove_redaction, "secrets"),
         (remove_the_release_of_holds, "books"),
         (remove_the_delivery_of_outcomes, "endings"),
         (remove_the_sending_of_alerts, "judging"),
+        (remove_the_attempt_count, "failed work"),
+        # Many seeds pass before one notices.
+        pytest.param(remove_the_clock_guard, "failed work", marks=pytest.mark.slow),
+        (remove_the_renewal_of_leases, "one at a time"),
+        (remove_the_benefit_of_our_failure, "fairness"),
     ],
 )
 def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):
