@@ -86,7 +86,8 @@ def examine(
             row, text=_text_of(sent), judgement=_unchecked(f"Checking raised {type(error).__name__}.")
         )
     cause = row.judgement and row.judgement.unchecked
-    if cause and is_pending and row.attempts < MAX_ATTEMPTS:
+    # What the adapter cannot read will be no different in a minute.
+    if cause and is_pending and row.attempts < MAX_ATTEMPTS and not sent.unreadable:
         log.warning("Task %s: submission %s will be checked again. %s", row.task_id, row.id, cause)
         return _update(lease, row, text=row.text, files=row.files, judgement=None, unchecked=cause)
     return _record(ctx, lease, row)

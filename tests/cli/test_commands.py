@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handoff_sdk import HandoffClient, SweepReport
+from handoff_sdk import SweepReport
 from tests.support import NOTE
 
 
@@ -97,7 +97,7 @@ def test_json_is_an_option_anywhere_but_not_as_a_value(handoff):
 def test_an_unexpected_error_is_one_redacted_value(handoff, monkeypatch):
     secret = "plain" * 4
     monkeypatch.setenv("SANDBOX_API_KEY", secret)
-    monkeypatch.setattr(HandoffClient, "sweep", lambda self: {}[secret])
+    monkeypatch.setattr(OperatorService, "sweep", lambda *_, **__: {}[secret])
     error = handoff("sweep", status=1)["error"]
     assert "KeyError" in error["message"]
     assert secret not in error["message"] + handoff.err
@@ -107,7 +107,7 @@ def test_an_unexpected_error_is_one_redacted_value(handoff, monkeypatch):
 
 
 def test_a_sweep_with_problems_fails(handoff, monkeypatch):
-    monkeypatch.setattr(HandoffClient, "sweep", lambda self: SweepReport(problems=["No answer."]))
+    monkeypatch.setattr(OperatorService, "sweep", lambda *_, **__: SweepReport(problems=["No answer."]))
     assert "No answer." in handoff.text("sweep", status=1)
 
 
