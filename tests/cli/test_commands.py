@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from handoff_sdk import SweepReport
+from handoff_sdk.service.operator import OperatorService
 from tests.support import NOTE
 
 
