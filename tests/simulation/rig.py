@@ -94,7 +94,9 @@ class Rig:
         leases = client._ctx.leases
 
         def renew_now(renew):
-            with chaos.call(rivalry=0), Store.write(store) as conn:
+            # Through a store of its own, since the process may be stopped while it holds its turn to write.
+            own = _Store(settings.database_url, self.engine, chaos, lease_clock)
+            with chaos.call(rivalry=0), Store.write(own) as conn:
                 renew(conn, leases.new(conn).until)
 
         # The renewing thread follows real time. Without it, a pause here is one of the whole process.
