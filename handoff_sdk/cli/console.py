@@ -93,9 +93,7 @@ def serve_demo(port: int) -> None:
 
 def _serve(client: "HandoffClient", host: str, port: int, passwords: dict[str, str]) -> None:
     from handoff_sdk.console import console_app
-    from handoff_sdk.judging import memory
 
-    memory.return_large_blocks()
     has_users = bool(client.users.all())
 
     def announce(url: str) -> None:

@@ -4,7 +4,6 @@ import typer
 
 from handoff_sdk.cli.options import Key, open_client
 from handoff_sdk.errors import InvalidSettings
-from handoff_sdk.judging import memory
 
 app = typer.Typer()
 
@@ -19,6 +18,5 @@ def mcp(key: Key = None) -> None:
     except ImportError as error:
         raise InvalidSettings(str(error), code="missing_extra") from error
 
-    memory.return_large_blocks()
     with open_client(key) as client:
         asyncio.run(serve_stdio(client))

@@ -8,7 +8,6 @@ import typer
 from handoff_sdk.cli.options import Port, open_client
 from handoff_sdk.cli.output import diverting_prints, page_for, show
 from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped, serving_metrics
-from handoff_sdk.judging import memory
 
 app = typer.Typer()
 
@@ -16,7 +15,6 @@ app = typer.Typer()
 @app.command()
 def sweep() -> None:
     """Poll, judge and settle whatever is due, once."""
-    memory.return_large_blocks()
     with open_client() as client, diverting_prints():
         linger_seconds = client.settings.sweep_overdue_minutes * 60
         report = client._service.operator.sweep(4, linger_seconds=linger_seconds)
@@ -43,7 +41,6 @@ def serve(
     metrics_host: Annotated[str, typer.Option(help="The address for /metrics. Keep it private.")] = LOOPBACK,
 ) -> None:
     """Receive webhooks and sweep, until stopped."""
-    memory.return_large_blocks()
     with open_client() as client, client.sweeping(), ExitStack() as stack:
         metrics_url = None
         if metrics_port is not None:

@@ -1,7 +1,6 @@
 """From a file's bytes to what the checks need of it, holding as few pixels as the format allows."""
 
 import io
-import logging
 import math
 import struct
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from datetime import datetime
 from PIL import ExifTags, Image, ImageOps
 
 from handoff_sdk.judging import exif, extras
+from handoff_sdk.judging.evidence import CannotTell, CouldNotCheck
 from handoff_sdk.judging.perceptual_hash import PerceptualHash
 
 MAX_CAMERA_PIXELS = 80_000_000
@@ -23,14 +23,9 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1", b"avif")
 _BROKEN = (OSError, SyntaxError, ValueError, EOFError, struct.error)
 _BAND_ROWS = 64
+_CODEC_BYTES_PER_PIXEL = 8
 _TOO_LARGE = "A photo has too many pixels to be checked."
 _UNREADABLE = "A photo is in a format that cannot be read here."
-
-log = logging.getLogger("handoff_sdk")
-
-
-class CannotTell(Exception):
-    """The file may well be a photo, but it cannot be looked at."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +39,13 @@ class Picture:
 
 
 def decode(content: bytes) -> Picture | None:
-    """None if the file is no image."""
+    """None if the file is no image. Call it only in a child process."""
     if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
         return _decode_heif(content)
-    # The stream becomes the bytes' only holder, so that closing it frees them before the copy is made.
-    stream = io.BytesIO(content)
-    del content
+    size = _webp_size(content)
+    _limit(size, MAX_OTHER_PIXELS)
     try:
-        with Image.open(stream, formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
             size = image.size
             _limit(size, MAX_CAMERA_PIXELS if image.format in ("JPEG", "MPO") else MAX_OTHER_PIXELS)
             factor = _reduction(size)
@@ -59,24 +53,38 @@ def decode(content: bytes) -> Picture | None:
             image.load()
             tags = _tags(image.getexif)
             position, taken_at = exif.position(tags), exif.taken_at(tags)
-            stream.close()
             small = _reduced(image.size, lambda top, end: image.crop((0, top, image.width, end)))
             small.getexif()[ExifTags.Base.Orientation] = tags.get(ExifTags.Base.Orientation, 1)
             image.close()
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise CannotTell(_TOO_LARGE) from None
     except _BROKEN:
+        # Codecs report a lack of memory as a broken file. If it was that, this raises `MemoryError`.
+        bytes(math.prod(size) * _CODEC_BYTES_PER_PIXEL)
         return None
     ImageOps.exif_transpose(small, in_place=True)
     return Picture(min(size), PerceptualHash.of(small), position, taken_at, _jpeg(small))
 
 
-def _decode_heif(content: bytes) -> Picture:
-    if not extras.installed("heic"):
-        log.warning("A HEIC photo could not be read. Run %s.", extras.install_command("heic"))
-        raise CannotTell(_UNREADABLE)
-    import pi_heif
+def _webp_size(content: bytes) -> tuple[int, int]:
+    """Pillow allocates a WebP's whole canvas before it tells its size. Any other file gives zeros."""
+    header = int.from_bytes(content[:30], "little")
 
+    def bits(start: int, count: int) -> int:
+        return header >> start & (1 << count) - 1
+
+    return {
+        b"WEBPVP8 ": (bits(208, 14), bits(224, 14)),
+        b"WEBPVP8L": (bits(168, 14) + 1, bits(182, 14) + 1),
+        b"WEBPVP8X": (bits(192, 24) + 1, bits(216, 24) + 1),
+    }.get(content[8:16], (0, 0))
+
+
+def _decode_heif(content: bytes) -> Picture:
+    try:
+        import pi_heif
+    except ImportError:
+        raise CouldNotCheck(f"HEIC photos cannot be read. Run {extras.install_command('heic')}.") from None
     try:
         heif = pi_heif.open_heif(content, remove_stride=False)
         _limit(heif.size, MAX_CAMERA_PIXELS)
@@ -88,7 +96,9 @@ def _decode_heif(content: bytes) -> Picture:
             return Image.frombytes(heif.mode, (width, end - top), rows, "raw", heif.mode, stride)
 
         small = _reduced(heif.size, band)
-    except (*_BROKEN, RuntimeError):
+    except (*_BROKEN, RuntimeError) as error:
+        if "Memory allocation error" in str(error):
+            raise MemoryError from None
         # The container also holds codecs that libheif was built without.
         raise CannotTell(_UNREADABLE) from None
     small.info["exif"] = heif.info.get("exif") or b""

@@ -11,6 +11,10 @@ MAX_FILE_BYTES = 30_000_000
 MAX_TEXT_CHARS = 100_000
 
 
+class CannotTell(Exception):
+    """The file may well be a photo, but it is past a limit or in a form that nothing here reads."""
+
+
 class CouldNotCheck(Exception):
     """We failed, and the work is not judged. The message says why, and quotes nothing of the worker's."""
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from handoff_sdk.checks import Check
+if TYPE_CHECKING:
+    from handoff_sdk.checks import Check
 
 _MODULES = {"heic": ("pi_heif",), "ocr": ("rapidocr", "onnxruntime", "rapidfuzz")}
 
@@ -16,7 +18,7 @@ def install_command(*extras: str) -> str:
     return f'pip install "handoff-sdk[{",".join(extras)}]"'
 
 
-def shortfall(checks: Iterable[Check]) -> str | None:
+def shortfall(checks: Iterable["Check"]) -> str | None:
     """What to install before these checks can be run, if anything."""
     missing = sorted({extra for check in checks for extra in check.needs() if not installed(extra)})
     if not missing:

@@ -1,15 +1,18 @@
 """The check that text can be read in a photo."""
 
-import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
+
+from pydantic import TypeAdapter
 
 from handoff_sdk.checks import LegibleText
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging import extras, ocr, phrases
 from handoff_sdk.judging.decoded_photos import decode_photos
 from handoff_sdk.judging.decoding import WORKING_SIDE_PX, Picture
-from handoff_sdk.judging.evidence import Evidence
+from handoff_sdk.judging.evidence import CouldNotCheck, Evidence
 from handoff_sdk.judging.photos import nothing_to_see
+from handoff_sdk.judging.process_pool import ProcessPool
 
 #: Large lettering is found in a small copy, and small print in a large one. The likeliest is first.
 SCALES_PX = (1280, 640, WORKING_SIDE_PX)
@@ -17,7 +20,7 @@ MAX_VALUE_CHARS = 2000
 _CLEAR, _FAINT = 0.85, 0.7
 _MIN_CLEAR_CHARS = 3
 
-log = logging.getLogger("handoff_sdk")
+_readers = ProcessPool(1, ceiling=2, slow_seconds=10, seconds=90, memory_mb=3072)
 
 
 def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
@@ -28,8 +31,8 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
     photos = decode_photos(evidence)
     if not photos.pictures:
         return nothing_to_see(spec, photos)
-    if not _can_read():
-        return result("unsure", "Text in photos cannot be read here, so a person must look.")
+    if not extras.installed("ocr"):
+        raise CouldNotCheck(f"Text in photos cannot be read. Run {extras.install_command('ocr')}.")
     best: list[ocr.Line] = []
     for lines in _readings(photos.pictures):
         if spec.contains is None:
@@ -38,6 +41,7 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
         elif phrases.shows(_text(lines), spec.contains):
             return result("pass", f'A photo shows "{spec.contains}".', lines)
         best = max(best, list(filter(_is_text, lines)), key=_weight)
+    photos.require_all()
     if any(map(_is_clear, best)):
         return result("unsure", f'A photo shows clear text, but not "{spec.contains}".', best)
     if best:
@@ -47,26 +51,17 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
     return result("fail", "No text can be read in any photo. It should be close, sharp and well lit.")
 
 
-def _can_read() -> bool:
-    if not extras.installed("ocr"):
-        log.warning("LegibleText needs the ocr extra. Run %s.", extras.install_command("ocr"))
-        return False
-    try:
-        ocr.engine()
-    except ImportError as error:
-        log.warning(
-            "OCR is installed but cannot load: %s. If that names libGL, the desktop build of OpenCV is "
-            "in the way: uninstall opencv-python, then reinstall opencv-python-headless.",
-            error,
-        )
-        return False
-    return True
-
-
 def _readings(pictures: Sequence[Picture]) -> Iterator[list[ocr.Line]]:
+    """A failure is raised last, since another reading may pass the check."""
+    failure, lines = None, TypeAdapter(list[ocr.Line])
     for side_px in SCALES_PX:
         for jpeg in dict.fromkeys(picture.working_jpeg for picture in pictures):
-            yield ocr.read(jpeg, side_px)
+            try:
+                yield _readers.call(ocr.read, partial(bytes, jpeg), side_px, returns=lines)
+            except CouldNotCheck as error:
+                failure = failure or error
+    if failure:
+        raise failure
 
 
 def _text(lines: Sequence[ocr.Line]) -> str:

@@ -1,7 +1,7 @@
 """Reading text in a picture on this machine, with the models that come inside the rapidocr package."""
 
 import io
-import threading
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from handoff_sdk.core.text import one_line
+from handoff_sdk.judging.evidence import CouldNotCheck
 
 _MODELS = {
     "Det": "PP-OCRv6_det_small.onnx",
@@ -17,7 +18,8 @@ _MODELS = {
     "Rec": "PP-OCRv6_rec_small.onnx",
 }
 _MAX_ASPECT = 3
-_one_at_a_time = threading.Lock()
+#: Each thread's stack counts towards the limit on memory.
+_MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,19 @@ class Line:
 
 def read(jpeg: bytes, side_px: int) -> list[Line]:
     """The lines of text, top to bottom, with the picture shrunk to fit `side_px`."""
-    with _one_at_a_time:
-        image: Image.Image = Image.open(io.BytesIO(jpeg))
-        image.thumbnail((side_px, side_px))
-        # The detector enlarges the shorter side to a fixed length, which would make a sliver enormous.
-        least = max(image.size) // _MAX_ASPECT
-        if min(image.size) < least:
-            image = ImageOps.pad(image, (max(image.width, least), max(image.height, least)))
+    image: Image.Image = Image.open(io.BytesIO(jpeg))
+    image.thumbnail((side_px, side_px))
+    # The detector enlarges the shorter side to a fixed length, which would make a sliver enormous.
+    least = max(image.size) // _MAX_ASPECT
+    if min(image.size) < least:
+        image = ImageOps.pad(image, (max(image.width, least), max(image.height, least)))
+    try:
         found = engine()(image)
+    except ImportError as error:
+        raise CouldNotCheck(
+            f"OCR is installed but cannot load: {one_line(str(error), 200)}. If that names libGL, uninstall "
+            "opencv-python, then reinstall opencv-python-headless."
+        ) from None
     texts, scores = getattr(found, "txts", None) or (), getattr(found, "scores", None) or ()
     return [Line(one_line(text, 500), float(score)) for text, score in zip(texts, scores, strict=False)]
 
@@ -47,4 +54,5 @@ def engine() -> Any:
     # Given no path, rapidocr downloads a model that it finds missing or altered.
     folder = Path(rapidocr.__file__).parent / "models"
     paths = {f"{stage}.model_path": str(folder / name) for stage, name in _MODELS.items()}
-    return rapidocr.RapidOCR(params={"Global.log_level": "critical", **paths})
+    threads = {"EngineConfig.onnxruntime.intra_op_num_threads": min(os.cpu_count() or 1, _MAX_THREADS)}
+    return rapidocr.RapidOCR(params={"Global.log_level": "critical", **paths, **threads})

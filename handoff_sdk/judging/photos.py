@@ -25,6 +25,7 @@ def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
     count = len(different)
     if count >= spec.min:
         return CheckResult(type=spec.type, verdict="pass", reason=f"Photos sent: {count}.")
+    photos.require_all()
     if photos.doubts:
         return CheckResult(type=spec.type, verdict="unsure", reason=photos.doubts[0])
     reason = (
@@ -72,7 +73,7 @@ def judge_not_reused(spec: NotReused, evidence: Evidence) -> CheckResult:
         return CheckResult(
             type=spec.type, verdict="fail", reason="A photo was already sent for another task."
         )
-    if photos.doubts or not photos.pictures:
+    if photos.failure or photos.doubts or not photos.pictures:
         return nothing_to_see(spec, photos)
     if evidence.seen_before is no_history:
         return CheckResult(type=spec.type, verdict="pass", reason="A trial is not compared with other tasks.")
@@ -80,6 +81,7 @@ def judge_not_reused(spec: NotReused, evidence: Evidence) -> CheckResult:
 
 
 def nothing_to_see(spec: Check, photos: DecodedPhotos) -> CheckResult:
+    photos.require_all()
     if photos.doubts:
         return CheckResult(type=spec.type, verdict="unsure", reason=photos.doubts[0])
     return CheckResult(type=spec.type, verdict="fail", reason="No photo was sent.")
@@ -101,7 +103,7 @@ def _by_metadata(
     verdicts = set(map(verdict_on, photos.pictures))
     if {"pass", "fail"} <= verdicts:
         return CheckResult(type=spec.type, verdict="unsure", reason=f"The photos disagree. {reasons['fail']}")
-    if "pass" not in verdicts and (photos.doubts or not verdicts):
+    if "pass" not in verdicts and (photos.failure or photos.doubts or not verdicts):
         return nothing_to_see(spec, photos)
     verdict: Verdict = "pass" if "pass" in verdicts else "unsure" if "unsure" in verdicts else "fail"
     return CheckResult(type=spec.type, verdict=verdict, reason=reasons[verdict])

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from handoff_sdk.checks import Custom
+from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, NotReused, Text
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import scrub
@@ -130,17 +130,15 @@ async def _cancelled_after(seconds: float, result: Awaitable[object]) -> object:
 
 def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
     """Records the photos before any is looked up, so that of two copies judged at once, one is first."""
-    if pictures := decode_photos(evidence).pictures:
-        with ctx.store.write() as conn:
-            photo_hashes.take_turn(conn)
-            for picture in pictures:
-                photo_hashes.add(
-                    conn,
-                    task.id,
-                    task.simulated,
-                    picture.perceptual_hash.cells,
-                    picture.perceptual_hash.tones,
-                )
+    kinds = _kinds(task.packet.checks)
+    if kinds and kinds <= {Text, Choice, Fields}:
+        return evidence
+    try:
+        _remember_photos(ctx, task, evidence)
+    except Exception as error:
+        if NotReused in kinds:
+            raise
+        log.warning("Task %s: its photos were not remembered, after %s.", task.id, type(error).__name__)
 
     def seen_before(perceptual_hash: PerceptualHash) -> bool:
         with ctx.store.read() as conn:
@@ -150,3 +148,15 @@ def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
         return any(perceptual_hash.is_copy_of(PerceptualHash(cells)) for cells in similar)
 
     return replace(evidence, seen_before=seen_before)
+
+
+def _kinds(specs: Iterable[Check]) -> set[type[Check]]:
+    return set().union(*(_kinds(spec.checks) if isinstance(spec, AnyOf) else {type(spec)} for spec in specs))
+
+
+def _remember_photos(ctx: Context, task: TaskRow, evidence: Evidence) -> None:
+    if hashes := [picture.perceptual_hash for picture in decode_photos(evidence).pictures]:
+        with ctx.store.write() as conn:
+            photo_hashes.take_turn(conn)
+            for each in hashes:
+                photo_hashes.add(conn, task.id, task.simulated, each.cells, each.tones)

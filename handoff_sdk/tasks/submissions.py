@@ -11,8 +11,9 @@ from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, 
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, StoreError
-from handoff_sdk.judging import memory, policy
+from handoff_sdk.judging import policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
+from handoff_sdk.judging.slots import Slots
 from handoff_sdk.runtime.alerts import NOTICE, alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
@@ -32,6 +33,8 @@ _NO_ANSWER = "The worker finished on the marketplace, but no answer reached the 
 
 
 log = logging.getLogger("handoff_sdk")
+# A file is held whole from the end of its download until it is stored.
+_downloads = Slots(2, slow_seconds=3)
 
 
 def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) -> SubmissionRow:
@@ -173,7 +176,7 @@ def _with_doubts(ctx: Context, judgement: Judgement, task: TaskRow, sent: Submis
     return judgement.model_copy(update={"verdict": "unsure", "reason": doubt})
 
 
-@memory.one_large_file()
+@_downloads.hold()
 def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool) -> StoredFile:
     name = one_line(file.name, 200)
     try:
@@ -185,7 +188,6 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
         return StoredFile(
             name=name, problem="A file is too large to be checked." if is_too_large else _NOT_DOWNLOADED
         )
-    memory.release(len(content))
     with ctx.store.write() as conn:
         return StoredFile(
             name=name, sha256=evidence.keep(conn, content, ctx.clock()), size_bytes=len(content)

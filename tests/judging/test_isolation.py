@@ -1,19 +1,15 @@
 """Judging one piece of work disturbs neither other work nor the host process."""
 
 import asyncio
-import threading
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import pytest
 
 from handoff_sdk import checks
-from handoff_sdk.cli import main
-from handoff_sdk.judging import decoded_photos, memory
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
 from handoff_sdk.tasks.checks import with_history
-from tests.judging.test_photos import judged, saved, scene
+from tests.judging.test_photos import saved, scene
 from tests.support import START, packet
 
 
@@ -23,7 +19,7 @@ def test_simulated_and_real_photos_are_never_compared(box, first_is_simulated):
 
     def verdict(name, simulated):
         task_id = box.client.post(packet(), idempotency_key=name).id
-        task = SimpleNamespace(id=task_id, simulated=simulated)
+        task = SimpleNamespace(id=task_id, simulated=simulated, packet=SimpleNamespace(checks=[checks.NotReused()]))
         work = Evidence("", (EvidenceFile(name, lambda: photo),), START)
         return judge([checks.NotReused()], with_history(box.client._ctx, task, work)).verdict
 
@@ -37,39 +33,6 @@ def test_a_trial_claims_no_search_and_logs_nothing(box, tmp_path, caplog):
     judgement = box.client.check(packet(checks=[checks.NotReused()]), files=[tmp_path / "a.jpg"])
     assert judgement.checks[0].reason == "A trial is not compared with other tasks."
     assert not caplog.records
-
-
-def test_only_our_own_command_tunes_the_allocator(tmp_path, monkeypatch):
-    libc = Mock()
-    monkeypatch.setattr(memory, "ctypes", SimpleNamespace(CDLL=lambda _: libc))
-    monkeypatch.setattr(memory, "platform", SimpleNamespace(libc_ver=lambda: ("glibc", "")))
-    monkeypatch.setenv("HANDOFF_HOME", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
-    assert judged([checks.Photos()], saved(scene())).verdict == "pass"
-    libc.mallopt.assert_not_called()
-    assert main(["sweep"]) == 0
-    libc.mallopt.assert_called_once()
-
-
-def test_a_stalled_turn_is_not_waited_for_again(monkeypatch):
-    with memory.one_large_file(), monkeypatch.context() as patch:
-        patch.setattr(memory, "_turn_began", memory._turn_began - memory._TIMEOUT_SECONDS)
-        patch.setattr(memory, "_turn", Mock(wraps=memory._turn))
-        with memory.one_large_file():
-            memory._turn.acquire.assert_called_once_with(timeout=0)
-
-
-def test_a_stuck_decoder_does_not_hold_up_later_photos(monkeypatch):
-    released = threading.Event()
-    stuck = Evidence("", (EvidenceFile("stuck", lambda: released.wait() and b""),), START)
-    monkeypatch.setattr(memory, "_TIMEOUT_SECONDS", 0)
-    try:
-        with monkeypatch.context() as patch:
-            patch.setattr(decoded_photos, "DECODE_SECONDS", 0.1)
-            assert judge([checks.Photos()], stuck).verdict == "unsure"
-        assert judged([checks.Photos()], saved(scene())).verdict == "pass"
-    finally:
-        released.set()
 
 
 @pytest.mark.parametrize("failure", [asyncio.CancelledError, SystemExit])

@@ -4,13 +4,14 @@ import io
 import random
 import sys
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from PIL.ExifTags import GPS, IFD, Base
 
 from handoff_sdk import checks, errors
-from handoff_sdk.judging import decoded_photos, phrases
+from handoff_sdk.judging import phrases
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
 from handoff_sdk.judging.verdicts import judge
 from tests.support import NOTE, START, books, packet
@@ -74,11 +75,10 @@ def test_a_second_shot_of_one_scene_counts():
     assert judged([checks.Photos(min=2)], *shots).verdict == "pass"
 
 
-def test_each_file_is_decoded_once_for_all_checks(monkeypatch):
-    decoded, decode = [], decoded_photos.decode
-    monkeypatch.setattr(decoded_photos, "decode", lambda content: decoded.append(content) or decode(content))
-    judged([checks.Photos(), NEAR, AFTER, checks.NotReused()], saved(scene()))
-    assert len(decoded) == 1
+def test_each_file_is_decoded_once_for_all_checks():
+    read = Mock(return_value=saved(scene()))
+    judge([checks.Photos(), NEAR, AFTER, checks.NotReused()], Evidence("", (EvidenceFile("a", read),), START))
+    read.assert_called_once()
 
 
 def test_what_is_no_image_fails_and_a_bomb_is_unsure():
@@ -171,14 +171,12 @@ def test_a_different_sign_is_unsure_and_no_sign_fails():
 
 def test_a_missing_extra_is_refused_at_posting_and_unsure_at_judging(box, monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidocr", None)
-    monkeypatch.setitem(sys.modules, "pi_heif", None)
     reading = packet(checks=[checks.LegibleText()])
     assert "handoff-sdk[ocr]" in " ".join(box.client.preview(reading).warnings)
     with pytest.raises(errors.InvalidSettings, match=r"pip install .handoff-sdk\[ocr\]"):
         box.client.post(reading)
     assert books(box) == (0, 0)
-    assert judged([checks.LegibleText()], saved(scene())).verdict == "unsure"
-    assert judged([checks.Photos()], HEIC_HEADER).verdict == "unsure"
+    assert "handoff-sdk[ocr]" in judged([checks.LegibleText()], saved(scene())).unchecked
 
 
 def test_reuse_is_caught_even_from_a_task_without_the_check(box, tmp_path):
