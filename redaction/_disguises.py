@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 from ._findings import KINDS
+from ._unicode import normalize
 
 MASK = "\ufffc"
 """What rules see in place of a placeholder, so that they never read one as a label or a value."""
@@ -83,9 +84,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _composed(letter: str) -> str:
-    return "".join(
-        part for part in unicodedata.normalize("NFC", letter) if unicodedata.category(part) != "Mn"
-    )
+    return "".join(part for part in normalize("NFC", letter) if unicodedata.category(part) != "Mn")
 
 
 def _as_latin(match: re.Match[str]) -> str | None:
@@ -116,4 +115,4 @@ def _plain_character(character: str) -> str:
         return str(unicodedata.digit(character))
     if character == MASK:  # Only a real placeholder may pass for one.
         return "\ufffd"
-    return _PUNCTUATION.get(character) or unicodedata.normalize("NFKC", character)
+    return _PUNCTUATION.get(character) or normalize("NFKC", character)

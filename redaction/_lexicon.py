@@ -4,6 +4,8 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
+from ._unicode import normalize
+
 _DATA = Path(__file__).parent / "data"
 _UNACCENTED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "\u0131": "i", "æ": "ae", "ð": "d"})
 
@@ -12,7 +14,7 @@ def fold(word: str) -> str:
     """Lower case without accents: the form in which words are listed and compared."""
     if word.isascii():
         return word.lower()
-    letters = unicodedata.normalize("NFKD", word.casefold().translate(_UNACCENTED))
+    letters = normalize("NFKD", word.casefold().translate(_UNACCENTED))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 

@@ -1,7 +1,6 @@
 """Decides what goes from a set of fields, and writes the placeholders."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
@@ -9,6 +8,7 @@ from ._disguises import MASK, PLACEHOLDER, Edited, undisguise
 from ._findings import SECRET_KINDS, Finding, Hit, Redacted
 from ._repeats import Literals, Repeats, flags, identity, with_base64
 from ._scanner import Scanner
+from ._unicode import normalize
 
 _PLACE_KINDS = frozenset({"address", "postcode"})
 _UNMASKED = re.compile(f"[^{MASK}]+")
@@ -127,7 +127,7 @@ def _report(text: str, hits: list[Hit]) -> Redacted:
 
 def _compile(pattern: str, number: int) -> re.Pattern[str]:
     try:
-        return re.compile(unicodedata.normalize("NFC", pattern))
+        return re.compile(normalize("NFC", pattern))
     except re.error as error:
         raise ValueError(f"Redaction pattern {number} is not a regular expression: {error}") from None
 

@@ -3,7 +3,8 @@
 import hashlib
 import secrets
 import threading
-import unicodedata
+
+from handoff_sdk.redaction._unicode import normalize
 
 # Scrypt's n, r and p: one of OWASP's equivalent settings, which takes 16 MiB.
 _COST = (2**14, 8, 5)
@@ -20,7 +21,7 @@ def hash_password(password: str, *, like: str | None = None) -> str:
         like.rpartition("$")[0] if like else "$".join(map(str, ("scrypt", *_COST, secrets.token_hex(16))))
     )
     _, n, r, p, salt = recipe.split("$")
-    typed = unicodedata.normalize("NFKC", password).encode(errors="replace")
+    typed = normalize("NFKC", password).encode(errors="replace")
     with _hashing:
         key = hashlib.scrypt(typed, salt=bytes.fromhex(salt), n=int(n), r=int(r), p=int(p), dklen=32)
     return f"{recipe}${key.hex()}"

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from handoff_sdk.core import gaps
 from handoff_sdk.core.packet import Handoff, plain_copy
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
+from handoff_sdk.redaction._unicode import normalize
 
 #: These change as an agent loops, while the task stays the same.
 _IGNORED_FOR_SAMENESS = frozenset({"reason", "tried", "last_verified", "context", "labels"})
@@ -114,7 +114,7 @@ def redact_message(
     text: str, stored_packet: Handoff, redactor: Redactor, private_digests: Mapping[str, int] | None = None
 ) -> str:
     """A rejection reason or an alert, redacted in the light of what is still known of its packet."""
-    known, text = private_digests or {}, unicodedata.normalize("NFC", text)
+    known, text = private_digests or {}, normalize("NFC", text)
     starts = [word.start() for word in re.finditer(r"\S(?<!\w\S)", text)]
     phrases = {text[start : start + length] for length in set(known.values()) for start in starts}
     private = tuple(phrase for phrase in phrases if _digest(phrase.casefold()) in known)
@@ -128,7 +128,7 @@ def _remember(private: Collection[str], data: Mapping[str, Any], redactor: Redac
         return {}
     secrets = _Secrets({**data, "private": list(private)}, redactor, ())
     phrases = [each for each in private if not secrets.found_in(each) and not _CODE_LIKE.search(each)]
-    composed = (unicodedata.normalize("NFC", phrase) for phrase in phrases[:_MAX_REMEMBERED])
+    composed = (normalize("NFC", phrase) for phrase in phrases[:_MAX_REMEMBERED])
     return {_digest(phrase.casefold()): len(phrase) for phrase in composed}
 
 
@@ -191,7 +191,7 @@ class _Secrets:
         for found in self._by_text[text].findings:
             kept += [text[position : found.start], mark(text[found.start : found.end])]
             position = found.end
-        return unicodedata.normalize("NFC", "".join([*kept, text[position:]]))
+        return normalize("NFC", "".join([*kept, text[position:]]))
 
 
 def _given_fields(packet: Handoff) -> dict[str, Any]:
@@ -276,7 +276,7 @@ def _described_gaps(counted: Mapping[str, Any], secrets: _Secrets, remembered: C
     """In the outline's order. Only a `private` phrase whose digest is stored anyway is given it."""
 
     def mark(secret: str) -> str:
-        secret = unicodedata.normalize("NFC", secret)
+        secret = normalize("NFC", secret)
         digest = _digest(secret.casefold())
         return f"\0<{gaps.describe(secret, digest if digest in remembered else None)}>"
 

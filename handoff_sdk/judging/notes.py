@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from handoff_sdk.redaction._unicode import normalize
+
 _BULLET = r"[ \t]{0,20}(?:(?:[-*•·–—>#+]{1,3}|\d{1,2}[.)])[ \t]{0,5})?"  # noqa: RUF001
 # A dash that touches a digit, as in "low -3", is a minus sign.
 _SEPARATOR = r"(?:\?[ \t]?[:=]|[:=?\t]|[-–—](?!\d)|(?=£))"  # noqa: RUF001
@@ -17,13 +19,13 @@ def visible(text: str) -> str:
 
 def folded(text: str) -> str:
     """For comparing words, whatever their case, spacing and style of apostrophe."""
-    plain = unicodedata.normalize("NFKC", visible(text)).casefold()
+    plain = normalize("NFKC", visible(text)).casefold()
     return " ".join(plain.replace("\u2019", "'").split())
 
 
 def labelled_answers(note: str, labels: Sequence[str]) -> list[list[str]]:
     """For each label, every answer that the note gives under it."""
-    note = "\n".join(unicodedata.normalize("NFC", visible(note)).splitlines())
+    note = "\n".join(normalize("NFC", visible(note)).splitlines())
     if (pairs := _json_pairs(note)) is not None:
         return [[value for key, value in pairs if _same(key, label) and value.strip()] for label in labels]
     longest_first = sorted(enumerate(labels), key=lambda each: -len(each[1]))
@@ -47,7 +49,7 @@ def _first_line(rest: str) -> str:
 
 
 def _pattern(label: str) -> str:
-    words = unicodedata.normalize("NFC", label).rstrip("?:").split() or [label]
+    words = normalize("NFC", label).rstrip("?:").split() or [label]
     return "[ _-]{1,3}".join(map(re.escape, words))
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from itertools import accumulate
 
+from handoff_sdk.redaction._unicode import normalize
+
 #: Shorter words, and any with a digit, must be exact: "no" is not "to", nor 24 hours 21.
 _MIN_FORGIVEN_CHARS = 4
 #: A shorter phrase must stand alone: "bar" is not found in "barber".
@@ -12,7 +14,7 @@ _MIN_EMBEDDED_CHARS = 6
 
 def words(text: str) -> list[str]:
     """Without case, accents or punctuation."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
+    letters = normalize("NFKD", text.casefold())
     return re.findall(r"[^\W_]+", "".join(char for char in letters if not unicodedata.combining(char)))
 
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from pathlib import Path
 from handoff_sdk.core.documents import Unreadable, read_text
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.errors import InvalidInput
+from handoff_sdk.redaction._unicode import normalize
 from handoff_sdk.spend import caps_cells
 from handoff_sdk.spend.caps_cells import Role, Unit
 
@@ -183,7 +183,7 @@ class _Table:
     def _key(self, number: int, name: str) -> str:
         if not name:
             raise _at(number, "there are caps but no key; name the key, or write Total if the row is a sum")
-        key = unicodedata.normalize("NFC", name)
+        key = normalize("NFC", name)
         with _blaming(number, "the key cannot be used."):
             check_key_name(key)
         folded = _folded(key)
