@@ -63,14 +63,12 @@ def reuse():
     print(f"a look-up among 100,000: {ratio:.2f} x decoding one 12-megapixel JPEG")
 
 
-# A process of its own, which holds nothing but a sweeper, set up as `handoff sweep` is.
+# A process of its own, which holds nothing but a sweeper.
 # Linux carries ru_maxrss across exec, not VmHWM.
 SWEEPER = """
 import sys
 from pathlib import Path
-from handoff_sdk.judging.memory import return_large_blocks
 from handoff_sdk.testing import Sandbox
-return_large_blocks()
 with Sandbox(sys.argv[1]) as box:
     box.client.sweep()
     print([task.status for task in box.client.tasks()])

@@ -10,7 +10,7 @@ import traceback
 from functools import partial
 from pathlib import Path
 
-from tests.disasters import fuzzing, strikes
+from tests.disasters import fuzzing, hostile_files, strikes
 from tests.disasters.scene import Scene
 from tests.finance import test_caps_import
 from tests.postgres import server
@@ -75,6 +75,7 @@ PARTS = {
     "disk sqlite": (disk_sqlite, 10),
     "disk postgres": (disk_postgres, 6),
     "restart postgres": (restart_postgres, 6),
+    "hostile files": (hostile_files.sweep_under_limit, 3),
     **{f"fuzz {name}": (partial(fuzz, name), _INPUTS.get(name.split()[0], 10_000)) for name in fuzzing.NAMES},
     "fuzz caps": (fuzz_caps, 10_000),
 }

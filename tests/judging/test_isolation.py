@@ -19,7 +19,9 @@ def test_simulated_and_real_photos_are_never_compared(box, first_is_simulated):
 
     def verdict(name, simulated):
         task_id = box.client.post(packet(), idempotency_key=name).id
-        task = SimpleNamespace(id=task_id, simulated=simulated, packet=SimpleNamespace(checks=[checks.NotReused()]))
+        task = SimpleNamespace(
+            id=task_id, simulated=simulated, packet=SimpleNamespace(checks=[checks.NotReused()])
+        )
         work = Evidence("", (EvidenceFile(name, lambda: photo),), START)
         return judge([checks.NotReused()], with_history(box.client._ctx, task, work)).verdict
 
