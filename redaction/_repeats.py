@@ -5,11 +5,13 @@ from base64 import b64encode
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from itertools import accumulate
 
 from ._disguises import undisguise
 from ._findings import SECRET_KINDS, Hit
 from ._lexicon import fold, is_english
+from ._literal_index import LiteralIndex
 from ._people import name_parts, stands_for_person
 from ._rule import Span
 
@@ -18,6 +20,8 @@ _LONGEST_PHRASE = 200
 _SHORTEST_PHRASE = 4
 _EMBEDDABLE = 8
 """A value of this length is no accident inside a longer word, or across a line break."""
+_FEW_LITERALS = 32
+"""Up to this many, a search for each is quicker than one pass with an index."""
 
 
 def identity(value: str) -> str:
@@ -127,10 +131,21 @@ class Literals:
         if isinstance(values, str):
             raise TypeError("Expected a sequence of strings, not one string: wrap it in a list.")
         plain = {undisguise(value).text.strip() for value in values} - {""}
-        self._regexes = [_literal(value, anywhere) for value in sorted(plain)]
+        self._values = sorted(plain)
+        self._regex = cache(partial(_literal, anywhere=anywhere))
+        self._index = LiteralIndex(self._values) if len(plain) > _FEW_LITERALS else None
 
     def find(self, text: str) -> list[Span]:
-        return [match.span() for regex in self._regexes for match in regex.finditer(text)]
+        if self._index is None:
+            return [match.span() for value in self._values for match in self._regex(value).finditer(text)]
+        spans = []
+        for value, starts in sorted(self._index.possible_starts(text).items()):
+            end = 0
+            for start in starts:
+                if start >= end and (match := self._regex(value).match(text, start)):
+                    spans.append(match.span())
+                    end = match.end()
+        return spans
 
 
 def _literal(value: str, anywhere: bool) -> re.Pattern[str]:

@@ -55,6 +55,10 @@ class GetterDone:
                 found |= self._search(status=status)
         return found
 
+    def listings_with_work(self) -> Collection[str] | None:
+        listed = self._list(status="submitted")
+        return {task.id for task in listed} if len(listed) < _MOST_LISTED else None
+
     def read(self, listing_id: str) -> ListingState:
         return listing_state(self._task(listing_id), self.terms.auto_accepts_within, self._submitted_at)
 
@@ -117,11 +121,14 @@ class GetterDone:
     def _task(self, task_id: str) -> wire.Task:
         return content(self._api.get(task_path(task_id)), wire.Task)
 
-    def _search(self, **filters: str) -> dict[str, str | None]:
+    def _list(self, **filters: str) -> list[wire.Listed]:
         reply = self._api.get("/api/tasks", {"limit": _MOST_LISTED, **filters, "agentId": self._agent_id})
+        return content(reply, list[wire.Listed])
+
+    def _search(self, **filters: str) -> dict[str, str | None]:
         return {
             task.id: offer.reference_in(task.tags or ())
-            for task in content(reply, list[wire.Listed])
+            for task in self._list(**filters)
             if task.agent_id in (self._agent_id, None)
         }
 

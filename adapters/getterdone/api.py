@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from handoff_sdk.adapters.getterdone import wire
 from handoff_sdk.adapters.getterdone.offer import NAME, GetterDoneOptions
 from handoff_sdk.core import forking
+from handoff_sdk.core.clock import must_wait
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import (
     InvalidSettings,
@@ -46,6 +47,7 @@ class Api:
         self._lock = forking.Lock()
         self._token: str | None = None
         self._renew_at = account.clock()
+        self._lifetime = timedelta(0)
         self.http = Transport(
             NAME,
             str(options.base_url),
@@ -90,10 +92,12 @@ class Api:
     def _current_token(self, refused: str | None = None) -> str:
         with self._lock:
             now = self._account.clock()
-            if self._token is None or self._token == refused or now >= self._renew_at:
+            is_fresh = must_wait(self._renew_at, now, self._lifetime)
+            if self._token is None or self._token == refused or not is_fresh:
                 granted = self._exchange_key()
                 self._token = granted.access_token
-                self._renew_at = now + timedelta(seconds=granted.expires_in) - _RENEW_EARLY
+                self._lifetime = timedelta(seconds=granted.expires_in) - _RENEW_EARLY
+                self._renew_at = now + self._lifetime
             return self._token
 
     def _exchange_key(self) -> wire.Token:

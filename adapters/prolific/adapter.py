@@ -124,10 +124,15 @@ class Prolific:
         self._verifier.verify(body, headers)
         event_id = header(headers, "x-event-id")
         try:
-            return Event(id=event_id, listing_id=wire.StudyEvent.model_validate_json(bytes(body)).resource_id)
+            event = wire.Event.model_validate_json(bytes(body))
         except ValidationError:
-            # A submission's event does not name its study.
             return Event(id=event_id, listing_id=None)
+        if event.event_type.startswith("study."):
+            return Event(id=event_id, listing_id=event.resource_id)
+        return Event(id=event_id, listing_id=None, submission_id=event.resource_id)
+
+    def listing_of(self, submission_id: str) -> str:
+        return self._api.get(path("submissions", submission_id)).parse(wire.SubmissionDetail).study_id
 
     def register_webhook(self, url: str) -> str:
         return workspace.register_webhook(self._api, url)

@@ -12,7 +12,8 @@ from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import UnrecognisedReply
 from handoff_sdk.transport import Reply, Transport
 
-_MAX_PAGES = 500
+#: Only ends a list that never does. Returned places stay listed, so rows far outnumber slots.
+_MAX_PAGES = 10_000
 
 Row = TypeVar("Row", bound=wire.Identified)
 

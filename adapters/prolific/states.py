@@ -20,6 +20,7 @@ _HANDED_IN: dict[str, SubmissionState] = {
     "PARTIALLY APPROVED": "paid",
     "REJECTED": "rejected",
 }
+_KNOWN = frozenset({*AT_WORK, *_GAVE_UP, *_HANDED_IN})
 
 
 def is_over(study: wire.Study, rows: Sequence[wire.SubmissionRow]) -> bool:
@@ -32,9 +33,11 @@ def is_over(study: wire.Study, rows: Sequence[wire.SubmissionRow]) -> bool:
 def state_of(
     study: wire.Study, rows: Sequence[wire.SubmissionRow], bill: Bill, now: datetime
 ) -> ListingState:
-    unknown = [row for row in rows if row.status not in (*AT_WORK, *_GAVE_UP, *_HANDED_IN)]
+    unknown = [row for row in rows if row.status not in _KNOWN]
     # Work that was handed in stays listed whatever its status, since leaving it out would withdraw it.
-    handed_in = [row for row in rows if row.status in _HANDED_IN or (row in unknown and row.completed_at)]
+    handed_in = [
+        row for row in rows if row.status in _HANDED_IN or (row.status not in _KNOWN and row.completed_at)
+    ]
     submissions = tuple(_submission(row, now) for row in handed_in)
     is_open = study.status not in CLOSED or bool(unknown) or any(row.status in AT_WORK for row in rows)
     over = is_over(study, rows)

@@ -100,8 +100,8 @@ class Subscribed(BaseModel):
     id: Id = Field(validation_alias=AliasChoices("id", AliasPath("results", 0, "id")))
 
 
-class StudyEvent(BaseModel):
-    event_type: str = Field(pattern=r"^study\.")
+class Event(BaseModel):
+    event_type: str = Field(pattern=r"^(study|submission)\.")
     resource_id: Id
 
 

@@ -11,7 +11,8 @@ from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import UnrecognisedReply
 from handoff_sdk.transport import Reply, Transport
 
-_MAX_PAGES = 100
+#: Only ends a list that never does.
+_MAX_PAGES = 10_000
 
 
 class Api:
@@ -41,13 +42,15 @@ class Api:
     def every(self, shape: type[wire.Page[wire.Item]], path: str, **params: str | int) -> list[wire.Item]:
         """The whole list or an error, since part of one could hide work or a payment."""
         items: list[wire.Item] = []
+        cursors: set[str | None] = {None}
         for _ in range(_MAX_PAGES):
             page = self.get(path, params).parse(shape)
             items += page.items
             if page.has_more is False or not (page.has_more or page.next_cursor):
                 return items
-            if page.next_cursor in (None, params.get("cursor")):
+            if page.next_cursor in cursors:
                 break
+            cursors.add(page.next_cursor)
             params["cursor"] = str(page.next_cursor)
         raise UnrecognisedReply(f"{NAME}, GET {path}: the list could not be read to its end.")
 

@@ -4,13 +4,13 @@ import hashlib
 import hmac
 import re
 import secrets
-import unicodedata
 from datetime import timedelta
 
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.passwords import hash_password
 from handoff_sdk.core.records import ROLES, User
 from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.redaction._unicode import normalize
 from handoff_sdk.store import users
 from handoff_sdk.store.database import Store
 
@@ -74,7 +74,7 @@ def sign_in(store: Store, name: str, password: str) -> str:
 
 def signed_in(store: Store, token: str) -> User | None:
     with store.read() as conn:
-        row = users.signed_in(conn, _digest(token), system_clock())
+        row = users.signed_in(conn, _digest(token), system_clock(), SESSION_LENGTH)
     return None if row is None else User(**row)
 
 
@@ -84,7 +84,7 @@ def sign_out(store: Store, token: str) -> None:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().lower()
+    return normalize("NFKC", name).strip().lower()
 
 
 def _digest(text: str) -> str:

@@ -3,7 +3,7 @@
 Amounts here are integers in the marketplace's own minor unit (pence, cents). Times are aware and in UTC.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -134,6 +134,8 @@ class Event:
     id: str
     #: None when the event does not say, which makes every open listing of the marketplace due.
     listing_id: str | None
+    #: For an event that names only a submission. `LocatesSubmissions` then spares the other listings.
+    submission_id: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,6 +219,21 @@ class Tended(Protocol):
 class HasInbox(Protocol):
     def events_after(self, cursor: str | None) -> tuple[Sequence[Event], str | None]:
         """Events that a webhook would have brought, and the cursor to pass next time."""
+
+
+@runtime_checkable
+class LocatesSubmissions(Protocol):
+    def listing_of(self, submission_id: str) -> str:
+        """The id of the listing that an event's submission belongs to."""
+
+
+@runtime_checkable
+class ListsWaitingWork(Protocol):
+    def listings_with_work(self) -> Collection[str] | None:
+        """Every listing with pending work or a need of tending, or None if the list may be incomplete.
+
+        The sweeper then skips most polls of the other open listings.
+        """
 
 
 @runtime_checkable

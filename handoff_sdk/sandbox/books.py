@@ -35,8 +35,13 @@ class Books:
     def listings(self) -> list[SandboxListing]:
         return self._listings_where("TRUE")
 
-    def listings_of_task(self, task_id: str) -> list[SandboxListing]:
-        return self._listings_where("task_id = ?", task_id)
+    def listings_of_task(self, task_id: str, *, with_submissions: bool = True) -> list[SandboxListing]:
+        return self._listings_where("task_id = ?", task_id, with_submissions=with_submissions)
+
+    def submission_count(self, listing_id: str) -> int:
+        return int(
+            self._run("SELECT count(*) FROM submissions WHERE listing_id = ?", (listing_id,)).fetchone()[0]
+        )
 
     def listings_since(self, start: datetime, account: str) -> list[SandboxListing]:
         return self._listings_where("created_at >= ? AND account = ?", to_microseconds(start), account)
@@ -83,8 +88,10 @@ class Books:
         if status != "filled":
             self._announce(f"listing.{status}", listing_id)
 
-    def add_submission(self, listing: SandboxListing, text: str, files: Sequence[tuple[str, bytes]]) -> str:
-        submission_id = _new_id("sub", listing.id, len(listing.submissions))
+    def add_submission(
+        self, listing: SandboxListing, number: int, text: str, files: Sequence[tuple[str, bytes]]
+    ) -> str:
+        submission_id = _new_id("sub", listing.id, number)
         names = json.dumps([name for name, _ in files], ensure_ascii=False)
         due_at = to_microseconds(listing.deadline + AUTO_ACCEPT_AFTER)
         self._run(
@@ -117,15 +124,16 @@ class Books:
         body = json.dumps({"type": kind, "timestamp": self.now.isoformat(), "data": data}).encode()
         self._run("INSERT INTO outbox VALUES (?, ?, NULL)", (_new_id("evt", kind, data), body))
 
-    def _listings_where(self, condition: str, *values: object) -> list[SandboxListing]:
+    def _listings_where(
+        self, condition: str, *values: object, with_submissions: bool = True
+    ) -> list[SandboxListing]:
         rows = self._run(f"SELECT * FROM listings WHERE {condition} ORDER BY position", values).fetchall()
-        return [self._listing(row) for row in rows]
+        return [self._listing(row, with_submissions) for row in rows]
 
-    def _listing(self, row: sqlite3.Row) -> SandboxListing:
+    def _listing(self, row: sqlite3.Row, with_submissions: bool) -> SandboxListing:
         deadline = from_microseconds(row["deadline"])
-        submissions = self._run(
-            "SELECT * FROM submissions WHERE listing_id = ? ORDER BY position", (row["id"],)
-        )
+        query = "SELECT * FROM submissions WHERE listing_id = ? ORDER BY position"
+        submissions = self._run(query, (row["id"],)).fetchall() if with_submissions else []
         return SandboxListing(
             id=row["id"],
             task_id=row["task_id"],

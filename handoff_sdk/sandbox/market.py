@@ -67,7 +67,7 @@ class SandboxMarket:
         """Hand in work, with files as (name, content). Returns the submission's id."""
         _check_size(text, files)
         with self._writing() as books:
-            listings = books.listings_of_task(task_id)
+            listings = books.listings_of_task(task_id, with_submissions=False)
             if not listings:
                 raise NotFound(f"The sandbox has no listing for task {task_id!r}.")
             listing = next((each for each in listings if each.status == "open"), listings[0])
@@ -75,9 +75,10 @@ class SandboxMarket:
                 raise WrongState(
                     f"The listing for task {task_id} takes no more work: it is {listing.status}."
                 )
-            if len(listing.submissions) + 1 == listing.slots:
+            earlier = books.submission_count(listing.id)
+            if earlier + 1 == listing.slots:
                 books.close_listing(listing.id, "filled")
-            return books.add_submission(listing, text, files)
+            return books.add_submission(listing, earlier, text, files)
 
     def contest(self, submission_id: str, *, worker_wins: bool) -> None:
         """End a dispute now, as a moderator would."""

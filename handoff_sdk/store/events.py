@@ -1,6 +1,6 @@
 """Verified webhooks, each stored once, until a sweep acts on them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,7 +14,15 @@ BATCH = 1000
 
 _e = events.c
 _ADD = Upsert(events)
-_NEW = select(_e.marketplace, _e.id, _e.listing_id).where(_e.handled_at.is_(None)).order_by(_e.received_at)
+_unhandled = _e.handled_at.is_(None)
+_NEW = (
+    select(_e.marketplace, _e.id, _e.listing_id)
+    .where(_unhandled, _e.submission_id.is_(None))
+    .order_by(_e.received_at)
+)
+_UNLOCATED = select(_e.id, _e.submission_id).where(
+    _unhandled, _e.marketplace == bindparam("source"), _e.submission_id.is_not(None)
+)
 _ANY_NEW = _NEW.limit(1)
 _TAKE = _NEW.limit(BATCH).with_for_update(skip_locked=True)
 _MARK = update(events).where(_e.marketplace == bindparam("source"), _e.id == bindparam("event"))
@@ -37,7 +45,21 @@ def add_all(conn: Connection, arrivals: Sequence[Arrival]) -> list[bool]:
 def add(conn: Connection, marketplace: str, event: Event, now: datetime) -> bool:
     """Whether the event is new."""
     row = {"marketplace": marketplace, "id": event.id, "listing_id": event.listing_id, "received_at": now}
-    return _ADD(conn, row)
+    return _ADD(conn, row | {"submission_id": event.submission_id})
+
+
+def unlocated(conn: Connection, marketplace: str) -> dict[str, str]:
+    """The submission of each event that names no listing yet, by the event's id."""
+    return {row.id: row.submission_id for row in conn.execute(_UNLOCATED, {"source": marketplace})}
+
+
+def locate(conn: Connection, marketplace: str, listings: Mapping[str, str | None]) -> None:
+    """Give each event its listing. None stands for every listing."""
+    rows = [
+        {"source": marketplace, "event": event, "listing_id": listings[event], "submission_id": None}
+        for event in sorted(listings)
+    ]
+    conn.execute(_MARK, rows)
 
 
 def any_new(conn: Connection) -> bool:

@@ -294,6 +294,8 @@ events = Table(
     Column("listing_id", Text),
     Column("received_at", UtcTime, nullable=False),
     Column("handled_at", UtcTime),
+    # Set until the marketplace has been asked which listing this submission belongs to.
+    Column("submission_id", Text),
     partial_index("handoff_events_new", "received_at", where="handled_at IS NULL"),
 )
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, bindparam, case, insert, or_, select, union_all
+from sqlalchemy import Connection, Row, and_, bindparam, case, insert, or_, select, union_all
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.marketplace import Listing
@@ -83,6 +83,12 @@ class Due(NamedTuple):
     simulated: bool
 
 
+class Quiet(NamedTuple):
+    id: str
+    listing_id: str
+    next_action_at: datetime
+
+
 _URGENT_WITHIN = timedelta(hours=1)
 _t = tasks.c
 _this = _t.id == bindparam("task_id")
@@ -140,6 +146,19 @@ _ENDINGS = frozenset(get_args(OutcomeStatus))
 _UNFINISHED = select(_t.id).where(_unfinished).correlate(None)
 _AWAITING_APPROVAL = select(tasks).where(_unfinished, _t.approve_by.is_not(None))
 _UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
+_is_quiet = and_(
+    _unfinished,
+    _t.listing_id.is_not(None),
+    _t.deadline > bindparam("until"),
+    ~_t.woken,
+    _t.failures == 0,
+    *(
+        each.is_(None)
+        for each in (_t.ended_at, _t.decide_by, _t.attention, _t.cancel_requested_at, _t.lease_token)
+    ),
+)
+_QUIET = select(_t.id, _t.listing_id, _t.next_action_at).where(_is_quiet, _on_marketplace).order_by(_t.id)
+_POSTPONE = _UPDATE.where(_is_quiet).values(next_action_at=bindparam("until"))
 
 
 @cache
@@ -276,3 +295,14 @@ def release(conn: Connection, task_id: str, next_action_at: datetime | None) -> 
 def wake(conn: Connection, task_id: str, now: datetime) -> None:
     """Make an unfinished task due."""
     conn.execute(_WAKE_TASK, {"task_id": task_id, "now": now})
+
+
+def quiet(conn: Connection, marketplace: str, until: datetime) -> list[Quiet]:
+    """The listed tasks that, up to `until`, have nothing to do but wait for work."""
+    return [Quiet(*row) for row in conn.execute(_QUIET, {"marketplace": marketplace, "until": until})]
+
+
+def postpone(conn: Connection, task_ids: Collection[str], until: datetime) -> None:
+    """Put off those that are still quiet."""
+    if task_ids:
+        conn.execute(_POSTPONE, [{"task_id": task_id, "until": until} for task_id in sorted(task_ids)])

@@ -1,9 +1,10 @@
 """Who may sign in to the console, their sessions, and recent attempts."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select, update
 
+from handoff_sdk.core.clock import MAX_SKEW
 from handoff_sdk.store.schema import sessions, sign_in_attempts, users
 from handoff_sdk.store.upsert import Upsert
 
@@ -18,18 +19,17 @@ _REMOVE = delete(users).where(_u.name == bindparam("name"))
 _START_SESSION = insert(sessions)
 _END_SESSION = delete(sessions).where(_s.digest == bindparam("digest"))
 _END_SESSIONS_OF = delete(sessions).where(_s.name == bindparam("name"))
-_END_EXPIRED = delete(sessions).where(_s.expires_at <= bindparam("now"))
-_SIGNED_IN = (
-    select(_u.name, _u.role)
-    .join(sessions)
-    .where(_s.digest == bindparam("digest"), _s.expires_at > bindparam("now"))
-)
+_is_live = (_s.expires_at > bindparam("now")) & (_s.expires_at <= bindparam("horizon"))
+_END_EXPIRED = delete(sessions).where(~_is_live)
+_SIGNED_IN = select(_u.name, _u.role).join(sessions).where(_s.digest == bindparam("digest"), _is_live)
 
 _of_name = _a.digest == bindparam("typed")
 _START_COUNTING = Upsert(sign_in_attempts, replace=["digest"])
 _COUNT = update(sign_in_attempts).where(_of_name).values(attempts=_a.attempts + 1).returning(_a.attempts)
 _FORGET = delete(sign_in_attempts).where(_of_name)
-_FORGET_OLD = delete(sign_in_attempts).where(_a.since <= bindparam("cutoff"))
+_FORGET_OLD = delete(sign_in_attempts).where(
+    (_a.since <= bindparam("cutoff")) | (_a.since > bindparam("horizon"))
+)
 
 
 def add(conn: Connection, name: str, role: str, password_hash: str) -> bool:
@@ -55,12 +55,17 @@ def remove(conn: Connection, name: str) -> bool:
 
 
 def start_session(conn: Connection, digest: str, name: str, now: datetime, expires_at: datetime) -> None:
-    conn.execute(_END_EXPIRED, {"now": now})
+    conn.execute(_END_EXPIRED, {"now": now, "horizon": expires_at + MAX_SKEW})
     conn.execute(_START_SESSION, {"digest": digest, "name": name, "expires_at": expires_at})
 
 
-def signed_in(conn: Connection, digest: str, now: datetime) -> RowMapping | None:
-    return conn.execute(_SIGNED_IN, {"digest": digest, "now": now}).mappings().first()
+def signed_in(conn: Connection, digest: str, now: datetime, longest: timedelta) -> RowMapping | None:
+    """A session with more than `longest` to run was started by a clock that ran fast, and does not count."""
+    return (
+        conn.execute(_SIGNED_IN, {"digest": digest, "now": now, "horizon": now + longest + MAX_SKEW})
+        .mappings()
+        .first()
+    )
 
 
 def end_session(conn: Connection, digest: str) -> None:
@@ -68,8 +73,8 @@ def end_session(conn: Connection, digest: str) -> None:
 
 
 def count_attempt(conn: Connection, digest: str, now: datetime, *, cutoff: datetime) -> int:
-    """Which attempt this is. A count that began before `cutoff` starts again."""
-    conn.execute(_FORGET_OLD, {"cutoff": cutoff})
+    """Which attempt this is. A count that began before `cutoff`, or in the future, starts again."""
+    conn.execute(_FORGET_OLD, {"cutoff": cutoff, "horizon": now + MAX_SKEW})
     _START_COUNTING(conn, {"digest": digest, "since": now, "attempts": 0})
     return int(conn.execute(_COUNT, {"typed": digest}).scalar_one())
 

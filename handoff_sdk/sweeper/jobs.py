@@ -12,6 +12,7 @@ from handoff_sdk.runtime import alerts, health
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import tasks
 from handoff_sdk.sweeper import delivery, retention, webhooks
+from handoff_sdk.sweeper.bulk_poll import BulkPoll
 from handoff_sdk.sweeper.scheduler import Job
 from handoff_sdk.tasks.advance import advance, wake_if_misscheduled
 
@@ -35,6 +36,7 @@ class Pass:
         self._tried: set[Hashable] = set()
         self._failed_lanes: set[str] = set()
         self._unanswered: Counter[str] = Counter()
+        self._bulk_polls = {name: BulkPoll(ctx, name) for name in ctx.marketplace_names}
         self._advanced: list[str] = []
         self._skipped: list[str] = []
         self._ended: list[str] = []
@@ -73,7 +75,7 @@ class Pass:
         for task in due:
             if task.marketplace in (IN_HOUSE, *ctx.marketplace_names):
                 work, lane = partial(self._advance, task), f"tasks {task.marketplace}"
-                yield self._job(f"Work on task {task.id}", lane, work, task_id=task.id, slots=self._workers)
+                yield self._job(_job_name(task), lane, work, task_id=task.id, slots=self._workers)
             elif not task.simulated:
                 strangers.add(task.marketplace)
         self._problems += [
@@ -133,6 +135,7 @@ class Pass:
     def _read_inbox(self, marketplace: str) -> list[str]:
         try:
             wake_if_misscheduled(self._ctx, marketplace)
+            webhooks.locate_events(self._ctx, marketplace)
             webhooks.read_inbox(self._ctx, marketplace)
         except StoreError:
             raise
@@ -145,6 +148,9 @@ class Pass:
         name = task.marketplace
         if self._unanswered[name] >= GIVE_UP_AFTER:
             self._skipped.append(name)
+            return []
+        if name != IN_HOUSE and self._bulk_polls[name].covers(task.id):
+            self._tried.discard(_job_name(task))
             return []
         if (done := advance(self._ctx, task.id, workers=self._workers)) is None:
             return []
@@ -163,3 +169,7 @@ class Pass:
             log.error("%s", error)
             return [error.message]
         return []
+
+
+def _job_name(task: tasks.Due) -> str:
+    return f"Work on task {task.id}"

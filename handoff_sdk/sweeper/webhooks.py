@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from handoff_sdk.core.clock import must_wait
-from handoff_sdk.core.marketplace import Event, HasInbox, RegistersWebhooks
+from handoff_sdk.core.marketplace import Event, HasInbox, LocatesSubmissions, RegistersWebhooks
 from handoff_sdk.core.records import WebhookReceipt
 from handoff_sdk.core.text import storable
-from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, InvalidWebhook
+from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, InvalidWebhook, MarketplaceError
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import events, heartbeats, tasks
 
@@ -59,6 +59,26 @@ def read_inbox(ctx: Context, marketplace: str) -> None:
             heartbeats.save_inbox(conn, marketplace, cursor, now)
 
 
+def locate_events(ctx: Context, marketplace: str) -> None:
+    """Find the listing of each event that names only a submission. Failing that, it concerns them all."""
+    with ctx.store.read() as conn:
+        if not (unlocated := events.unlocated(conn, marketplace)):
+            return
+        task_count = len(tasks.unfinished_on(conn, marketplace))
+    submission_ids, found = sorted(set(unlocated.values())), {}
+    try:
+        market = ctx.marketplace(marketplace)
+        # With as many submissions as tasks, it is as cheap to read every listing.
+        if isinstance(market, LocatesSubmissions) and len(submission_ids) < task_count:
+            for submission_id in submission_ids:
+                found[submission_id] = _bounded(market.listing_of(submission_id))
+    except MarketplaceError as error:
+        log.info("An event's listing was not found, so all are read. %s", ctx.sanitize(error))
+    finally:
+        with ctx.store.write() as conn:
+            events.locate(conn, marketplace, {event: found.get(each) for event, each in unlocated.items()})
+
+
 def wake_tasks(ctx: Context) -> None:
     """Make every task that a stored event speaks of due."""
     with ctx.store.read() as conn:
@@ -80,7 +100,9 @@ def wake_tasks(ctx: Context) -> None:
 
 
 def _storable(event: Event) -> Event:
-    return Event(id=_bounded(event.id), listing_id=event.listing_id and _bounded(event.listing_id))
+    listing_id = event.listing_id and _bounded(event.listing_id)
+    submission_id = _bounded(event.submission_id) if event.submission_id and not listing_id else None
+    return Event(id=_bounded(event.id), listing_id=listing_id, submission_id=submission_id)
 
 
 def _bounded(identifier: str) -> str:

@@ -4,6 +4,7 @@ from collections import deque
 from datetime import datetime, timedelta
 
 from handoff_sdk.core import forking
+from handoff_sdk.core.clock import is_too_far_ahead
 
 _MINUTE = timedelta(minutes=1)
 
@@ -18,6 +19,8 @@ class RateLimiter:
     def book(self, now: datetime) -> float | None:
         """Take the next turn, and return the seconds until it. Over a minute off, take none: None."""
         with self._lock:
+            if self._turns and is_too_far_ahead(self._turns[-1], now, _MINUTE):
+                self._turns.clear()
             is_full = len(self._turns) == self._turns.maxlen
             turn = max(now, self._turns[0] + _MINUTE) if is_full else now
             if turn - now > _MINUTE:

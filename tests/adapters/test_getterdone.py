@@ -404,3 +404,17 @@ def test_diagnosis_names_what_to_fix(scene):
 def test_unsafe_options_are_refused(scene, tmp_path, options):
     with pytest.raises(InvalidSettings, match=next(iter(options))):
         adapter_for(scene.fake, tmp_path, **options)
+
+
+def test_a_token_dated_by_a_fast_clock_is_renewed_before_it_is_refused(tmp_path):
+    with staged(Fake, tmp_path) as (fake, stage):
+        true_clock, error = fake.clock, [timedelta(days=2)]
+        fake.clock = lambda: true_clock() + error[0]
+        with adapter_for(fake, tmp_path) as market:
+            fake.clock = true_clock
+            market.listings()
+            error[0] = timedelta(0)
+            stage.advance(timedelta(hours=2))
+            fake.requests.clear()
+            market.listings()
+        assert [request.url.path for request in fake.requests] == ["/api/auth/agent/token", "/api/tasks"]

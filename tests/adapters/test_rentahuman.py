@@ -283,3 +283,19 @@ def test_a_refusal_gives_its_code_and_never_the_key(world, adapter):
     world.rig.handle = lambda request: httpx.Response(401, json=refusal)
     with pytest.raises(MarketplaceRefused, match=r"Bad key \[key\] \(revoked\)"):
         adapter.diagnose()
+
+
+@pytest.mark.parametrize("last_cursor", [None, "1"], ids=["ends", "loops"])
+def test_a_list_is_read_past_a_hundred_pages_unless_it_loops(world, adapter, last_cursor):
+    def page(request):
+        number = int(request.url.params.get("cursor", 0))
+        cursor = str(number + 1) if number < 110 else last_cursor
+        bounties = [{"id": f"b{number}", "description": "An errand"}]
+        return httpx.Response(200, json={"bounties": bounties, "hasMore": bool(cursor), "nextCursor": cursor})
+
+    world.rig.handle = page
+    if last_cursor is None:
+        assert len(adapter.listings()) == 111
+    else:
+        with pytest.raises(UnrecognisedReply, match="to its end"):
+            adapter.listings()

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import crowding, flooding, importing, reserving, starting, verifying
+from tests.benchmarks import crowding, deciding, flooding, importing, reserving, scaling, starting, verifying
 
-PARTS = ("verify", "import", "reserve", "history", "crowd", "flood")
+PARTS = ("verify", "import", "reserve", "history", "crowd", "flood", "scale", "decide")
 
 
 def figures(parts, scratch, stack):
@@ -30,6 +30,10 @@ def figures(parts, scratch, stack):
 
     if "verify" in parts:
         yield from verifying.figures()
+    if "scale" in parts:
+        yield from scaling.figures(folder)
+    if "decide" in parts:
+        yield from deciding.figures(folder)
     if "import" in parts:
         yield from importing.figures(folder())
         yield from starting.figures(folder())

@@ -106,3 +106,13 @@ def test_a_bug_is_logged_by_its_frames_and_not_its_values(person, monkeypatch, c
     assert (reply.status_code, reply.headers["cache-control"]) == (500, "no-store")
     assert "in latest" in caplog.text
     assert value not in caplog.text + reply.text
+
+
+def test_a_lock_out_and_a_session_from_a_fast_clock_end_when_it_is_put_right(person, monkeypatch):
+    with monkeypatch.context() as fast:
+        fast.setattr(users, "system_clock", lambda: datetime.now(UTC) + 4 * users.SESSION_LENGTH)
+        fast.setattr(users, "MAX_ATTEMPTS", 1)
+        guesser, finance = person(), person("finance")
+        assert [guesser.sign_in("a-finance", "wrong").status_code for _ in range(5)] == [400] + [429] * 4
+    assert finance.get("/review").status_code == 303
+    assert guesser.sign_in("a-finance").status_code == 303

@@ -102,3 +102,9 @@ def test_a_cron_agent_pages_once_and_works_again_after_resume(hooks, capsys):  #
     assert main(["resume", "price-sync"]) == 0
     assert run() == (0, "tea 120")
     assert len(hook.heard) == 1
+
+
+def test_a_cooldown_begun_by_a_fast_clock_is_not_waited_for():
+    times = iter([200_000, 0, 1])
+    monitor = ErrorRateMonitor(window=1, clock=lambda: next(times))
+    assert [monitor.record_error() is not None for _ in range(3)] == [True, True, False]

@@ -21,6 +21,7 @@ from handoff_sdk.errors import (
     UnrecognisedReply,
 )
 from handoff_sdk.transport import Transport, client
+from handoff_sdk.transport.rate_limiter import RateLimiter
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
 PRIVATE = "must-stay-private"
@@ -274,3 +275,16 @@ def test_signed_urls_are_not_logged_but_the_applications_own_requests_are(caplog
     assert "Board, a download: HTTP 200" in ours
     assert PRIVATE not in ours
     assert "/theirs" in caplog.text
+
+
+def test_a_retry_after_noted_by_a_fast_clock_is_not_waited_for():
+    script = Script(wait("600"), 200)
+    with pytest.raises(MarketplaceUnavailable):
+        script.post()
+    script.now -= timedelta(minutes=20)
+    assert script.post().status == 200
+
+
+def test_turns_booked_by_a_fast_clock_are_forgotten():
+    limiter, now = RateLimiter(1), Script().now
+    assert [limiter.book(now + timedelta(days=2)), *(limiter.book(now) for _ in range(3))] == [0, 0, 60, None]

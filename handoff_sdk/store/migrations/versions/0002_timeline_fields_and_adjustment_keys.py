@@ -20,6 +20,7 @@ def upgrade() -> None:
     op.add_column("handoff_submissions", attempts)
     op.add_column("handoff_submissions", sa.Column("retry_at", sa.DateTime(timezone=True)))
     op.add_column("handoff_submissions", sa.Column("unchecked", sa.Text()))
+    op.add_column("handoff_events", sa.Column("submission_id", sa.Text()))
     op.add_column("handoff_heartbeats", sa.Column("progressed_at", sa.DateTime(timezone=True)))
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
