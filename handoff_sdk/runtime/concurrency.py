@@ -1,7 +1,10 @@
 """Running jobs side by side."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,5 +15,20 @@ def run_concurrently(jobs: Sequence[Callable[[], T]], *, at_once: int | None = N
     threads = min(len(jobs), at_once or len(jobs))
     if threads <= 1:
         return [job() for job in jobs]
-    with ThreadPoolExecutor(threads, thread_name_prefix="handoff-sweep") as pool:
-        return [running.result() for running in [pool.submit(job) for job in jobs]]
+    results = [Future[T]() for _ in jobs]
+    waiting = deque(zip(jobs, results, strict=True))
+    # Daemons, since a `ThreadPoolExecutor` would hold up exit until a stuck job ended.
+    for _ in range(threads):
+        threading.Thread(target=_work, args=[waiting], name="handoff-sweep", daemon=True).start()
+    wait(results)
+    return [result.result() for result in results]
+
+
+def _work(waiting: deque[tuple[Callable[[], T], Future[T]]]) -> None:
+    with suppress(IndexError):
+        while True:
+            job, result = waiting.popleft()
+            try:
+                result.set_result(job())
+            except BaseException as error:
+                result.set_exception(error)

@@ -13,6 +13,8 @@ from handoff_sdk.store import gauges, heartbeats, tasks
 
 # An idle sweeper should not write on every pass, nor a busy one after every task.
 _BEAT_EVERY = timedelta(seconds=30)
+#: A task that has failed this many times in a row has met more than a passing fault.
+PERSISTENT_FAILURES = 5
 
 log = logging.getLogger("handoff_sdk")
 
@@ -58,7 +60,9 @@ def stalled(ctx: Context, name: str) -> str | None:
                 "No handler or resumer has returned",
             )
         else:
-            is_stuck, what = (tasks.due_since(conn, name) or now) < now - lately, "No task has been advanced"
+            is_late = (tasks.due_since(conn, name) or now) < now - lately
+            is_stuck = is_late or tasks.any_failing(conn, name, PERSISTENT_FAILURES)
+            what = "No task has been advanced"
     minutes = ctx.settings.sweep_overdue_minutes
     return (
         f"{what} in {minutes:g} minutes, though work is waiting. See the sweeper's log." if is_stuck else None

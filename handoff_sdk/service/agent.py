@@ -59,9 +59,7 @@ class AgentService(RoleService):
         if task.outcome is not None:
             return task
         webhooks.wake_tasks(ctx)
-        if task.marketplace in ctx.marketplace_names:
-            advance.wake_if_misscheduled(ctx, task.marketplace)
-        advance.advance_if_ours(ctx, task_id, task.marketplace)
+        advance.advance_while_waiting(ctx, task_id)
         return self.get(task_id)
 
     def dossier(self, task_id: str) -> Dossier:

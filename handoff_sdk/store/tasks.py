@@ -269,6 +269,11 @@ def due_since(conn: Connection, marketplace: str) -> datetime | None:
     return earliest
 
 
+def any_failing(conn: Connection, marketplace: str, times: int) -> bool:
+    failing = select(_t.id).where(_t.next_action_at.is_not(None), _t.marketplace == marketplace)
+    return conn.scalar(failing.where(_t.failures >= times).limit(1)) is not None
+
+
 def scheduled_after(conn: Connection, marketplace: str, horizon: datetime) -> list[str]:
     """Leaves out approvals, which are scheduled by their own deadlines and not by the clock."""
     return list(conn.scalars(_SCHEDULED_AFTER, {"marketplace": marketplace, "horizon": horizon}))

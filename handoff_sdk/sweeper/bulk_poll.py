@@ -14,6 +14,8 @@ from handoff_sdk.store import tasks
 FEW_TASKS = 10
 #: This share is read all the same, to find what the list does not show, such as a suspension.
 SAMPLED_SHARE = 0.02
+#: A task waits only so long for a slow list, since it holds a thread that urgent work may need.
+LIST_SECONDS = 1.5
 
 log = logging.getLogger("handoff_sdk")
 
@@ -32,12 +34,16 @@ class BulkPoll:
         # Before the lock, so that no decision waits for the list.
         if task_id not in self._quiet:
             return False
-        with self._lock:
+        if not self._lock.acquire(timeout=LIST_SECONDS):
+            return False
+        try:
             if self._postponed is None:
                 self._postponed = set()
                 self._postponed = self._poll()
             is_covered = task_id in self._postponed
             self._postponed.discard(task_id)
+        finally:
+            self._lock.release()
         return is_covered
 
     @cached_property

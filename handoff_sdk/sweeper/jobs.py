@@ -159,7 +159,7 @@ class Pass:
         if done.ended:
             self._ended.append(task.id)
         if name != IN_HOUSE:
-            health.beat(self._ctx, name, progressed=True)
+            health.beat(self._ctx, name, progressed=not done.failed)
         return done.problems
 
     def _load_app(self) -> list[str]:

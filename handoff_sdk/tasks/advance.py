@@ -9,17 +9,18 @@ from handoff_sdk.core.clock import MAX_SKEW
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.finance import budget_alerts
+from handoff_sdk.runtime import health
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease, LeaseLost
 from handoff_sdk.store import caps, ledger, tasks, timeline
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house, publish, state
+from handoff_sdk.tasks.checks import can_run
 from handoff_sdk.tasks.state import Phase, phase_of
 from handoff_sdk.tasks.sync import sync_listing
 
 FIRST_RETRY = timedelta(seconds=15)
-FAILURES_BEFORE_ALERT = 5
 RECHECK_FREEZE = timedelta(minutes=1)
 
 log = logging.getLogger("handoff_sdk")
@@ -32,6 +33,8 @@ class Advanced:
     problems: list[str]
     #: The marketplace did not answer, so its other tasks may be hopeless for now too.
     unreachable: bool
+    #: The step raised, so the task is where it was.
+    failed: bool
 
 
 def advance(
@@ -46,7 +49,7 @@ def advance(
         return None
     before = lease.task
     problems: list[str] = []
-    unreachable = False
+    unreachable = failed = False
     with ctx.leases.renewing(lease.renew), suppress(LeaseLost):
         try:
             problems = _step(ctx, lease, workers)
@@ -60,7 +63,7 @@ def advance(
                 with lease.write() as conn:
                     lease.release(conn, lease.task.next_action_at)
                 return None
-            unreachable = isinstance(error, MarketplaceUnavailable | ReplyLost)
+            unreachable, failed = isinstance(error, MarketplaceUnavailable | ReplyLost), True
             # A store that is down fails this write too. One that refuses only this task's data does not.
             _schedule_retry(ctx, lease, problems[0], passing=unreachable or isinstance(error, StoreError))
     for problem in problems:
@@ -72,7 +75,9 @@ def advance(
         budget_alerts.announce_book(ctx, before.key, before.simulated, before.month)
     # A task that keeps failing says nothing new about its marketplace, and must not starve the rest.
     unreachable = unreachable and before.failures == 0
-    return Advanced(task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable)
+    return Advanced(
+        task_id, ended, [f"Task {task_id}: {problem}" for problem in problems], unreachable, failed
+    )
 
 
 def _step(ctx: Context, lease: Lease, workers: int) -> list[str]:
@@ -119,15 +124,24 @@ def cancel(ctx: Context, task_id: str) -> None:
 
 def advance_now(ctx: Context, task: TaskRow) -> None:
     """Act on what a person or an agent has just stored. Whatever stops this process, a sweeper will try."""
-    advance_if_ours(ctx, task.id, task.marketplace, leave_to_sweeper=HandoffError)
+    _advance_if_ours(ctx, task, HandoffError)
 
 
-def advance_if_ours(
-    ctx: Context, task_id: str, marketplace: str, *, leave_to_sweeper: type[Exception] = InvalidSettings
-) -> None:
+def advance_while_waiting(ctx: Context, task_id: str) -> None:
+    """A process that lacks one of the checks would use up the attempts, so it gives way to a sweeper."""
+    with ctx.store.read() as conn:
+        task = tasks.get(conn, task_id)
+    if task.marketplace in ctx.marketplace_names:
+        if not can_run(ctx, task.packet.checks) and not health.heartbeat(ctx, task.marketplace).overdue:
+            return
+        wake_if_misscheduled(ctx, task.marketplace)
+    _advance_if_ours(ctx, task, InvalidSettings)
+
+
+def _advance_if_ours(ctx: Context, task: TaskRow, leave_to_sweeper: type[Exception]) -> None:
     """Only a sweeper is sure to have the marketplace, its credential and a way to reach it."""
-    if marketplace in (IN_HOUSE, *ctx.marketplace_names):
-        advance(ctx, task_id, leave_to_sweeper=leave_to_sweeper)
+    if task.marketplace in (IN_HOUSE, *ctx.marketplace_names):
+        advance(ctx, task.id, leave_to_sweeper=leave_to_sweeper)
 
 
 def _wait_if_frozen(ctx: Context, lease: Lease) -> bool:
@@ -152,7 +166,11 @@ def _schedule_retry(ctx: Context, lease: Lease, problem: str, *, passing: bool) 
         state.update(
             conn, lease.task, failures=failures, attention=lease.task.attention if passing else problem
         )
-        if not passing or failures >= FAILURES_BEFORE_ALERT or (task.decide_by and now >= task.decide_by):
+        if (
+            not passing
+            or failures >= health.PERSISTENT_FAILURES
+            or (task.decide_by and now >= task.decide_by)
+        ):
             message = (
                 f"The task cannot be followed on {task.marketplace}, so work may be paid unseen. {problem}"
             )

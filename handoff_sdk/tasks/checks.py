@@ -3,7 +3,8 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -17,6 +18,7 @@ from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Judgement
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import InvalidInput, InvalidSettings
+from handoff_sdk.judging import extras
 from handoff_sdk.judging.decoded_photos import decode_photos
 from handoff_sdk.judging.evidence import (
     MAX_FILE_BYTES,
@@ -76,6 +78,15 @@ def run_checks(ctx: Context, packet: Handoff, work: Evidence, *, skip_custom: bo
     return judge(packet.checks, work, _refuse_custom if skip_custom else partial(_find_custom, ctx))
 
 
+def can_run(ctx: Context, specs: Sequence[Check]) -> bool:
+    """Whether this process has the extras and the functions that these need."""
+    wanted = [spec for spec in _leaves(specs) if isinstance(spec, Custom)]
+    if wanted:
+        with suppress(InvalidSettings):
+            ctx.app.load()
+    return extras.shortfall(specs) is None and all(spec.name in ctx.app.checks for spec in wanted)
+
+
 def _refuse_custom(spec: Custom) -> None:
     raise CouldNotCheck("The sweeper stopped each time that it ran this check.")
 
@@ -130,7 +141,7 @@ async def _cancelled_after(seconds: float, result: Awaitable[object]) -> object:
 
 def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
     """Records the photos before any is looked up, so that of two copies judged at once, one is first."""
-    kinds = _kinds(task.packet.checks)
+    kinds = set(map(type, _leaves(task.packet.checks)))
     if kinds and kinds <= {Text, Choice, Fields}:
         return evidence
     try:
@@ -150,8 +161,9 @@ def with_history(ctx: Context, task: TaskRow, evidence: Evidence) -> Evidence:
     return replace(evidence, seen_before=seen_before)
 
 
-def _kinds(specs: Iterable[Check]) -> set[type[Check]]:
-    return set().union(*(_kinds(spec.checks) if isinstance(spec, AnyOf) else {type(spec)} for spec in specs))
+def _leaves(specs: Iterable[Check]) -> Iterator[Check]:
+    for spec in specs:
+        yield from _leaves(spec.checks) if isinstance(spec, AnyOf) else [spec]
 
 
 def _remember_photos(ctx: Context, task: TaskRow, evidence: Evidence) -> None:

@@ -11,7 +11,7 @@ from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused, is_about_credential
 from handoff_sdk.judging.policy import Policy, Ruling
-from handoff_sdk.runtime.alerts import is_owed_notice
+from handoff_sdk.runtime.alerts import alert, is_owed_notice
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import submissions, timeline
@@ -31,9 +31,14 @@ def decide_and_send(
         only_people_reject=market.terms.only_people_reject,
     )
     overdue = ctx.clock() >= row.decide_by
+    # Found late, or by a clock that runs fast, such work would be paid before anyone had heard of it.
     if overdue and row.judgement.unchecked:
-        # Found late, or by a clock that runs fast, it would be paid before anyone had heard of it.
         overdue = not is_owed_notice(ctx, row.task_id, "could_not_check", about=row.id)
+    elif overdue and row.judgement.verdict == "fail" and policy.only_people_reject:
+        message = f"Submission {row.id} failed its checks, and is paid unless you run `handoff review` now."
+        with lease.write() as conn:
+            alert(conn, row.task_id, ctx.clock(), "review_waiting", message, about=row.id)
+        overdue = not is_owed_notice(ctx, row.task_id, "review_waiting", about=row.id)
     ruling = policy.rule(row.judgement, overdue=overdue)
     if row.decision is None and ruling is None:
         return False

@@ -71,7 +71,7 @@ def examine(
     if (can_wait and not sent.ready) or (is_pending and must_wait(row.retry_at, now, max(RETRY_AFTER))):
         return row
     if row.attempts > MAX_ATTEMPTS:
-        return _record(ctx, lease, replace(row, text=_text_of(sent), judgement=_unchecked(_INTERRUPTED)))
+        return _record(ctx, lease, _set_aside(ctx, sent, row, _INTERRUPTED))
 
     # Counted first, so that work which kills the process is not tried for ever.
     before, wait = row, RETRY_AFTER[min(row.attempts, len(RETRY_AFTER) - 1)]
@@ -85,9 +85,7 @@ def examine(
         raise
     except Exception as error:
         ctx.explain(error, f"Checking submission {row.id}")
-        row = replace(
-            row, text=_text_of(sent), judgement=_unchecked(f"Checking raised {type(error).__name__}.")
-        )
+        row = _set_aside(ctx, sent, row, f"Checking raised {type(error).__name__}.")
     cause = row.judgement and row.judgement.unchecked
     # What the adapter cannot read will be no different in a minute.
     if cause and is_pending and row.attempts < MAX_ATTEMPTS and not sent.unreadable:
@@ -145,6 +143,12 @@ def _record(ctx: Context, lease: Lease, row: SubmissionRow) -> SubmissionRow:
 
 def _unchecked(cause: str) -> Judgement:
     return Judgement(verdict="unsure", reason=cause, unchecked=cause)
+
+
+def _set_aside(ctx: Context, sent: Submission, row: SubmissionRow, cause: str) -> SubmissionRow:
+    """With as much of the work as can be had without a download, for the reviewer to read."""
+    text, files = _stored_answer(ctx, row) or (_text_of(sent), row.files)
+    return replace(row, text=text, files=files, judgement=_unchecked(cause))
 
 
 def _text_of(sent: Submission) -> str:

@@ -61,7 +61,7 @@ def hundred_submissions(home, beside_stuck_work):
         if beside_stuck_work:
             stuck.update(client.cancel(client.post(packet(), idempotency_key=name).id).id for name in "abc")
             (home / "slow.jpg").write_bytes(huge_jpeg(repeats=6000))
-            box.submit(client.post(packet()).id, text=NOTE, files=[home / "slow.jpg"])
+            box.submit(client.post(packet(), idempotency_key="slow").id, text=NOTE, files=[home / "slow.jpg"])
         for number in range(100):
             photo = save_photo(home / "photo.jpg", seed=number)
             box.submit(client.post(packet(), idempotency_key=str(number)).id, text=NOTE, files=[photo])

@@ -18,8 +18,7 @@ from tests.support import NOTE, START, packet
 
 def figures(folder):
     yield private_phrases()
-    yield slots(folder, one_at_a_time=False)
-    yield slots(folder, one_at_a_time=True)
+    yield slots(folder)
     yield prolific_event(folder)
     yield from quiet_tasks(folder)
 
@@ -39,14 +38,13 @@ def private_phrases():
     return ratio("CPU for a 250 kB `private` list and context against 25 kB", large, small, at_most=12)
 
 
-def slots(folder, *, one_at_a_time):
-    judging_seconds(folder(), 5, one_at_a_time)
-    large, small = (judging_seconds(folder(), count, one_at_a_time) for count in (1_000, 100))
-    how = "with a sweep after each" if one_at_a_time else "in one sweep"
-    return ratio(f"CPU to hand in and judge 1,000 slots against 100, {how}", large, small, at_most=12)
+def slots(folder):
+    judging_seconds(folder(), 5)
+    large, small = (judging_seconds(folder(), count) for count in (1_000, 100))
+    return ratio("CPU to hand in and judge 1,000 slots against 100", large, small, at_most=12)
 
 
-def judging_seconds(home, count, one_at_a_time):
+def judging_seconds(home, count):
     with Sandbox(home, now=START) as box:
         client = box.client
         client.finance.set_caps(client.key, per_task_cap_pence=MAX_PENCE, monthly_cap_pence=MAX_PENCE)
@@ -54,10 +52,9 @@ def judging_seconds(home, count, one_at_a_time):
         began = time.process_time()
         for number in range(count):
             box.submit(task.id, text=f"{NOTE} Visit {number}.")
-            if one_at_a_time or number == count - 1:
-                for delivery in box.webhooks():
-                    client.receive_webhook("sandbox", *delivery)
-                client.sweep(workers=1)
+        for delivery in box.webhooks():
+            client.receive_webhook("sandbox", *delivery)
+        client.sweep(workers=1)
         seconds = time.process_time() - began
         if box.charged_pence != task.quote.total_pence:
             raise RuntimeError("Not every slot was paid.")

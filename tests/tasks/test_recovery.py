@@ -7,9 +7,9 @@ import pytest
 
 from handoff_sdk import errors
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.runtime.health import PERSISTENT_FAILURES
 from handoff_sdk.store import submissions
 from handoff_sdk.store.database import Store
-from handoff_sdk.tasks.advance import FAILURES_BEFORE_ALERT
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, books, packet, sweep_through_retries
 
@@ -225,7 +225,7 @@ def test_work_that_the_store_refuses_raises_an_alert_and_stops_no_other_task(box
     monkeypatch.setattr(submissions, "add", picky)
     for task in (refused, other):
         box.submit(task.id, text=NOTE, files=[photo])
-    for _ in range(FAILURES_BEFORE_ALERT):
+    for _ in range(PERSISTENT_FAILURES):
         [problem] = box.client.sweep().problems
     assert (refused.id in problem, heard) == (True, [other.id])
     assert "may be paid unseen" in box.client.dossier(refused.id).timeline[-1].detail
