@@ -36,6 +36,8 @@ def reading():
     image = scene(sign="Corner Bakery").resize((4032, 3024))
     photo, copy = saved(image), image.resize((1280, 960))
     alone = seconds(lambda: ocr.engine()(copy), 2)
+    # The child processes start once, and are kept.
+    judged([checks.LegibleText()], photo)
     for name, phrase in (("found at once", "Corner Bakery"), ("sought at every scale", "Phone Repairs")):
         specs = [checks.Photos(), checks.LegibleText(contains=phrase)]
         print(f"{name}: {seconds(lambda specs=specs: judged(specs, photo), 1) / alone:.1f} x rapidocr alone")
