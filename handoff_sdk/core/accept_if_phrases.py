@@ -72,7 +72,7 @@ REWRITES = (
 )  # fmt: skip
 
 SENTENCE_END = r"[.!?](?:\s|$)|[;\n]|, (?=(?:and|plus) (?:an?|\d|add|write)\b)|\bbut\b"
-CLAUSE_END = r"(?<!legible)(?<!readable),|(?<=photo )and\b|\band (?=an?\b|the\b|your\b)|\bplus\b"
+CLAUSE_END = r"(?<!legible)(?<!readable),|(?<=photo )and\b|\band (?=an?\b|the\b|your\b)|\bplus\b|\+"
 
 # Another way to be accepted, which may replace anything that the text asks for.
 WAY_OUT = (
@@ -141,7 +141,7 @@ _ASKS = _phrases(r"""
     (?:accepted|reply|back|done|complete) with,
     (?:proven|shown|confirmed|evidenced|backed|documented|verified) (?:by|with)
 """)
-_SEEN = _phrases("visible, shown, seen?, appears?, made out, pictured")
+_SEEN = _phrases("visible, shown, shows, seen?, appears?, made out, pictured")
 _SEEN_IN = rf"(?:{READABLE}|{_SEEN})[^.;,]{{0,60}}? (?:in|on|from|off)"
 _AFTER_IMAGE = _phrases(r"""
     of, from, show\w*, with, where, in, at, that, which, taken, must, should, has to, have to, needs? to,
@@ -150,7 +150,7 @@ _AFTER_IMAGE = _phrases(r"""
     (?:is|are) (?:required|attached|uploaded|submitted|included|provided|mandatory|needed|
         clear|sharp|legible|readable),
     minimum, min, total, each, per, as proof, evidence, proof, needed, so, on, inside, outside, before,
-    after
+    after, you (?:send|submit|upload|take|attach)
 """)
 # A request for pictures, known by the words on both sides, since "photo booth" is none.
 PHOTO = (
@@ -212,7 +212,8 @@ NOTE = "|".join(
         r"(?:down|whether|how|what|which|when|why|who)\b",
         r"\b\d+-(?:word|line|sentence|paragraph) (?:\w+ )?(?:summary|review|report|answer|account)",
         r"\btyped (?:out|up)\b",
-        rf"{_START}(?:writes?|type)\b(?: (?:down|back|up|out|whether|what|how|which|why|your|\d)"
+        rf"{_START}(?:writes?|type|(?<=and )types(?= the))\b"
+        r"(?: (?:down|back|up|out|whether|what|how|which|why|your|\d)"
         r"|(?! of)(?!.*\b(?:on|onto|at|in|into|to|for)\b))",
         rf"{_START}(?:writes?|written) an? (?:{_BRIEF} )?(?:{WRITING}|line)",
         r"^list (?:every|each|all|the)\b|\b(?:and|then) note the\b|\banswer in \d+ (?:sentence|word|line)",
@@ -236,7 +237,8 @@ ELSEWHERE = _phrases(r"""
 # What follows tells what a picture holds.
 PICTURED = (
     rf"{IMAGE} (?:of|show\w*|with|where|in which|that|must show)\b"
-    r"(?:(?:,|,? and) (?:the )?(?:description|comments|summary|notes$)|(?![,+&(]|\b(?:and|plus|then)\b).)*"
+    r"(?:(?:,|,? and) (?:the )?(?:description|comments|summary|notes$)|, \w+(?: \w+)?(?=,| and)"
+    r"|(?![,+&(]|\b(?:and|plus|then)\b).)*"
 )
 # A conditional part that only adds evidence.
 ADDS = rf"(?:and|plus|also|add|include)\b(?: add| include)? (?:an?|\d+) (?:\w+ )?(?:{EVIDENCE})"

@@ -26,6 +26,7 @@ def photos(count):
         ),
         ("50 photos of the parade", (photos(20),)),
         ("The note gives the price of a passport photo", (checks.Text(),)),
+        ("Screenshot of the page showing title, price and description", (photos(1),)),
         ("0 photos", ()),
         ("", ()),
     ],
