@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from handoff_sdk._strict import Items, StrictModel, Words, nested
 from handoff_sdk.checks._base import Check, EvidenceKind
+from handoff_sdk.checks._patterns import require_valid
 
 _TYPE_SPELLINGS: dict[object, str] = {
     spelling: name
@@ -26,6 +34,9 @@ _WANTED = {
     "number": "a number",
     "money": "an amount with its £ sign",
     "yes_no": "yes or no",
+    "time": "a time on the 24-hour clock, or with am or pm",
+    "date": "a date with its year, and its month as a word",
+    "opening_hours": 'the times with am or pm and any days, such as Mon-Fri 9am-5pm, or "closed"',
 }
 
 
@@ -51,12 +62,23 @@ class Question(StrictModel):
 
     name: Phrase
     type: Annotated[
-        Literal["text", "integer", "number", "money", "yes_no", "choice"], BeforeValidator(_type_name)
+        Literal["text", "integer", "number", "money", "yes_no", "choice", "time", "date", "opening_hours"],
+        BeforeValidator(_type_name),
     ] = "text"
     min: int | float | None = None
     max: int | float | None = None
     options: Options = ()
     required: bool = True
+    #: A regular expression that the whole of a text answer must match.
+    pattern: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(require_valid)] | None = None
+    #: What `pattern` asks for, in words, such as "six digits". The worker reads this and not the pattern.
+    hint: Phrase | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unused_pattern(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Older versions share the store, and refuse a name that they do not know."""
+        unused = () if self.pattern else ("pattern", "hint")
+        return {name: value for name, value in dump(self).items() if name not in unused}
 
     @model_validator(mode="before")
     @classmethod
@@ -72,6 +94,12 @@ class Question(StrictModel):
             raise ValueError('`options` needs the type "choice"')
         if bounds and self.type in ("yes_no", "choice"):
             raise ValueError("a choice, or a yes or no, takes no `min` or `max`")
+        if bounds and self.type in ("time", "date", "opening_hours"):
+            raise ValueError("a time, a date or opening hours take no `min` or `max`")
+        if self.pattern and self.type != "text":
+            raise ValueError('`pattern` needs the type "text"')
+        if bool(self.pattern) != bool(self.hint):
+            raise ValueError('give `pattern` with a `hint` for the worker, such as "six digits"')
         if self.type in ("money", "text") and not all(isinstance(b, int) and b >= 0 for b in bounds):
             unit = "pence" if self.type == "money" else "characters"
             raise ValueError(f"`min` and `max` must be whole numbers of {unit}, and not negative")
@@ -92,7 +120,7 @@ class Question(StrictModel):
             for words, bound in (("at least", self.min), ("at most", self.max))
             if bound is not None
         ]
-        return _WANTED[self.type] + (", " + " and ".join(limits) if limits else "")
+        return (self.hint or _WANTED[self.type]) + (", " + " and ".join(limits) if limits else "")
 
     def instruction(self) -> str:
         return f'"{self.label}:" followed by {self.wanted()}' + ("" if self.required else " (optional)")

@@ -84,7 +84,7 @@ def _packet(**changes: object) -> dict[str, Any]:
         "deadline_hours": 48,
         "spend_cap_pence": 1500,
         "payout_pence": 650,
-        "checks": [{"type": "photos", "min": 1}, {"type": "text", "min_chars": 10}],
+        "checks": [{"type": "photos", "min": 1}, {"type": "fields", "fields": {"hours": "opening_hours"}}],
     } | changes
 
 

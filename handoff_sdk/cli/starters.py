@@ -60,7 +60,7 @@ estimated_minutes = 5
 location = "remote"
 """
 _TEXT = '{ type = "text", min_chars = 10 }'
-_PHOTO_AND_TEXT = f'{{ type = "photos", min = 1 }}, {_TEXT}'
+_PHOTO_AND_HOURS = '{ type = "photos", min = 1 }, { type = "fields", fields = { hours = "opening_hours" } }'
 
 _DOLLARS = """
 [exchange]
@@ -89,7 +89,7 @@ class Starter:
     about: str = "Real people see its tasks, and real money pays them."
     tables: str = ""
     task: str = _PLACED_ERRAND
-    checks: str = _PHOTO_AND_TEXT
+    checks: str = _PHOTO_AND_HOURS
     to_set: tuple[str, ...] = ()
     needs_account: bool = True
     #: The commands to try on the example packet.

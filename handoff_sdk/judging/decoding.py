@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps, features
 
 from handoff_sdk.judging import exif, extras
 from handoff_sdk.judging.evidence import CannotTell, CouldNotCheck
-from handoff_sdk.judging.perceptual_hash import PerceptualHash
+from handoff_sdk.judging.perceptual_hash import Detail, PerceptualHash
 
 MAX_CAMERA_PIXELS = 80_000_000
 #: For formats other than JPEG and HEIC, in which a tiny file can unpack to gigabytes.
@@ -20,11 +20,17 @@ MAX_SIDE_PX = 30_000
 WORKING_SIDE_PX = 2048
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
-_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1", b"avif")
-_BROKEN = (OSError, SyntaxError, ValueError, EOFError, struct.error)
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+#: Anything that holds no marker, and so is decoded as more of the picture if more is expected.
+_JPEG_FILLER = bytes(range(255))
+#: A file that shows less of its picture than this is no photo.
+_MIN_SHARE_SHOWN = 0.1
+_BROKEN = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)
 _BAND_ROWS = 64
 _CODEC_BYTES_PER_PIXEL = 8
 _TOO_LARGE = "A photo has too many pixels to be checked."
+_INCOMPLETE = "Only part of a photo arrived."
 _UNREADABLE = "A photo is in a format that cannot be read here."
 
 
@@ -32,6 +38,7 @@ _UNREADABLE = "A photo is in a format that cannot be read here."
 class Picture:
     shorter_side_px: int
     perceptual_hash: PerceptualHash
+    detail: Detail
     position: exif.Position | None
     taken_at: datetime | None
     #: Upright, reduced and compressed, so that thirty of them weigh little.
@@ -40,12 +47,57 @@ class Picture:
 
 def decode(content: bytes) -> Picture | None:
     """None if the file is no image. Call it only in a child process."""
-    if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
-        return _decode_heif(content)
+    if content[4:8] == b"ftyp":
+        brands = content[8 : min(int.from_bytes(content[:4]), 256)]
+        if b"avif" in brands or b"avis" in brands:
+            return _decode_avif(content)
+        if content[8:12] in _HEIF_BRANDS:
+            return _decode_heif(content)
+    return _decode(content) or _decode_cut_short(content)
+
+
+def _decode_avif(content: bytes) -> Picture:
+    if "avif" not in features.get_supported_modules():
+        raise CouldNotCheck("AVIF photos cannot be read. Run pip install --upgrade pillow.")
+    if picture := _decode(content, ("AVIF",)):
+        return picture
+    raise CannotTell(_UNREADABLE)
+
+
+def _decode_cut_short(content: bytes) -> Picture | None:
+    picture = _decode(content + _JPEG_END) if content.startswith(_JPEG_START) else None
+    # If the filler changes nothing, only the end marker was missing.
+    if picture and picture == _decode(content + _JPEG_FILLER + _JPEG_END):
+        return picture
+    picture = picture or _decode_leniently(content)
+    if picture and _share_shown(picture) >= _MIN_SHARE_SHOWN:
+        raise CannotTell(_INCOMPLETE)
+    return None
+
+
+def _decode_leniently(content: bytes) -> Picture | None:
+    # Pillow has only this global switch, and a child process decodes one file at a time.
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        return _decode(content)
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
+
+
+def _share_shown(picture: Picture) -> float:
+    """A decoder leaves what is missing in one flat colour."""
+    image = picture.detail.image()
+    levels = image.histogram()
+    flat = levels.index(max(levels))
+    left, top, right, bottom = image.point(lambda level: abs(level - flat) > 2).getbbox() or (0, 0, 0, 0)
+    return (right - left) * (bottom - top) / math.prod(image.size)
+
+
+def _decode(content: bytes, formats: tuple[str, ...] = _FORMATS) -> Picture | None:
     size = _webp_size(content)
     _limit(size, MAX_OTHER_PIXELS)
     try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(content), formats=formats) as image:
             size = image.size
             _limit(size, MAX_CAMERA_PIXELS if image.format in ("JPEG", "MPO") else MAX_OTHER_PIXELS)
             factor = _reduction(size)
@@ -63,7 +115,7 @@ def decode(content: bytes) -> Picture | None:
         bytes(math.prod(size) * _CODEC_BYTES_PER_PIXEL)
         return None
     ImageOps.exif_transpose(small, in_place=True)
-    return Picture(min(size), PerceptualHash.of(small), position, taken_at, _jpeg(small))
+    return Picture(min(size), PerceptualHash.of(small), Detail.of(small), position, taken_at, _jpeg(small))
 
 
 def _webp_size(content: bytes) -> tuple[int, int]:
@@ -96,7 +148,7 @@ def _decode_heif(content: bytes) -> Picture:
             return Image.frombytes(heif.mode, (width, end - top), rows, "raw", heif.mode, stride)
 
         small = _reduced(heif.size, band)
-    except (*_BROKEN, RuntimeError) as error:
+    except _BROKEN as error:
         if "Memory allocation error" in str(error):
             raise MemoryError from None
         # The container also holds codecs that libheif was built without.
@@ -104,7 +156,12 @@ def _decode_heif(content: bytes) -> Picture:
     small.info["exif"] = heif.info.get("exif") or b""
     tags = _tags(small.getexif)
     return Picture(
-        min(heif.size), PerceptualHash.of(small), exif.position(tags), exif.taken_at(tags), _jpeg(small)
+        min(heif.size),
+        PerceptualHash.of(small),
+        Detail.of(small),
+        exif.position(tags),
+        exif.taken_at(tags),
+        _jpeg(small),
     )
 
 

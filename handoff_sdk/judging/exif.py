@@ -1,6 +1,8 @@
 """Where and when a camera says that it took a photo. What is absent or malformed is unknown."""
 
 import math
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,6 +11,12 @@ from PIL.Image import Exif
 
 _EARTH_RADIUS_METRES = 6_371_009
 _MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
+_DATE_TAGS = (
+    (Base.DateTimeOriginal, Base.OffsetTimeOriginal),
+    (Base.DateTimeDigitized, Base.OffsetTimeDigitized),
+)
+#: The standard asks for colons in the date, and apps also write dashes, slashes and ISO 8601.
+_MOMENT = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)(?:[ T]+([\d:.]+) ?(Z|[-+][\d:]+)?)?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,13 +50,23 @@ def position(exif: Exif) -> Position | None:
 
 def taken_at(exif: Exif) -> datetime | None:
     """Naive if the camera gave no zone. The `DateTime` tag is not used, since editors rewrite it."""
-    try:
-        tags = exif.get_ifd(IFD.Exif)
-        local = _text(tags.get(Base.DateTimeOriginal) or tags[Base.DateTimeDigitized]).replace(":", "-", 2)
-        # An unknown zone is written as blanks around the colon.
-        return datetime.fromisoformat(local + _text(tags.get(Base.OffsetTimeOriginal, "")).strip(" :"))
-    except _MALFORMED:
-        return None
+    for moment, zone in _DATE_TAGS:
+        with suppress(*_MALFORMED):
+            tags = exif.get_ifd(IFD.Exif)
+            # An unknown zone is written as blanks around the colon.
+            return _moment(
+                _text(tags[moment]),
+                _text(tags.get(zone) or tags.get(Base.OffsetTimeOriginal, "")).strip(" :"),
+            )
+    return None
+
+
+def _moment(text: str, zone: str) -> datetime:
+    if not (match := _MOMENT.fullmatch(text)):
+        raise ValueError
+    year, month, day, clock, own_zone = match.groups()
+    # With no time of day, the latest is the kindest to the worker.
+    return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{clock or '23:59:59'}{own_zone or zone}")
 
 
 def _degrees(parts: tuple[float, float, float]) -> float:
@@ -57,4 +75,5 @@ def _degrees(parts: tuple[float, float, float]) -> float:
 
 
 def _text(value: object) -> str:
-    return str(value).strip("\0 ").upper()
+    text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    return text.strip("\0 ").upper()

@@ -3,13 +3,27 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from handoff_sdk.redaction._unicode import normalize
 
 _BULLET = r"[ \t]{0,20}(?:(?:[-*•·–—>#+]{1,3}|\d{1,2}[.)])[ \t]{0,5})?"  # noqa: RUF001
 # A dash that touches a digit, as in "low -3", is a minus sign.
 _SEPARATOR = r"(?:\?[ \t]?[:=]|[:=?\t]|[-–—](?!\d)|(?=£))"  # noqa: RUF001
+#: Each plain mark, and what phones and word processors put in its place.
+_STYLED = {
+    "'": "\u2018\u2019\u201a\u201b\u2032\u02bc\u00b4",
+    '"': "“”„‟″«»",
+    "-": "\u2010\u2011\u2012\u2013\u2014\u2212",
+}
+_PLAIN = {ord(styled): plain for plain, styles in _STYLED.items() for styled in styles}
+
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\d))+[.!?]*")
+_COURTESY = re.compile(r"\b(?:hi|hello|hey|sorry|please|(?:many )?thanks|thank you|cheers)\b")
+_ASKS = re.compile(
+    r"\W*(?:which \w+ (?:has|is|do|should)|(?:what|where|when|who|why|how) (?:is|are|do|does|did|should|can)"
+    r"|(?:can|could|do|did|should|shall|would) (?:you|i))\b"
+)
 
 
 def visible(text: str) -> str:
@@ -18,13 +32,20 @@ def visible(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """For comparing words, whatever their case, spacing and style of apostrophe."""
-    plain = normalize("NFKC", visible(text)).casefold()
-    return " ".join(plain.replace("\u2019", "'").split())
+    """For comparing words, whatever their case, spacing and style of quote or dash."""
+    plain = normalize("NFKC", visible(text).translate(_PLAIN)).casefold()
+    return " ".join(plain.translate(_PLAIN).replace("''", '"').split())
 
 
-def labelled_answers(note: str, labels: Sequence[str]) -> list[list[str]]:
-    """For each label, every answer that the note gives under it."""
+def only_asks(text: str) -> bool:
+    """Whether it puts a question and tells nothing."""
+    lines = _COURTESY.sub("", "\n".join(map(folded, text.splitlines())))
+    sentences = [each for each in _SENTENCE.findall(lines) if re.search(r"\w", each)]
+    return bool(sentences) and all("?" in each or _ASKS.match(each) for each in sentences)
+
+
+def labelled_answers(note: str, labels: Sequence[str], *, multiline: Collection[str] = ()) -> list[list[str]]:
+    """For each label, every answer that the note gives under it. A `multiline` one runs to the next label."""
     note = "\n".join(normalize("NFC", visible(note)).splitlines())
     if (pairs := _json_pairs(note)) is not None:
         return [[value for key, value in pairs if _same(key, label) and value.strip()] for label in labels]
@@ -36,8 +57,9 @@ def labelled_answers(note: str, labels: Sequence[str]) -> list[list[str]]:
     answers: list[list[str]] = [[] for _ in labels]
     ends = [*(match.start() for match in found[1:]), len(note)]
     for match, end in zip(found, ends, strict=False):
-        if answer := _first_line(note[match.end() : end]):
-            answers[int(str(match.lastgroup)[1:])].append(answer)
+        number, rest = int(str(match.lastgroup)[1:]), note[match.end() : end]
+        if answer := rest.strip(" \t\n*") if labels[number] in multiline else _first_line(rest):
+            answers[number].append(answer)
     return answers
 
 
@@ -50,7 +72,11 @@ def _first_line(rest: str) -> str:
 
 def _pattern(label: str) -> str:
     words = normalize("NFC", label).rstrip("?:").split() or [label]
-    return "[ _-]{1,3}".join(map(re.escape, words))
+    return "[ _-]{1,3}".join("".join(map(_in_any_style, word.translate(_PLAIN))) for word in words)
+
+
+def _in_any_style(char: str) -> str:
+    return f"[{char}{_STYLED[char]}]" if char in _STYLED else re.escape(char)
 
 
 def _same(key: str, label: str) -> bool:
@@ -61,6 +87,8 @@ def _json_pairs(note: str) -> list[tuple[str, str]] | None:
     body = note.strip().strip("`").removeprefix("json").strip()
     if not body.startswith("{"):
         return None
+    if '"' not in body:
+        body = body.translate(_PLAIN)
     try:
         # Numbers stay as typed, and a key that is given twice stays twice.
         pairs = json.loads(body, object_pairs_hook=list, parse_float=str, parse_int=str, parse_constant=str)

@@ -15,6 +15,8 @@ _LIGHT_BYTES = _LIGHT[0] * _LIGHT[1]
 _MAX_CELL_DRIFT = 12
 _MAX_MEAN_DRIFT = 2
 _MAX_TONE_DRIFT = 3
+_DETAIL = (128, 128)
+_MAX_DETAIL_DRIFT = 16
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,26 @@ class PerceptualHash:
 
     def _colour(self) -> Image.Image:
         return Image.frombytes("RGB", _COLOUR, self.cells[_LIGHT_BYTES:])
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Fine enough to tell apart two screenshots that differ only in their words, and too large to store."""
+
+    cells: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, image: Image.Image) -> Self:
+        return cls(image.convert("L").resize(_DETAIL, Image.Resampling.BILINEAR).tobytes())
+
+    def image(self) -> Image.Image:
+        return Image.frombytes("L", _DETAIL, self.cells)
+
+    def matches(self, other: Self) -> bool:
+        return any(
+            max(_difference(self.image().rotate(angle), other.image())) <= _MAX_DETAIL_DRIFT
+            for angle in (0, 90, 180, 270)
+        )
 
 
 def _alike(one: Image.Image, other: Image.Image) -> bool:

@@ -8,7 +8,6 @@ from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging.decoded_photos import DecodedPhotos, decode_photos
 from handoff_sdk.judging.decoding import Picture
 from handoff_sdk.judging.evidence import Evidence, no_history
-from handoff_sdk.judging.perceptual_hash import PerceptualHash
 
 CLOCK_ERROR = timedelta(minutes=10)
 _FURTHEST_BEHIND_UTC = timedelta(hours=12)
@@ -16,12 +15,12 @@ _FURTHEST_BEHIND_UTC = timedelta(hours=12)
 
 def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
     photos = decode_photos(evidence)
-    different: list[PerceptualHash] = []
+    different: list[Picture] = []
     for picture in photos.pictures:
         if picture.shorter_side_px >= spec.min_side_px and not any(
-            map(picture.perceptual_hash.is_copy_of, different)
+            _is_copy(picture, other) for other in different
         ):
-            different.append(picture.perceptual_hash)
+            different.append(picture)
     count = len(different)
     if count >= spec.min:
         return CheckResult(type=spec.type, verdict="pass", reason=f"Photos sent: {count}.")
@@ -33,6 +32,12 @@ def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
         f"Each must be a different picture, at least {spec.min_side_px} pixels on its shorter side."
     )
     return CheckResult(type=spec.type, verdict="fail", reason=reason)
+
+
+def _is_copy(one: Picture, other: Picture) -> bool:
+    # Screenshots from one device have one size. Between sizes, resizing moves the detail as much as words do.
+    differs = one.shorter_side_px == other.shorter_side_px and not one.detail.matches(other.detail)
+    return one.perceptual_hash.is_copy_of(other.perceptual_hash) and not differs
 
 
 def judge_taken_near(spec: TakenNear, evidence: Evidence) -> CheckResult:

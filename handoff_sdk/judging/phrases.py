@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import accumulate
+from itertools import accumulate, starmap
 
 from handoff_sdk.redaction._unicode import normalize
 
@@ -19,9 +19,24 @@ def words(text: str) -> list[str]:
 
 
 def shows(text: str, phrase: str) -> bool:
+    wanted, seen = words(phrase), words(text)
+    lines = [words(line) for line in text.splitlines()]
+
+    def is_found(at: int, word: str) -> bool:
+        if len(word) >= _MIN_FORGIVEN_CHARS and word.isalpha():
+            return _in_order([word], seen)
+        # A number or a small word could belong to anything else on the sign, as "no" does to "no smoking".
+        pairs = [wanted[start : start + 2] for start in (at - 1, at) if 0 <= start < len(wanted) - 1]
+        return [word] in lines or any(_in_order(pair, seen) for pair in pairs)
+
+    # OCR does not always give stacked words in the order in which a person reads them.
+    may_be_stacked = len(lines) > 1 and len(set(wanted)) == len(wanted) > 1
+    return _in_order(wanted, seen) or (may_be_stacked and all(starmap(is_found, enumerate(wanted))))
+
+
+def _in_order(wanted: list[str], seen: list[str]) -> bool:
     from rapidfuzz.distance import Levenshtein
 
-    wanted, seen = words(phrase), words(text)
     run = "".join(seen)
     gaps = {0, *accumulate(map(len, seen))}
     # Scripts such as Chinese have no spaces to stand between.

@@ -4,10 +4,23 @@ from functools import partial
 
 from handoff_sdk.checks import Choice, Fields, Question
 from handoff_sdk.core.records import CheckResult, Verdict
-from handoff_sdk.core.text import storable
 from handoff_sdk.judging.evidence import Evidence
-from handoff_sdk.judging.notes import folded, labelled_answers
-from handoff_sdk.judging.readings import Unclear, Wrong, read_number, read_option, read_pence, read_yes_no
+from handoff_sdk.judging.notes import folded, labelled_answers, only_asks
+from handoff_sdk.judging.opening_hours import read_opening_hours
+from handoff_sdk.judging.readings import (
+    Unclear,
+    Wrong,
+    read_matching,
+    read_number,
+    read_option,
+    read_pence,
+    read_text,
+    read_yes_no,
+)
+from handoff_sdk.judging.times import read_date, read_time
+
+#: Bounds the work that one note can cause by repeating a label.
+_MAX_SPELLINGS = 10
 
 
 def judge_choice(spec: Choice, evidence: Evidence) -> CheckResult:
@@ -17,9 +30,10 @@ def judge_choice(spec: Choice, evidence: Evidence) -> CheckResult:
 
 
 def judge_fields(spec: Fields, evidence: Evidence) -> CheckResult:
-    answers = labelled_answers(evidence.text, [field.label for field in spec.fields])
-    # A lone answer needs no label, unless it is text, which anything at all would pass for.
-    if answers == [[]] and spec.fields[0].type != "text":
+    multiline = [field.label for field in spec.fields if field.type == "opening_hours"]
+    answers = labelled_answers(evidence.text, [field.label for field in spec.fields], multiline=multiline)
+    # A lone answer needs no label, unless it is free text, which anything at all would pass for.
+    if answers == [[]] and (spec.fields[0].type != "text" or spec.fields[0].pattern):
         answers = [[evidence.text]]
     return _result(spec.type, list(zip(spec.fields, answers, strict=True)), evidence.text)
 
@@ -49,9 +63,11 @@ def _value(question: Question, answers: list[str], note: str) -> str | float:
         in_prose = any(
             label in line.rstrip(":?").removesuffix(label) for line in map(folded, note.splitlines())
         )
-        raise Unclear if in_prose else Wrong
+        raise Unclear if in_prose or only_asks(note) else Wrong
+    if len(set(answers)) > _MAX_SPELLINGS:
+        raise Unclear
     try:
-        value, *others = {_read(question, answer) for answer in answers}
+        value, *others = {_read(question, answer) for answer in set(answers)}
     except Wrong:
         raise (Unclear if len(set(answers)) > 1 else Wrong) from None
     if others:
@@ -75,5 +91,11 @@ def _read(question: Question, answer: str) -> str | float:
             return read_pence(answer, allows=partial(_within_bounds, question))
         case "integer" | "number":
             return read_number(answer, whole=question.type == "integer")
+        case "time":
+            return read_time(answer)
+        case "date":
+            return read_date(answer)
+        case "opening_hours":
+            return read_opening_hours(answer)
         case "text":
-            return storable(answer.strip())
+            return read_matching(answer, question.pattern) if question.pattern else read_text(answer)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 
-from handoff_sdk.judging.notes import folded
+from handoff_sdk.checks._patterns import matches, occurs_in
+from handoff_sdk.core.text import storable
+from handoff_sdk.judging.notes import folded, only_asks
 
 _YES = ("yes", "y", "yeah", "yep", "true")
 _NO = ("no", "n", "nope", "false")
@@ -28,6 +30,9 @@ _SCALE_OR_SIGN = re.compile(
     r"\b(?:k|m|bn|million|billion|ish|minus|negative|below|plus|about|approx|roughly)\b"
 )
 _MONEY = re.compile(r"(?P<before>£|gbp)? ?(?P<digits>[\d.,]{0,20}\d) ?(?P<after>£|gbp|pounds?|quid|p|pence)?")
+#: In a longer answer, a doubt is usually about some detail.
+_SHORT_ANSWER_WORDS = 8
+_MAX_PATTERN_CHARS = 200
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
@@ -53,21 +58,19 @@ def read_option(answer: str, options: tuple[str, ...]) -> str:
 
 def _pick(answer: str, spellings: Mapping[str, str]) -> str:
     text = folded(answer)
-    for exact in (text, re.sub(r"^(?:[-*•]|\d[.)]) ", "", text).strip(_TRIM)):
+    for exact in (text, text.rstrip(".,;!"), re.sub(r"^(?:[-*•]|\d[.)]) ", "", text).strip(_TRIM)):
         if exact in spellings:
             return spellings[exact]
     any_option = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     mention = re.compile(rf"(?<![\w/'])(?:{any_option})(?![\w'])|(?<=/)(?:{any_option})(?![\w'])")
     found = list(mention.finditer(text))
     if not found:
-        raise _no_value(text)
+        raise no_value(text)
     if len({spellings[match[0]] for match in found}) > 1 or _hedges(mention.sub("_", text)):
         raise Unclear
     before, after = text[: found[0].start()], text[found[0].end() :]
     # "No, it has shut" leads with its answer, and "no parking" does not.
-    leads = not before.strip(_TRIM + "-") and re.match(
-        r"[.,;!] | [-\u2013\u2014(]| (?:it|they|there)\b", after
-    )
+    leads = not before.strip(_TRIM + "-") and re.match(r"[.,;!] | [-(]| (?:it|they|there)\b", after)
     concludes = not after.strip(_TRIM) and re.search(r"(?:\bis|\bare|\bwas|'s|[:?=]| -) ?[\"*]*$", before)
     if leads or (concludes and not _NEGATION.search(before)):
         return spellings[found[0][0]]
@@ -78,9 +81,35 @@ def _hedges(text: str) -> bool:
     return bool(_HEDGE.search(text) or _CANNOT_SAY.search(text))
 
 
-def _no_value(text: str) -> Exception:
-    """A worker who says that they cannot tell has answered honestly, and a person should see it."""
-    return Unclear() if _CANNOT_SAY.search(text) else Wrong()
+def no_value(text: str) -> Exception:
+    """A worker who says that they cannot tell, or asks what we mean, is honest, so a person should see it."""
+    return Unclear() if _CANNOT_SAY.search(text) or only_asks(text) else Wrong()
+
+
+def read_text(answer: str) -> str:
+    text = folded(answer)
+    words = text.split()
+    is_blank = text.strip(_TRIM + "-?") in ("", "n/a")
+    doubts = _CANNOT_SAY.search(" ".join(words[:4]) if len(words) > _SHORT_ANSWER_WORDS else text)
+    if is_blank or doubts or only_asks(answer):
+        raise Unclear
+    return storable(answer.strip())
+
+
+def read_matching(answer: str, pattern: str) -> str:
+    """In the letter case that `pattern` asks for, and without a full stop that it does not."""
+    typed = " ".join(storable(answer).split())
+    if len(typed) > _MAX_PATTERN_CHARS:
+        raise Unclear
+    for text in (typed, typed.strip(_TRIM), folded(typed), folded(typed).strip(_TRIM)):
+        for spelling in (text, text.upper(), text.lower()):
+            if matches(pattern, spelling):
+                # A loose pattern also matches "unknown".
+                return read_text(spelling)
+    # It is there among other words, or spaced otherwise.
+    if any(occurs_in(pattern, text) for text in (typed, re.sub(r"[ -]", "", typed))):
+        raise Unclear
+    raise no_value(folded(typed))
 
 
 def read_number(answer: str, *, whole: bool) -> int | float:
@@ -124,9 +153,9 @@ def _numeric(answer: str) -> str:
     if re.search("[²³¹⁰-⁹¼-¾⅐-⅞]", answer):
         # Folding would turn 10² into 102.
         raise Unclear
-    text = folded(answer).replace("\u2212", "-").rstrip(" .,;!").strip("\"'*")
+    text = folded(answer).rstrip(" .,;!").strip("\"'*")
     if not re.search(r"\d", text) and not _NUMBER_WORD.search(text):
-        raise _no_value(text)
+        raise no_value(text)
     return text
 
 

@@ -3,7 +3,7 @@
 from handoff_sdk.checks import Text
 from handoff_sdk.core.records import CheckResult
 from handoff_sdk.judging.evidence import Evidence
-from handoff_sdk.judging.notes import folded, visible
+from handoff_sdk.judging.notes import folded, only_asks, visible
 
 
 def judge_text(spec: Text, evidence: Evidence) -> CheckResult:
@@ -15,6 +15,8 @@ def judge_text(spec: Text, evidence: Evidence) -> CheckResult:
         reason = f"The note has {length} characters, and may have at most {spec.max_chars}."
     elif missing:
         reason = "The note does not mention " + " or ".join(f'"{phrase}"' for phrase in missing) + "."
+    elif only_asks(evidence.text):
+        return CheckResult(type=spec.type, verdict="unsure", reason="The note only asks a question.")
     else:
         return CheckResult(type=spec.type, verdict="pass", reason="The note is as asked.")
     return CheckResult(type=spec.type, verdict="fail", reason=reason)

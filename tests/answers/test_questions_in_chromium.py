@@ -36,3 +36,20 @@ def test_redacted_wording_gets_no_inputs(page, client):
         page.goto(site + link(task))
         expect(page.get_by_label("Your note")).to_be_visible()
         assert "achterberg" not in page.content()
+
+
+def test_times_and_dates_have_inputs_of_their_own(page, box, client, market):
+    asked = checks.Fields(fields={"day": "date", "arrival": "time", "hours": "opening_hours"})
+    task = client.post(packet(checks=[asked]))
+    with serving(client.asgi_app()) as site:
+        page.goto(site + link(task))
+        page.locator("input[type=date]").fill("2026-04-03")
+        page.locator("input[type=time]").fill("10:30")
+        page.get_by_label("hours").fill("9-5")
+        page.get_by_role("button").click()
+        expect(page.locator("#code")).to_have_text(CODE)
+    market.finish(task.id, "s1")
+    box.advance(timedelta(minutes=10))
+    client.sweep()
+    values = client.get(task.id).outcome.submissions[0].values
+    assert values == {"day": "2026-04-03", "arrival": "10:30", "hours": "09:00-17:00"}

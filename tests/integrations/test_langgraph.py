@@ -84,14 +84,14 @@ def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path, monkeypa
 
     assert len(run(EXAMPLE).split()) == 2
     for listing in box.listings:
-        box.submit(listing.task_id, text="Saturday 7" if "bakery" in listing.description else "Saturday 9")
+        box.submit(listing.task_id, text="Sat 7-4" if "bakery" in listing.description else "Sat 9-5")
     for body, headers in box.webhooks() * 2:
         box.client.receive_webhook("sandbox", body, headers)
     box.client.sweep()
     (tmp_path / "langgraph_agent.py").write_text(EXAMPLE.read_text())
     (tmp_path / "handoff.toml").write_text('app = "langgraph_agent:app"')
     monkeypatch.setenv("HANDOFF_CONFIG", str(tmp_path / "handoff.toml"))
-    assert run("-m", "handoff_sdk", "sweep").count("whitby bakery: Saturday 7; chemist: Saturday 9") == 1
+    assert run("-m", "handoff_sdk", "sweep").count("whitby bakery: Sat 7-4; chemist: Sat 9-5") == 1
     assert (len(box.listings), box.charged_pence) == (2, 2 * 715)
 
 

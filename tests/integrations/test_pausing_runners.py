@@ -148,9 +148,9 @@ def test_one_process_pauses_a_second_judges_and_a_third_resumes(box, example):
 
     assert len(run("start").split()) == 2
     for listing in box.listings[::-1]:
-        answer(box, listing.task_id, "Saturday 7" if "bakery" in listing.description else "Saturday 9")
+        answer(box, listing.task_id, "Sat 7-4" if "bakery" in listing.description else "Sat 9-5")
     told = json.loads(run("resume"))
-    assert {shop: note(told[shop]) for shop in told} == {"bakery": "Saturday 7", "chemist": "Saturday 9"}
+    assert {shop: note(told[shop]) for shop in told} == {"bakery": "Sat 7-4", "chemist": "Sat 9-5"}
     assert (len(box.client.tasks()), box.charged_pence) == (2, 1430)
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, features
 from PIL.ExifTags import GPS, IFD, Base
 
 from handoff_sdk import checks, errors
@@ -147,6 +147,12 @@ def test_camera_time_is_compared_in_its_zone(hours, zone, verdict):
         ("Open 21 hours", "open 24 hours", False),
         ("110 High Street", "10 High Street", False),
         ("Barber", "bar", False),
+        ("galleries\npriory\nat the ship", "Priory Galleries", True),
+        ("at the\npriory\nship\ngalleries", "priory galleries at the ship", True),
+        ("PARKING\nNO", "no parking", True),
+        ("PARKING\nNO SMOKING", "no parking", False),
+        ("12 High Street\nOpen 10 to 4", "10 High Street", False),
+        ("galleries\nat the ship", "Priory Galleries", False),
     ],
 )
 def test_phrases_forgive_misreadings_and_not_other_words(read, phrase, found):
@@ -190,3 +196,58 @@ def test_reuse_is_caught_even_from_a_task_without_the_check(box, tmp_path):
     assert status("first", saved(scene()), checks.Photos()) == "accepted"
     assert status("copy", saved(scene().resize((400, 300)), quality=40), checks.NotReused()) == "rejected"
     assert status("new", saved(scene(1)), checks.NotReused()) == "accepted"
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("missing", [1, 2])
+def test_a_jpeg_without_its_end_marker_is_a_photo(progressive, missing):
+    assert judged([checks.Photos()], saved(scene(), progressive=progressive)[:-missing]).verdict == "pass"
+
+
+@pytest.mark.parametrize(("format", "progressive"), [("JPEG", False), ("JPEG", True), ("PNG", False)])
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.95])
+def test_a_photo_that_was_cut_short_is_unsure(format, progressive, share):
+    whole = saved(scene(), format, progressive=progressive)
+    judgement = judged([checks.Photos()], whole[: int(len(whole) * share)])
+    assert (judgement.verdict, judgement.reason) == ("unsure", "Only part of a photo arrived.")
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        *[
+            {Base.DateTimeOriginal: written}
+            for written in (
+                "2025-11-21 10:00:00",
+                "2025/11/21 10:00",
+                "2025-11-21T10:00:00.25+01:00",
+                "2025:11:21",
+            )
+        ],
+        *[
+            {Base.DateTimeOriginal: blank, Base.DateTimeDigitized: "2025:11:21 10:00:00"}
+            for blank in ("", "    :  :     :  :  ", "0000:00:00 00:00:00")
+        ],
+    ],
+)
+def test_an_old_photo_is_caught_however_its_date_is_written(dates):
+    assert judged([AFTER], saved(scene(), tags={IFD.Exif: dates})).verdict == "fail"
+
+
+@pytest.mark.skipif("avif" not in features.get_supported_modules(), reason="Pillow is too old")
+def test_avif_is_read_with_its_metadata():
+    photo = taken_at(0.0, format="AVIF")
+    assert judged([checks.Photos(), NEAR], photo).verdict == "pass"
+    assert judged([checks.Photos(min=2)], photo, saved(scene())).verdict == "fail"
+    assert judged([checks.Photos()], photo[:-500]).verdict == "unsure"
+
+
+def test_screenshots_that_differ_in_their_words_are_not_copies():
+    def screenshot(words):
+        image = Image.new("RGB", (1170, 2532), "white")
+        ImageDraw.Draw(image).text((60, 300), words, "black", font_size=48)
+        return image
+
+    first, two = saved(screenshot("Order 1041"), "PNG"), [checks.Photos(min=2)]
+    assert judged(two, first, saved(screenshot("Order 1042"), "PNG")).verdict == "pass"
+    assert judged(two, first, saved(screenshot("Order 1041"), quality=30)).verdict == "fail"

@@ -166,3 +166,105 @@ def test_values_reach_the_outcome_and_sentences_reach_the_listing_whole(box):
     box.submit(task.id, text="Choice: no\nPrice: £3.50\nOpen? Y\nShop name: Bay Café")
     values = box.client.wait(task.id, timeout=10).submissions[0].values
     assert values == {"price": 350, "open": True, "choice": "no", "shop_name": "Bay Café"}
+
+
+def test_a_phones_punctuation_is_plain_punctuation():
+    size = checks.Choice(options=['12"', "9-inch", "Chef\u2019s"])
+    for typed in ("12”", "12″", "12“.", "12''", "It is 12”"):
+        assert read(size, typed) == {"choice": '12"'}
+    assert read(size, "9\u2013inch") == {"choice": "9-inch"}
+    assert read(size, "chef's") == {"choice": "Chef\u2019s"}
+    assert read(checks.Fields(fields=["shop's name"]), "Shop\u2019s name: Bay") == {"shop's name": "Bay"}
+    assert read(SHOP, "{“price”: 3.50, “open”: true}") == {"price": 350, "open": True}
+
+
+def test_text_that_is_no_answer_goes_to_a_person():
+    name = checks.Fields(fields=["name"])
+    for answer in ("maybe", "I don\u2019t know", "Bay Cafe, I think", "Bay Cafe?", "N/A", "?", "-"):
+        assert read(name, f"Name: {answer}") == "unsure"
+    for answer in ("Rise or Shine", "A red door with a brass plate, and perhaps ten steps up to it"):
+        assert read(name, f"Name: {answer}") == {"name": answer}
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Which door has the Saturday hours?",
+        "Hi! Is it Saturday 9.30 you want? Or Sunday? Thanks",
+        "do you mean this Saturday",
+    ],
+)
+def test_a_note_that_only_asks_goes_to_a_person(note):
+    for check in (checks.Text(contains="Saturday"), SHOP, checks.Fields(fields={"hours": "opening_hours"})):
+        assert read(check, note) == "unsure"
+
+
+def test_a_question_beside_an_answer_passes():
+    for note in (
+        "Saturday 7 till 4. Anything else?",
+        "Saturday? 7 till 4",
+        "When I went on Saturday it was shut",
+    ):
+        assert read(checks.Text(contains="Saturday"), note) == {}
+
+
+def patterned(pattern):
+    return checks.Fields(fields={"stall": {"pattern": pattern, "hint": "a letter and two digits"}})
+
+
+@pytest.mark.parametrize(
+    ("note", "expected"),
+    [
+        *[(note, {"stall": "B12"}) for note in ("Stall: B12", "stall: b12.", "B12")],
+        *[(note, "unsure") for note in ("Stall: B12 or B13", "Stall: B 12", "Stall: no idea", "B123")],
+        *[(note, "fail") for note in ("Stall: 12", "banana", "", "Stall: \ud800")],
+    ],
+)
+def test_a_pattern_must_match_the_whole_answer(note, expected):
+    assert read(patterned(r"[A-Z]\d\d|none"), note) == expected
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_answered():
+    assert read(patterned("(a+)+b"), "a" * 150) == "fail"
+
+
+@pytest.mark.parametrize("pattern", ["(", "a)(b", "(?=a)a", r"(a)\1", r"((\w{99}){99}){99}", "", "\ud800"])
+def test_a_pattern_that_cannot_be_run_is_refused(pattern):
+    with pytest.raises(InvalidPacket, match=r"fields\.0\.pattern"):
+        patterned(pattern)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"pattern": "a"},
+        {"hint": "a"},
+        {"type": "int", "pattern": "1", "hint": "1"},
+        {"type": "time", "min": 9},
+    ],
+)
+def test_settings_that_do_not_go_together_are_refused(field):
+    with pytest.raises(InvalidPacket, match="fields"):
+        checks.Fields(fields={"a": field})
+
+
+def test_a_field_without_a_pattern_is_stored_as_older_versions_read_it():
+    assert checks.Fields(fields=["a"]).model_dump(mode="json")["fields"] == [
+        {"name": "a", "type": "text", "min": None, "max": None, "options": [], "required": True}
+    ]
+
+
+def test_times_and_patterns_are_stated_in_the_listing_and_reach_the_outcome(box):
+    when = checks.Fields(fields={"hours": "opening_hours", "seen_on": "date", "seen_at": "time"})
+    task = box.client.post(packet(checks=[when, patterned(r"[A-Z]\d\d")]))
+    assert when.sentence() in task.listing.description
+    assert '"stall:" followed by a letter and two digits' in task.listing.description
+    box.submit(
+        task.id, text="Hours:\nMon-Fri: 9-5\nSat: 9-1\nSeen on: 3 April 2026\nSeen at: 2pm\nStall: b12"
+    )
+    assert box.client.wait(task.id, timeout=10).submissions[0].values == {
+        "hours": "Mon-Fri 09:00-17:00; Sat 09:00-13:00",
+        "seen_on": "2026-04-03",
+        "seen_at": "14:00",
+        "stall": "B12",
+    }

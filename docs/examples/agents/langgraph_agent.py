@@ -24,7 +24,7 @@ def request(shop):
         "last_verified": "directory entry parsed",
         "tried": ["its website"],
         "ask": f"Write down the opening hours shown at the {shop} on Quay Street, Whitby",
-        "accept_if": "The note gives the hours for Saturday",
+        "accept_if": "The note gives the opening hours",
     }
 
 
@@ -47,7 +47,10 @@ class ScriptedModel(BaseChatModel):
 def app(client):
     handoffs = Handoffs(client, "opening-hours")
     ask = handoffs.tool(
-        deadline_hours=48, spend_cap_pence=1500, payout_pence=650, checks=[checks.Text(contains="Saturday")]
+        deadline_hours=48,
+        spend_cap_pence=1500,
+        payout_pence=650,
+        checks=[checks.Fields(fields={"hours": "opening_hours"})],
     )
     agent = create_agent(
         ScriptedModel(),

@@ -23,7 +23,7 @@ def request(shop):
         "last_verified": "directory entry parsed",
         "tried": ["its website"],
         "ask": f"Write down the opening hours shown at the {shop} on Quay Street, Whitby",
-        "accept_if": "The note gives the hours for Saturday",
+        "accept_if": "The note gives the opening hours",
     }
 
 
@@ -51,7 +51,7 @@ def runner_for(client):
             "deadline_hours": 48,
             "payout_pence": 650,
             "spend_cap_pence": 1500,
-            "checks": [checks.Text(contains="Saturday")],
+            "checks": [checks.Fields(fields={"hours": "opening_hours"})],
         },
     )
 
