@@ -1,6 +1,7 @@
 """Every record that the client returns or hands to your code, under one import path."""
 
 from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TimelineEvent
+from handoff_sdk.core.judging_report import Agreement, JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
 from handoff_sdk.core.records import (
@@ -10,6 +11,8 @@ from handoff_sdk.core.records import (
     Decision,
     Judgement,
     ListingText,
+    Opinion,
+    OpinionPart,
     Outcome,
     OutcomeStatus,
     PausedRun,
@@ -43,6 +46,7 @@ from handoff_sdk.spend.statement import (
 )
 
 __all__ = [
+    "Agreement",
     "AnswerCost",
     "CapChange",
     "CheckResult",
@@ -56,9 +60,12 @@ __all__ = [
     "Evidence",
     "EvidenceFile",
     "Judgement",
+    "JudgingReport",
     "LedgerEntry",
     "ListingText",
     "MarketplaceCheck",
+    "Opinion",
+    "OpinionPart",
     "Outcome",
     "OutcomeStatus",
     "PausedRun",

@@ -11,6 +11,7 @@ from handoff_sdk.core.text import one_line
 from handoff_sdk.core.webhook_secrets import MIN_KEY_BYTES
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceRefused, StoreError
 from handoff_sdk.finance import caps
+from handoff_sdk.judging import model
 from handoff_sdk.runtime import alerts, health
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store.heartbeats import OUTCOMES
@@ -26,6 +27,7 @@ def diagnose(ctx: Context, own_key: str) -> list[Diagnosis]:
     found = _run(ctx, "store", _store, ctx.store.name)
     for name in ctx.marketplace_names:
         found += [replace(item, message=f"{name}: {item.message}") for item in _examine(ctx, name, own_key)]
+    found += _run(ctx, "judge", _judge, "")
     return found + _run(ctx, "alerts", alerts.diagnose, ctx.settings.alert_urls_env)
 
 
@@ -89,6 +91,15 @@ def _store(ctx: Context, where: str) -> Iterator[Diagnosis]:
     with ctx.store.write():
         pass
     yield Diagnosis("store", "ok", f"{where} is open.")
+
+
+def _judge(ctx: Context, _name: str) -> Iterator[Diagnosis]:
+    if (judge := ctx.settings.judge) is None:
+        return
+    if fault := model.fault(judge):
+        yield Diagnosis("judge", "problem", f"{judge.model} cannot be asked. {fault}")
+    else:
+        yield Diagnosis("judge", "ok", f"{judge.model} is set to {judge.mode}. No call was tried.")
 
 
 def _settings(ctx: Context, name: str) -> Iterator[Diagnosis]:

@@ -4,6 +4,7 @@ A check is only data, so that another process can judge by it days later.
 To run code of your own, use `Custom`.
 """
 
+from handoff_sdk.checks._accept_if import AcceptIf
 from handoff_sdk.checks._answers import Text
 from handoff_sdk.checks._any_of import AnyOf
 from handoff_sdk.checks._base import Check
@@ -12,6 +13,7 @@ from handoff_sdk.checks._photos import LegibleText, NotReused, Photos, TakenAfte
 from handoff_sdk.checks._questions import Choice, Fields, Question
 
 __all__ = [
+    "AcceptIf",
     "AnyOf",
     "Check",
     "Choice",

@@ -5,11 +5,15 @@ from typing import Annotated, Literal
 from pydantic import Field, SerializeAsAny
 
 from handoff_sdk._strict import Items, nested
+from handoff_sdk.checks._accept_if import AcceptIf
 from handoff_sdk.checks._base import Check, EvidenceKind, parse_check
 
 
 def _check(value: object) -> Check:
-    return value if isinstance(value, Check) else parse_check(value)  # type: ignore[arg-type]
+    check = value if isinstance(value, Check) else parse_check(value)  # type: ignore[arg-type]
+    if isinstance(check, AcceptIf):
+        raise ValueError("accept_if is not an alternative; write the alternatives in the sentence itself")
+    return check
 
 
 class AnyOf(Check):

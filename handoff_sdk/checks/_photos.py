@@ -16,6 +16,8 @@ class Photos(Check):
     min_side_px: Annotated[int, Field(ge=1, le=10_000)] = 200
 
     def sentence(self) -> str:
+        if self.min_side_px == 1:
+            return f"Attach at least {'1 photo' if self.min == 1 else f'{self.min} different photos'}."
         count = "1 photo," if self.min == 1 else f"{self.min} different photos, each"
         return f"Attach at least {count} no smaller than {self.min_side_px} pixels on its shorter side."
 

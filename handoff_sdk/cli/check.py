@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from handoff_sdk.cli.judging import add_opinion
 from handoff_sdk.cli.options import open_client
 from handoff_sdk.cli.output import Page, diverting_prints, show
 from handoff_sdk.cli.posting import PacketFile
@@ -28,6 +29,7 @@ def check(
     if judgement.checks:
         rows = [(each.type, each.verdict, each.reason) for each in judgement.checks]
         page.table(["Check", "Verdict", "Reason"], rows)
+    add_opinion(page, judgement.opinion)
     if judgement.values:
         page.heading("Values").facts((one_line(name), repr(each)) for name, each in judgement.values.items())
     result = judgement.model_dump(mode="json") | {"values": judgement.values}

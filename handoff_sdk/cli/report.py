@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from handoff_sdk.cli.escalations import add_escalations
+from handoff_sdk.cli.judging import add_judging
 from handoff_sdk.cli.options import open_client, shared
 from handoff_sdk.cli.output import headed_page, page_for, show, write_file
 from handoff_sdk.cli.statement import add_statement
@@ -25,16 +26,26 @@ def report(
     ] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print one row for each ledger entry.")] = False,
     escalations: Annotated[bool, typer.Option("--escalations", help="Why agents got stuck.")] = False,
+    judging: Annotated[
+        bool, typer.Option("--judging", help="How checks and the model compare with reviewers.")
+    ] = False,
 ) -> None:
     """Report on a month: what was paid, held and refused."""
     if csv and shared().json:
         raise InvalidInput("Choose --csv or --json, not both.", code="usage")
-    if escalations and (csv or as_of is not None or simulated is not None):
-        raise InvalidInput("--escalations takes only --month and --key.", code="usage")
+    if (escalations or judging) and (
+        csv or as_of is not None or simulated is not None or escalations == judging
+    ):
+        raise InvalidInput(
+            f"--{'judging' if judging else 'escalations'} takes only --month and --key.", code="usage"
+        )
     with open_client(key) as client:
         if escalations:
             climbs = client.escalations(month=month, key=key)
             show(climbs, add_escalations(page_for(client), climbs))
+        elif judging:
+            verdicts = client.judging(month=month, key=key)
+            show(verdicts, add_judging(page_for(client), verdicts))
         elif csv:
             write_file(client.finance.export_csv(month, key=key, as_of=as_of, simulated=simulated))
         else:

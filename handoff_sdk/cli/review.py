@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from handoff_sdk.cli.judging import add_opinion
 from handoff_sdk.cli.options import open_client
 from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.money import format_pence
@@ -74,12 +75,17 @@ def accept(
     action: Annotated[
         str | None, typer.Option(help="Approve this, as text or JSON, not what was suggested.")
     ] = None,
+    value: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=ANSWER", help="Correct a value. Repeat for more.")
+    ] = None,
 ) -> None:
     """Pay for work, or approve spending or an in-house handoff."""
-    if action is not None and len(review_ids) > 1:
-        raise InvalidInput("An edited action is for one handoff at a time.")
-    edited = _parse_action(action)
-    _decide_each(review_ids, "accepted", lambda item: item.accept(reason, action=edited))
+    if (action is not None or value) and len(review_ids) > 1:
+        raise InvalidInput("An edited action or value is for one handoff at a time.")
+    if not all("=" in each for each in value or ()):
+        raise InvalidInput("Write each --value as NAME=ANSWER.")
+    edited, values = _parse_action(action), dict(each.split("=", 1) for each in value) if value else None
+    _decide_each(review_ids, "accepted", lambda item: item.accept(reason, action=edited, values=values))
 
 
 @app.command()
@@ -139,6 +145,9 @@ def _add_submission(page: Page, item: "Review") -> None:
             *((f"Check {check.type}", f"{check.verdict}: {check.reason}") for check in item.checks),
         ]
     )
+    add_opinion(page, item.opinion)
+    if item.values:
+        page.heading("Values").facts((one_line(name), repr(each)) for name, each in item.values.items())
     page.heading("What the listing said would be accepted").quote(item.acceptance)
     page.heading("What the worker sent").quote(item.text)
     page.facts(("File", f"{file.name} ({file.problem or f'{file.size_bytes} bytes'})") for file in item.files)

@@ -119,6 +119,7 @@ class AsyncHandoffClient:
     evidence = _threaded(HandoffClient.evidence)
     spend = _threaded(HandoffClient.spend)
     escalations = _threaded(HandoffClient.escalations)
+    judging = _threaded(HandoffClient.judging)
     suspended_agents = _threaded(HandoffClient.suspended_agents)
     resume_agent = _threaded(HandoffClient.resume_agent)
     _record_climb = _threaded(HandoffClient._record_climb)

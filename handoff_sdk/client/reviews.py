@@ -1,5 +1,6 @@
 """Review items that can be answered."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import PrivateAttr
@@ -26,9 +27,19 @@ class Review(_Answerable):
         """Note that a person has started on it, for the report of their time."""
         self._service.open(self, by=by)
 
-    def accept(self, reason: str = "", *, action: object = None, by: str | None = None) -> None:
-        """For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one."""
-        self._service.decide(self, "accepted", reason, action=action, by=by)
+    def accept(
+        self,
+        reason: str = "",
+        *,
+        action: object = None,
+        values: Mapping[str, object] | None = None,
+        by: str | None = None,
+    ) -> None:
+        """`values` corrects what was read from a worker's note, each as text or in its own type.
+
+        For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one.
+        """
+        self._service.decide(self, "accepted", reason, action=action, values=values, by=by)
 
     def reject(self, reason: str, *, by: str | None = None) -> None:
         """The worker reads `reason`, after redaction."""
@@ -41,8 +52,15 @@ class AsyncReview(_Answerable):
     async def open(self, *, by: str | None = None) -> None:
         await to_thread(self._service.open, self, by=by)
 
-    async def accept(self, reason: str = "", *, action: object = None, by: str | None = None) -> None:
-        await to_thread(self._service.decide, self, "accepted", reason, action=action, by=by)
+    async def accept(
+        self,
+        reason: str = "",
+        *,
+        action: object = None,
+        values: Mapping[str, object] | None = None,
+        by: str | None = None,
+    ) -> None:
+        await to_thread(self._service.decide, self, "accepted", reason, action=action, values=values, by=by)
 
     async def reject(self, reason: str, *, by: str | None = None) -> None:
         await to_thread(self._service.decide, self, "rejected", reason, by=by)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self, TypeVar, overload
 from handoff_sdk.client.reviews import Review
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.dossier import Dossier
+from handoff_sdk.core.judging_report import JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import (
@@ -180,6 +181,10 @@ class HandoffClient:
     def escalations(self, *, month: str | None = None, key: str | None = None) -> EscalationReport:
         """Why agents got stuck and what resolved it, for every key or one, this month or in `month`."""
         return self._service.operator.escalations(self.key, key, month)
+
+    def judging(self, *, month: str | None = None, key: str | None = None) -> JudgingReport:
+        """How each check's verdicts, and a model's, compare with reviewers' decisions."""
+        return self._service.operator.judging(key, month)
 
     def suspended_agents(self) -> list[SuspendedAgent]:
         """Those that an `ErrorRateMonitor` has stopped."""

@@ -72,7 +72,10 @@ def _decide(request: ConsoleRequest, item: ReviewItem) -> None:
     decide, reason = request.service.reviewer.decide, request.field("reason")
     match request.field("decision"):
         case "accept":
-            decide(item, "accepted", reason)
+            typed = {name: request.field(f"value-{number}") for number, name in enumerate(item.values)}
+            decide(
+                item, "accepted", reason, values={name: text for name, text in typed.items() if text} or None
+            )
         case "edit":
             decide(item, "accepted", reason, action=_edited_action(request.field("action"), item))
         case "reject":

@@ -5,7 +5,16 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from handoff_sdk.core.marketplace import SubmissionState
-from handoff_sdk.core.records import CheckResult, Decider, Decision, Record, StoredFile, Task, Verdict
+from handoff_sdk.core.records import (
+    CheckResult,
+    Decider,
+    Decision,
+    Opinion,
+    Record,
+    StoredFile,
+    Task,
+    Verdict,
+)
 
 
 class TimelineEvent(Record):
@@ -47,6 +56,7 @@ class SubmissionRecord(Record):
     awaits_person: bool
     #: Why it could not be checked, if so. While `verdict` is None, it will be tried again.
     unchecked: str | None = None
+    opinion: Opinion | None = None
 
 
 class LedgerEntry(Record):

@@ -1,10 +1,11 @@
 """The one road from a packet to what a stranger may read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from handoff_sdk.checks._base import Check, EvidenceKind
 from handoff_sdk.core.marketplace import Listing, Place
 from handoff_sdk.core.money import format_minor
 from handoff_sdk.core.packet import Handoff, Location
@@ -43,9 +44,10 @@ def build_listing(
     currency: str,
     now: datetime,
     publish_history: bool,
+    implied: Sequence[Check] = (),
 ) -> Draft:
     """Pass the caller's packet, not the stored copy, whose secrets would go uncounted and unwarned of."""
-    published = _published_texts(packet, publish_history)
+    published = _published_texts(packet, implied, publish_history)
     everything = redact_beside(published, packet, redactor, covering={_field(name) for name in published})
     parts = {name: part for name, part in everything.items() if name in published or name == "location"}
     redactions = tuple(
@@ -80,7 +82,7 @@ def build_listing(
         title=headline(parts.get("title", parts["ask"]).text),
         description="\n\n".join(f"{heading}\n{body}" for heading, body in sections.items() if body),
         acceptance=acceptance,
-        evidence=tuple(sorted({kind for check in packet.checks for kind in check.evidence()})),
+        evidence=_evidence(packet.checks, implied),
         payout=payout,
         currency=currency,
         slots=packet.slots,
@@ -98,15 +100,25 @@ def build_listing(
     )
 
 
-def _published_texts(packet: Handoff, publish_history: bool) -> dict[str, str]:
+def _published_texts(packet: Handoff, implied: Sequence[Check], publish_history: bool) -> dict[str, str]:
     """In reading order, which is the order in which placeholders are numbered."""
     texts = {"title": packet.title} if packet.title else {}
     texts |= {"ask": packet.ask, "goal": packet.goal, "accept_if": packet.accept_if}
-    texts |= {f"checks.{number}": check.sentence() for number, check in enumerate(packet.checks)}
+    sentences = [check.sentence() for check in packet.checks]
+    sentences += [check.sentence() for check in implied if check.sentence() not in sentences]
+    texts |= {f"checks.{number}": sentence for number, sentence in enumerate(sentences)}
     if publish_history:
         texts["last_verified"] = packet.last_verified
         texts |= {f"tried.{number}": step for number, step in enumerate(packet.tried)}
     return texts
+
+
+def _evidence(checks: Sequence[Check], implied: Sequence[Check]) -> tuple[EvidenceKind, ...]:
+    # The reader misses some demands, so a note alone must not tell a marketplace that no photo is wanted.
+    wants_photo = any("photo" in check.evidence() for check in implied)
+    return tuple(
+        sorted({kind for check in (*checks, *(implied if wants_photo else ())) for kind in check.evidence()})
+    )
 
 
 def _field(name: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, computed_field
 
 Verdict = Literal["pass", "fail", "unsure"]
 Decision = Literal["accepted", "rejected"]
-Decider = Literal["checks", "person", "policy", "marketplace"]
+Decider = Literal["checks", "model", "person", "policy", "marketplace"]
 OutcomeStatus = Literal["accepted", "rejected", "expired", "cancelled", "declined"]
 TaskStatus = Literal["awaiting_approval", "posting", "open", "in_review", "needs_attention", OutcomeStatus]
 Role = Literal["viewer", "reviewer", "finance"]
@@ -62,6 +62,8 @@ class Preview(Record):
     deadline: datetime
     #: The latest that the outcome can arrive: when work sent at the deadline would pay itself.
     outcome_by: datetime | None = None
+    #: What `accept_if` demands of all work, in the JSON form of `checks`.
+    implied_checks: list[dict[str, Any]] = []
 
 
 class CheckResult(Record):
@@ -73,12 +75,29 @@ class CheckResult(Record):
     unchecked: str | None = None
 
 
+class OpinionPart(Record):
+    requirement: str
+    verdict: Verdict
+    reason: str
+
+
+class Opinion(Record):
+    """What a model made of the work. It read a stranger's words, so trust its own no more than those."""
+
+    model: str
+    verdict: Verdict
+    parts: list[OpinionPart] = []
+    #: Why the model gave no opinion, if it gave none.
+    unchecked: str | None = None
+
+
 class Judgement(Record):
     verdict: Verdict
     reason: str
     checks: list[CheckResult] = []
     #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
     unchecked: str | None = None
+    opinion: Opinion | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -161,6 +180,9 @@ class ReviewItem(Record):
     #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
     unchecked: str | None = None
     checks: list[CheckResult] = []
+    opinion: Opinion | None = None
+    #: What `accept` may correct. A question whose answer could not be read has None.
+    values: dict[str, Any] = {}
     text: str = ""
     files: list[StoredFile] = []
     decide_by: datetime

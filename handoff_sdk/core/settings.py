@@ -126,6 +126,15 @@ class ExchangeSettings(_Table):
         return cls.from_fields(fields)
 
 
+class JudgeSettings(_Table):
+    """The `[judge]` table."""
+
+    model: Annotated[str, _matching(r"[\w/-]+:\S+", 'must look like "provider:name"')]
+    mode: Literal["advise", "decide"] = "advise"
+    calls_per_month: Annotated[int, Field(ge=0, le=10_000_000)] = 1000
+    timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 60
+
+
 class KeySettings(_Table):
     marketplace: _Name
 
@@ -200,6 +209,8 @@ class Settings(_Table):
         default_factory=ExchangeSettings
     )
     undecided: Literal["pay", "reject"] = "pay"
+    implied_checks: bool = True
+    judge: Annotated[JudgeSettings | None, nested(JudgeSettings.from_fields)] = None
     keep_evidence_days: Annotated[int, Field(ge=1, le=36_500)] = 90
     #: Who answers in-house handoffs whose packet names nobody, by its `to`.
     assignees: dict[Literal["on_call", "reviewer", "requester"], Words] = Field(default_factory=dict)

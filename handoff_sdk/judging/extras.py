@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from handoff_sdk.checks import Check
 
-_MODULES = {"heic": ("pi_heif",), "ocr": ("rapidocr", "onnxruntime", "rapidfuzz")}
+_MODULES = {"heic": ("pi_heif",), "judge": ("pydantic_ai",), "ocr": ("rapidocr", "onnxruntime", "rapidfuzz")}
 
 
 def installed(extra: str) -> bool:

@@ -10,8 +10,10 @@ from handoff_sdk.store.tasks import TaskRow
 
 
 def is_verified(row: SubmissionRow) -> bool:
-    """Paid because checks passed or a person approved, and not merely because time ran out."""
-    return row.state == "paid" and row.decision == "accepted" and row.decided_by in ("checks", "person")
+    """Paid on the word of checks, a model or a person, and not merely because time ran out."""
+    return (
+        row.state == "paid" and row.decision == "accepted" and row.decided_by in ("checks", "model", "person")
+    )
 
 
 def outcome_of(task: TaskRow, rows: Iterable[SubmissionRow], *, paid_pence: int, now: datetime) -> Outcome:
@@ -47,7 +49,7 @@ def _result(row: SubmissionRow) -> SubmissionResult:
             "verdict": judgement.verdict,
             "text": row.text,
             "files": row.files,
-            "values": judgement.values,
+            "values": row.values,
             "checks": judgement.checks,
             "decision": happened,
             "decided_by": row.decided_by if ours else "marketplace",

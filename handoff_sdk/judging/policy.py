@@ -24,7 +24,7 @@ class Policy:
     def rule(self, judgement: Judgement, *, overdue: bool) -> Ruling | None:
         """None leaves the submission with a person. Once `decide_by` has come, there is always a ruling."""
         if judgement.verdict == "pass":
-            return Ruling("accepted", "checks", judgement.reason)
+            return Ruling("accepted", "model" if judgement.opinion else "checks", judgement.reason)
         may_reject = not self.only_people_reject
         if judgement.verdict == "fail" and may_reject and (overdue or self.on_fail == "reject"):
             return Ruling("rejected", "checks", judgement.reason)

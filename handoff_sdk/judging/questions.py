@@ -38,6 +38,14 @@ def judge_fields(spec: Fields, evidence: Evidence) -> CheckResult:
     return _result(spec.type, list(zip(spec.fields, answers, strict=True)), evidence.text)
 
 
+def read_answer(question: Question, answer: str) -> object:
+    """None if it is wrong or unclear."""
+    try:
+        return _value(question, [answer], answer)
+    except (Unclear, Wrong):
+        return None
+
+
 def _result(kind: str, answered: list[tuple[Question, list[str]]], note: str) -> CheckResult:
     values = {}
     reasons: dict[Verdict, list[str]] = {"fail": [], "unsure": []}

@@ -43,9 +43,10 @@ _JUDGES: dict[type[checks.Check], Callable[[Any, Evidence], CheckResult]] = {
 def judge(
     specs: Sequence[checks.Check], evidence: Evidence, find_custom: FindCustom = lambda _: None
 ) -> Judgement:
-    if not specs:
-        return Judgement(verdict="unsure", reason="The task has no checks, so a person must look.")
-    results = [_run(spec, evidence, find_custom) for spec in specs]
+    return combine([run_check(spec, evidence, find_custom) for spec in specs])
+
+
+def combine(results: list[CheckResult]) -> Judgement:
     for verdict in ("fail", "unsure"):
         if reasons := [result.reason for result in results if result.verdict == verdict]:
             unchecked = _unchecked(results) if verdict == "unsure" else None
@@ -53,7 +54,7 @@ def judge(
     return Judgement(verdict="pass", reason="Every check passed.", checks=results)
 
 
-def _run(spec: checks.Check, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
+def run_check(spec: checks.Check, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
     try:
         if isinstance(spec, checks.AnyOf):
             return _any_of(spec, evidence, find_custom)
@@ -78,7 +79,7 @@ def _unchecked(results: Sequence[CheckResult]) -> str | None:
 def _any_of(spec: checks.AnyOf, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
     results = []
     for alternative in spec.checks:
-        result = _run(alternative, evidence, find_custom)
+        result = run_check(alternative, evidence, find_custom)
         if result.verdict == "pass":
             return result.model_copy(update={"type": spec.type})
         results.append(result)

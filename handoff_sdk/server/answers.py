@@ -9,6 +9,7 @@ from typing import IO
 from sqlalchemy import Connection
 
 from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
+from handoff_sdk.checks._accept_if import runs_sentence
 from handoff_sdk.core.marketplace import HostsAnswers, Listing
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.core.text import one_line, storable
@@ -66,7 +67,7 @@ class AnswerDesk:
             if code is None:
                 _require_wanted(conn, task, claim)
         listing, checks = task.public_listing, task.packet.checks
-        is_open_ended = not checks or any(isinstance(check, AnyOf | Custom) for check in checks)
+        is_open_ended = runs_sentence(checks) or any(isinstance(check, AnyOf | Custom) for check in checks)
         takes_files = is_open_ended or "photo" in listing.evidence
         return Assignment(
             claim, listing, task.listing_id, market, code, _questions(checks, listing), takes_files

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from handoff_sdk.core.judging_report import JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, WebhookReceipt
@@ -18,12 +19,13 @@ from handoff_sdk.store import agents
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-    from handoff_sdk.admin import doctor, escalations
+    from handoff_sdk.admin import doctor, escalations, judging
     from handoff_sdk.sweeper import sweep, webhooks
     from handoff_sdk.tasks import checks, publish
 else:
     doctor = LazyModule("admin.doctor")
     escalations = LazyModule("admin.escalations")
+    judging = LazyModule("admin.judging")
     sweep = LazyModule("sweeper.sweep")
     webhooks = LazyModule("sweeper.webhooks")
     checks = LazyModule("tasks.checks")
@@ -73,6 +75,9 @@ class OperatorService(RoleService):
 
     def escalations(self, own_key: str, key: str | None, month: str | None) -> EscalationReport:
         return escalations.report(self._as("operator"), own_key, key, month)
+
+    def judging(self, key: str | None, month: str | None) -> JudgingReport:
+        return judging.report(self._as("operator"), key, month)
 
     def suspended_agents(self) -> list[SuspendedAgent]:
         with self._as("operator").store.read() as conn:

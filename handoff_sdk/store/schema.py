@@ -119,6 +119,8 @@ tasks = Table(
     Column("warnings", Json, nullable=False),
     Column("on_fail", Text, nullable=False),
     Column("checks_altered", Boolean, nullable=False),
+    # Fixed when it is posted, since work is held only to what its listing said.
+    Column("implied_checks", Json),
     Column("fingerprint", Text, nullable=False),
     Column("field_digests", Json, nullable=False),
     # Kept only where the fingerprint alone could miss a repeat.
@@ -235,6 +237,7 @@ submissions = Table(
     Column("attempts", Integer, nullable=False, server_default=text("0")),
     Column("retry_at", UtcTime),
     Column("unchecked", Text),
+    Column("corrected_values", Json),
     Column("decision", Text),
     Column("decided_by", Text),
     Column("reviewer", Text),
@@ -247,6 +250,23 @@ submissions = Table(
     Column("paid_at", UtcTime),
     Column("closed_at", UtcTime),
     partial_index("handoff_submissions_pending", "decide_by", where="state = 'pending'"),
+)
+
+model_calls = Table(
+    "handoff_model_calls",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    # "TASK_ID/SUBMISSION_ID", or nothing for a trial.
+    Column("subject", Text),
+    Column("work_digest", Text, nullable=False),
+    Column("opinion", Json),
+    Column("input_tokens", BigInteger),
+    Column("output_tokens", BigInteger),
+    Index("handoff_model_calls_month", "month"),
+    Index("handoff_model_calls_subject", "subject"),
 )
 
 answers = Table(

@@ -1,5 +1,6 @@
 """Workers' submissions, with what was judged and decided about each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,7 @@ from sqlalchemy import update as sql_update
 from handoff_sdk.core.marketplace import SubmissionState
 from handoff_sdk.core.records import Decider, Decision, Judgement, StoredFile
 from handoff_sdk.store.encoding import as_stored
-from handoff_sdk.store.schema import submissions
+from handoff_sdk.store.schema import submissions, tasks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class SubmissionRow:
     attempts: int = 0
     retry_at: datetime | None = None
     unchecked: str | None = None
+    corrected_values: dict[str, Any] | None = None
     decision: Decision | None = None
     decided_by: Decider | None = None
     reviewer: str | None = None
@@ -37,6 +39,10 @@ class SubmissionRow:
     disputed_at: datetime | None = None
     paid_at: datetime | None = None
     closed_at: datetime | None = None
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return (self.judgement.values if self.judgement else {}) | (self.corrected_values or {})
 
     @property
     def awaits_person(self) -> bool:
@@ -73,6 +79,22 @@ def of_task(conn: Connection, task_id: str) -> dict[str, SubmissionRow]:
 
 def awaiting_person(conn: Connection) -> list[SubmissionRow]:
     return [_row(row) for row in conn.execute(_AWAITING_PERSON)]
+
+
+def decided(
+    conn: Connection, start: datetime, end: datetime, key: str | None
+) -> Iterator[tuple[Decider, Decision, Judgement]]:
+    """Those that a person or a model decided in a period."""
+    query = select(_s.decided_by, _s.decision, _s.judgement).where(
+        _s.decided_at >= start,
+        _s.decided_at < end,
+        _s.decided_by.in_(["person", "model"]),
+        _s.judgement.is_not(None),
+    )
+    for decider, decision, judgement in conn.execute(
+        query if key is None else query.join(tasks).where(tasks.c.key == key)
+    ):
+        yield decider, decision, Judgement.model_validate(judgement)
 
 
 def get(conn: Connection, task_id: str, submission_id: str) -> SubmissionRow | None:

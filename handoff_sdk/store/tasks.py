@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, and_, bindparam, case, insert, or_, select, union_all
 from sqlalchemy import update as sql_update
 
+from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.packet import IN_HOUSE, Handoff
 from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
@@ -50,6 +51,7 @@ class TaskRow:
     deadline: datetime
     next_action_at: datetime | None
     outcome_by: datetime | None = None
+    implied_checks: Sequence[Check] = ()
     outline: str | None = None
     gaps: list[str] | None = None
     replayable: bool = True
@@ -100,7 +102,16 @@ _INSERT = insert(tasks)
 _GET = select(tasks).where(_this)
 _LOCK = _GET.with_for_update(key_share=True)
 # A packet can be a megabyte, so what never changes is not read again.
-_FIXED = ("packet", "listing", "quote", "redactions", "private_digests", "field_digests", "outline")
+_FIXED = (
+    "packet",
+    "implied_checks",
+    "listing",
+    "quote",
+    "redactions",
+    "private_digests",
+    "field_digests",
+    "outline",
+)
 _RELOCK = (
     select(*(each for each in _t if each.name not in _FIXED)).where(_this).with_for_update(key_share=True)
 )
@@ -179,6 +190,7 @@ def _row(row: Row[Any]) -> TaskRow:
         "listing": listing,
         "quote": quote,
         "redactions": [Redaction(each["field"], each["kind"]) for each in stored["redactions"]],
+        "implied_checks": [parse_check(each) for each in stored["implied_checks"] or ()],
         "outcome": _outcome(row),
     }
     return TaskRow(**stored | decoded)

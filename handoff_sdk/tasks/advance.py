@@ -132,7 +132,7 @@ def advance_while_waiting(ctx: Context, task_id: str) -> None:
     with ctx.store.read() as conn:
         task = tasks.get(conn, task_id)
     if task.marketplace in ctx.marketplace_names:
-        if not can_run(ctx, task.packet.checks) and not health.heartbeat(ctx, task.marketplace).overdue:
+        if not health.heartbeat(ctx, task.marketplace).overdue and not can_run(ctx, task):
             return
         wake_if_misscheduled(ctx, task.marketplace)
     _advance_if_ours(ctx, task, InvalidSettings)

@@ -11,14 +11,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, NotReused, Text
+from handoff_sdk.checks import AcceptIf, AnyOf, Check, Choice, Custom, Fields, NotReused, Text
+from handoff_sdk.checks._accept_if import runs_sentence
+from handoff_sdk.core.implied_checks import implied_checks
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Judgement
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import InvalidInput, InvalidSettings
-from handoff_sdk.judging import extras
+from handoff_sdk.judging import extras, model
 from handoff_sdk.judging.decoded_photos import decode_photos
 from handoff_sdk.judging.evidence import (
     MAX_FILE_BYTES,
@@ -29,11 +31,12 @@ from handoff_sdk.judging.evidence import (
     EvidenceFile,
 )
 from handoff_sdk.judging.perceptual_hash import PerceptualHash
-from handoff_sdk.judging.verdicts import judge
+from handoff_sdk.judging.sentence import judge_offline
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.hooks import App
 from handoff_sdk.store import photo_hashes
 from handoff_sdk.store.tasks import TaskRow
+from handoff_sdk.tasks.opinions import consult_model
 
 TOO_MANY_FILES = f"Only the first {MAX_FILES} files were looked at."
 FilePath = str | PathLike[str]
@@ -48,12 +51,22 @@ def try_checks(ctx: Context, packet: Handoff, text: str, paths: Iterable[FilePat
     if len(files) > MAX_FILES:
         files[MAX_FILES:] = [EvidenceFile("…", bytes, TOO_MANY_FILES)]
     now = ctx.clock()
-    # Built only to learn whether redaction would hide part of a check from the worker.
+    implied = implied_by(ctx, packet) if runs_sentence(packet.checks) else ()
     draft = build_listing(
-        packet, redactor=ctx.redactor, reference="", payout=0, currency="GBP", now=now, publish_history=False
+        packet,
+        redactor=ctx.redactor,
+        reference="",
+        payout=0,
+        currency="GBP",
+        now=now,
+        publish_history=False,
+        implied=implied,
     )
     work = Evidence(storable(text[:MAX_TEXT_CHARS]), tuple(files), now)
-    judgement = run_checks(ctx, scrub(packet, ctx.redactor), work)
+    judgement = run_checks(ctx, scrub(packet, ctx.redactor).checks, implied, work)
+    judgement = consult_model(
+        ctx, judgement, draft.listing.description, work, key=ctx.settings.key, subject=None
+    )
     return with_own_doubts(judgement, text, checks_altered=draft.checks_altered)
 
 
@@ -74,16 +87,32 @@ def _local(given: object) -> EvidenceFile:
     return EvidenceFile(name, path.read_bytes)
 
 
-def run_checks(ctx: Context, packet: Handoff, work: Evidence, *, skip_custom: bool = False) -> Judgement:
-    return judge(packet.checks, work, _refuse_custom if skip_custom else partial(_find_custom, ctx))
+def implied_by(ctx: Context, packet: Handoff) -> Sequence[Check]:
+    is_wanted = ctx.settings.implied_checks or AcceptIf() in packet.checks
+    return implied_checks(packet.accept_if) if is_wanted else ()
 
 
-def can_run(ctx: Context, specs: Sequence[Check]) -> bool:
-    """Whether this process has the extras and the functions that these need."""
+def run_checks(
+    ctx: Context,
+    specs: Sequence[Check],
+    implied: Sequence[Check],
+    work: Evidence,
+    *,
+    skip_custom: bool = False,
+) -> Judgement:
+    return judge_offline(specs, implied, work, _refuse_custom if skip_custom else partial(_find_custom, ctx))
+
+
+def can_run(ctx: Context, task: TaskRow) -> bool:
+    """Whether this process has the extras, the functions and the model that the task's checks need."""
+    specs = task.packet.checks
     wanted = [spec for spec in _leaves(specs) if isinstance(spec, Custom)]
     if wanted:
         with suppress(InvalidSettings):
             ctx.app.load()
+    judge = ctx.settings.judge
+    if runs_sentence(specs) and (extras.shortfall(task.implied_checks) or (judge and model.fault(judge))):
+        return False
     return extras.shortfall(specs) is None and all(spec.name in ctx.app.checks for spec in wanted)
 
 

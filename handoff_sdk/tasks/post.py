@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import Literal
 
 from sqlalchemy import Connection
 
@@ -121,7 +122,8 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
         id=plan.listing.reference,
         month=usage.book.month,
         listing=replace(plan.listing, quoted_total=plan.preview.quote.native_total),
-        on_fail=order.packet.on_fail or ("reject" if order.budget.simulated else "review"),
+        on_fail=_on_fail(order),
+        implied_checks=list(plan.implied),
         checks_altered=plan.checks_altered,
         next_action_at=now,
     )
@@ -132,3 +134,10 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
     claim = ctx.leases.new(conn)
     task = replace(task, lease_token=claim.token, lease_until=claim.until)
     return state.apply(conn, task, Event.HELD, now, first_sent_at=now, last_sent_at=now)
+
+
+def _on_fail(order: Order) -> Literal["reject", "review"]:
+    if not order.packet.checks:
+        # The packet's author chose none of the implied checks, so a person gets the first look.
+        return "review"
+    return order.packet.on_fail or ("reject" if order.budget.simulated else "review")

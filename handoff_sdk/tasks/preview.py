@@ -1,10 +1,11 @@
 """From a packet to a listing and its price. Nothing is held or published."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from handoff_sdk.checks import Check
+from handoff_sdk.checks._accept_if import runs_sentence
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.money import iso_minor_digits
@@ -13,11 +14,11 @@ from handoff_sdk.core.pricing import Exchange
 from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import ListingText, Preview
 from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
-from handoff_sdk.judging import extras
 from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
-from handoff_sdk.tasks import in_house
+from handoff_sdk.tasks import advice, in_house
+from handoff_sdk.tasks.checks import implied_by
 
 NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits for a person."
 
@@ -28,6 +29,7 @@ class Plan:
     preview: Preview
     #: Redaction changed what a check asks for, so a worker cannot fairly be failed by it.
     checks_altered: bool
+    implied: Sequence[Check]
 
 
 def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
@@ -36,8 +38,7 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
         asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
         return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
     shown = make_plan(ctx, packet, key).preview
-    advice = filter(None, [alerts.no_channel(ctx)])
-    shown = shown.model_copy(update={"warnings": [*shown.warnings, *advice]})
+    shown.warnings.extend(filter(None, [alerts.no_channel(ctx)]))
     try:
         with ctx.store.read() as conn:
             usage = books.budget_usage(conn, ctx.budget(key), ctx.clock())
@@ -52,6 +53,17 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
 
 
 def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
+    implied = implied_by(ctx, packet)
+    try:
+        return _plan(ctx, packet, key, implied)
+    except DoesNotFit as refusal:
+        if packet.checks or not implied or refusal.code != "too_long":
+            raise
+    # Our own additions must not stop a post. What the listing does not state is not demanded.
+    return _plan(ctx, packet, key, ())
+
+
+def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> Plan:
     name = ctx.settings.marketplace_for(key)
     market = ctx.marketplace(name)
     exchange = exchange_for(ctx, name)
@@ -64,6 +76,7 @@ def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         currency=exchange.currency,
         now=ctx.clock(),
         publish_history=ctx.settings.publish_history,
+        implied=implied if runs_sentence(packet.checks) else (),
     )
     listing = draft.listing
     shown = Preview(
@@ -72,32 +85,17 @@ def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
         quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
         warnings=[
             *draft.warnings,
-            *filter(None, [extras.shortfall(packet.checks), market.terms.cannot_post, _weak_checks(packet)]),
+            *filter(None, [market.terms.cannot_post]),
+            *advice.about_checks(packet.checks, implied, ctx.settings.judge),
         ],
         key=key,
         marketplace=name,
         simulated=market.terms.simulated,
         deadline=listing.deadline,
         outcome_by=listing.deadline + market.terms.auto_accepts_within,
+        implied_checks=[check.model_dump() for check in implied],
     )
-    return Plan(listing, shown, draft.checks_altered)
-
-
-def _weak_checks(packet: Handoff) -> str | None:
-    if not packet.checks:
-        return "The packet has no checks, so a person must review every submission before it pays itself."
-    if all(_only_counts(check.model_dump()) for check in packet.checks):
-        return (
-            "The checks only count evidence, so any photo or any words would be paid for. "
-            "Add a check that looks at what was sent, such as legible_text, or text with `contains`."
-        )
-    return None
-
-
-def _only_counts(check: Mapping[str, Any]) -> bool:
-    if check["type"] == "any_of":
-        return any(map(_only_counts, check.get("checks", ())))
-    return check["type"] == "photos" or (check["type"] == "text" and not check["contains"])
+    return Plan(listing, shown, draft.checks_altered, implied)
 
 
 def exchange_for(ctx: Context, name: str) -> Exchange:

@@ -24,6 +24,7 @@ def task_view(row: TaskRow, *, replayed: bool = False) -> Task:
         "replayed": replayed,
         "cancel_requested": row.cancel_requested_at is not None,
         "labels": row.packet.labels,
+        "implied_checks": [check.model_dump() for check in row.implied_checks],
     }
     return Task.model_validate(vars(row) | derived)
 
@@ -51,7 +52,8 @@ def _submission(row: SubmissionRow) -> SubmissionRecord:
         "verdict": judgement and judgement.verdict,
         "verdict_reason": judgement and judgement.reason,
         "checks": judgement.checks if judgement else [],
-        "values": judgement.values if judgement else {},
+        "values": row.values,
+        "opinion": judgement and judgement.opinion,
         "verified": is_verified(row),
         "awaits_person": row.awaits_person,
     }

@@ -1,11 +1,15 @@
 """The queue of what a person must decide, and their decisions."""
 
+from datetime import datetime
 from functools import cache, partial
-from typing import get_args
+from typing import Any, get_args
+
+from sqlalchemy import Connection
 
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, NotFound, WrongState
+from handoff_sdk.judging.corrections import questions_in, read_corrections
 from handoff_sdk.judging.policy import Ruling
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import submissions, tasks, timeline
@@ -41,7 +45,14 @@ def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:
 
 
 def decide(
-    ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, reviewer: str, action: object = None
+    ctx: Context,
+    item: ReviewItem,
+    decision: Decision,
+    reason: str,
+    *,
+    reviewer: str,
+    action: object = None,
+    values: object = None,
 ) -> None:
     reason = reason.strip()
     if decision not in get_args(Decision):
@@ -50,6 +61,8 @@ def decide(
         raise InvalidInput("A rejection needs a reason. Whoever asked or worked reads it.")
     if len(reason) > MAX_REASON_CHARS:
         raise InvalidInput(f"A reason may have at most {MAX_REASON_CHARS} characters.")
+    if values is not None and (item.kind, decision) != ("submission", "accepted"):
+        raise InvalidInput("Values can be corrected only in accepting a worker's submission.")
     if item.kind == "in_house":
         return in_house.answer(ctx, item.task_id, decision, reason, action, reviewer=one_line(reviewer, 100))
     if action is not None:
@@ -60,11 +73,11 @@ def decide(
         for _ in range(2):
             advance_now(ctx, task)
         return None
-    return _decide_submission(ctx, item, decision, reason, reviewer)
+    return _decide_submission(ctx, item, decision, reason, reviewer, values)
 
 
 def _decide_submission(
-    ctx: Context, item: ReviewItem, decision: Decision, reason: str, reviewer: str
+    ctx: Context, item: ReviewItem, decision: Decision, reason: str, reviewer: str, values: object
 ) -> None:
     with ctx.store.read() as conn:
         task = tasks.get(conn, item.task_id)
@@ -75,10 +88,14 @@ def _decide_submission(
         row = submissions.get(conn, task.id, item.submission_id or "")
         if row is None:
             raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
+        corrected = {} if values is None else read_corrections(task.packet.checks, row.values, values)
         if row.awaits_person:
             record(conn, row, ruling, now, reviewer=one_line(reviewer, 100))
+            _correct(conn, row, corrected, now, one_line(reviewer, 100))
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
+        elif row.values | corrected != row.values:
+            raise WrongState(f"Submission {row.id} is already accepted, with other values.")
         tasks.wake(conn, task.id, now)
     advance_now(ctx, task)
 
@@ -86,6 +103,13 @@ def _decide_submission(
         state = (submissions.get(conn, task.id, row.id) or row).state
     if state in (("paid",) if decision == "rejected" else ("disputed", "rejected")):
         raise WrongState(f"Too late: the marketplace already shows submission {row.id} as {state}.")
+
+
+def _correct(conn: Connection, row: SubmissionRow, values: dict[str, Any], now: datetime, by: str) -> None:
+    submissions.update(conn, row.task_id, row.id, corrected_values=values or None)
+    if values:
+        detail = f"{by} corrected {', '.join(values)} in submission {row.id}."
+        timeline.add(conn, row.task_id, now, "corrected", one_line(detail), submission_id=row.id, by=by)
 
 
 def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem:
@@ -102,6 +126,8 @@ def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem
             "reason": judgement.reason + refused,
             "unchecked": judgement.unchecked,
             "checks": judgement.checks,
+            "opinion": judgement.opinion,
+            "values": {question.name: None for question in questions_in(task.packet.checks)} | row.values,
             "text": row.text,
             "files": row.files,
             "decide_by": row.decide_by,

@@ -21,6 +21,7 @@ from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks.checks import TOO_MANY_FILES, run_checks, with_history, with_own_doubts
+from handoff_sdk.tasks.opinions import consult_model
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
 EVIDENCE_TIMEOUT = timedelta(minutes=30)
@@ -108,7 +109,7 @@ def _attempt(
         judgement = Judgement(verdict="unsure", reason=_NO_ANSWER)
     else:
         # Only a crash leads past the last attempt. Built-in checks cause none, and may yet fail the work.
-        judgement = _judge(ctx, task, text, files, skip_custom=row.attempts > MAX_ATTEMPTS)
+        judgement = _judge(ctx, task, row.id, text, files, skip_custom=row.attempts > MAX_ATTEMPTS)
         if judgement.verdict == "unsure" and any(file.problem == _NOT_DOWNLOADED for file in files):
             judgement = judgement.model_copy(update={"unchecked": _NOT_DOWNLOADED})
         judgement = _with_doubts(ctx, judgement, task, sent)
@@ -199,7 +200,7 @@ def _copy(ctx: Context, market: Marketplace, file: RemoteFile, *, can_wait: bool
 
 
 def _judge(
-    ctx: Context, task: TaskRow, text: str, files: list[StoredFile], *, skip_custom: bool
+    ctx: Context, task: TaskRow, submission_id: str, text: str, files: list[StoredFile], *, skip_custom: bool
 ) -> Judgement:
     def read(file: StoredFile) -> bytes:
         with ctx.store.read() as conn:
@@ -207,4 +208,6 @@ def _judge(
 
     readable = tuple(EvidenceFile(file.name, partial(read, file), file.problem) for file in files)
     work = with_history(ctx, task, Evidence(text, readable, task.created_at))
-    return run_checks(ctx, task.packet, work, skip_custom=skip_custom)
+    judgement = run_checks(ctx, task.packet.checks, task.implied_checks, work, skip_custom=skip_custom)
+    subject = f"{task.id}/{submission_id}"
+    return consult_model(ctx, judgement, task.listing.description, work, key=task.key, subject=subject)

@@ -5,9 +5,11 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
+from handoff_sdk.core.settings import JudgeSettings
 from handoff_sdk.errors import SpendRefused
 from tests.browser import PHONE
 from tests.console.conftest import PASSWORD, held, question, submission
+from tests.judging.model_server import scripted_model
 from tests.support import packet
 
 
@@ -136,3 +138,26 @@ def test_a_workers_words_stay_words_and_every_page_fits_a_phone(page, console, b
         assert page.locator("script, #marked").count() == 0
         assert (note in page.inner_text("main")) == (path in with_note)
     assert all(url.startswith(console) for url in requests)
+
+
+def test_a_reviewer_reads_the_models_opinion_and_corrects_a_value(page, console, box, monkeypatch):
+    with scripted_model(monkeypatch):
+        judge = JudgeSettings(model="openai-chat:local")
+        monkeypatch.setattr(
+            box.client._ctx, "settings", box.client.settings.model_copy(update={"judge": judge})
+        )
+        task = box.client.post(
+            packet(title="A price", checks=[{"type": "fields", "fields": {"price": "money"}}])
+        )
+        box.submit(task.id, text="price: 350")
+        box.client.sweep()
+    sign_in(page, console, "reviewer")
+    page.goto(f"{console}/review")
+    follow(page, "A price")
+    expect(page.get_by_text("<b>It looks pass</b>")).to_be_visible()
+    page.get_by_label("Correct “price”").fill("cheap")
+    press(page, "Accept and pay")
+    expect(page.get_by_text("must be an amount")).to_be_visible()
+    page.get_by_label("Correct “price”").fill("£3.50")
+    press(page, "Accept and pay")
+    assert box.client.get(task.id).outcome.submissions[0].values == {"price": 350}

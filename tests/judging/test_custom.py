@@ -108,7 +108,3 @@ def test_the_command_exits_0_whatever_the_verdict(tmp_path, capsys, photo, text,
     ]
     assert main(command) == 0
     assert f"Verdict: {verdict}" in capsys.readouterr().out
-
-
-def test_the_model_as_judge_example():
-    assert run_python(ROOT / "docs/examples/model_as_judge.py").stdout.split() == ["unsure", "accepted"]

@@ -23,6 +23,8 @@ def upgrade() -> None:
     op.add_column("handoff_events", sa.Column("submission_id", sa.Text()))
     op.add_column("handoff_heartbeats", sa.Column("progressed_at", sa.DateTime(timezone=True)))
 
+    _add_sentence_checks()
+
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
     op.create_index(
@@ -33,6 +35,25 @@ def upgrade() -> None:
         sqlite_where=keyed,
         postgresql_where=keyed,
     )
+
+
+def _add_sentence_checks() -> None:
+    op.add_column("handoff_tasks", sa.Column("implied_checks", sa.JSON()))
+    op.add_column("handoff_submissions", sa.Column("corrected_values", sa.JSON()))
+    op.create_table(
+        "handoff_model_calls",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text()),
+        sa.Column("work_digest", sa.Text(), nullable=False),
+        sa.Column("opinion", sa.JSON()),
+        sa.Column("input_tokens", sa.BigInteger()),
+        sa.Column("output_tokens", sa.BigInteger()),
+    )
+    for column in ("month", "subject"):
+        op.create_index(f"handoff_model_calls_{column}", "handoff_model_calls", [column])
 
 
 def _admit_format_0001() -> None:

@@ -1,0 +1,39 @@
+"""Calls to the model that judges work. Each is written before it is made, so a crash still counts."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import update as sql_update
+
+from handoff_sdk.core.records import Opinion
+from handoff_sdk.store.encoding import as_stored
+from handoff_sdk.store.schema import model_calls
+
+_c = model_calls.c
+
+
+def add(
+    conn: Connection, *, subject: str | None, work_digest: str, key: str, month: str, at: datetime
+) -> int:
+    row = insert(model_calls).values(subject=subject, work_digest=work_digest, key=key, month=month, at=at)
+    return int(conn.execute(row.returning(_c.id)).scalar_one())
+
+
+def update(conn: Connection, call_id: int, **columns: Any) -> None:
+    conn.execute(sql_update(model_calls).where(_c.id == call_id).values(as_stored(columns)))
+
+
+def about(conn: Connection, subject: str) -> list[tuple[str, Opinion | None]]:
+    """The digest of the work in each call, and the opinion if one came back."""
+    rows = conn.execute(select(_c.work_digest, _c.opinion).where(_c.subject == subject))
+    return [(digest, opinion and Opinion.model_validate(opinion)) for digest, opinion in rows]
+
+
+def totals(conn: Connection, month: str, key: str | None = None) -> tuple[int, int, int]:
+    """Calls, input tokens and output tokens."""
+    query = select(func.count(), func.sum(_c.input_tokens), func.sum(_c.output_tokens)).where(
+        _c.month == month
+    )
+    calls, sent, received = conn.execute(query if key is None else query.where(_c.key == key)).one()
+    return calls, int(sent or 0), int(received or 0)
