@@ -66,7 +66,7 @@ def test_an_oversized_file_on_a_phone_costs_only_the_file(page, site, client, ph
 
 
 def test_a_note_alone_is_sent_again_after_an_outage(page, site, client, market):
-    page.goto(site + link(client.post(packet(checks=[]))))
+    page.goto(site + link(client.post(packet(checks=[], accept_if="A written note"))))
     page.get_by_label("Your note").fill(NOTE)
     market.failure = MarketplaceUnavailable("Down.")
     page.get_by_role("button", name="Send answer").click()

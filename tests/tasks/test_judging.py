@@ -55,7 +55,7 @@ def test_what_is_no_photo_does_not_count(box, tmp_path, photo):
 
 
 def test_unreviewed_work_is_chased_then_paid_unverified_at_decide_by(box, caplog):
-    task = submitted(box, checks=[])
+    task = submitted(box, checks=[], accept_if="The shop is described")
     assert (task.status, box.client.reviews()[0].decide_by) == ("in_review", START + UNTIL_DECIDE_BY)
     box.advance(UNTIL_DECIDE_BY - timedelta(seconds=1))
     box.client.sweep()
