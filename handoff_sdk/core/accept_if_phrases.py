@@ -42,9 +42,10 @@ _HOLDS = _phrases("with, has, have, includes?, contains?, shows?")
 # Applied in order. Most remove an "if", "or" or "no" that offers the worker no way out.
 REWRITES = (
     (r"(?<!\w)\"[^\"]*\"|(?<!\w)'[^'\n]*'(?!\w)|\[\w+\]|https?://\S+", "it"),
-    (r"(?:^|(?<=\s))(?:(?<!\d )\(?\d\)|[-*•] )|(?m:^ *\d+\. )|(?<=: )1\. ", "\n"),
+    (r"(?:^|(?<=\s))(?:(?<!\d )\(?[\da-e]\)|[-*•] )|(?m:^ *\d+\. )|(?<=: )1\. ", "\n"),
     (r"\b(min|max|incl|approx|e\.g|i\.e)\.", r"\1"),
     (r"\(s\)|\b(?:please )?note(?: that\b|: (?=the|you|all|we|i\b))|\bplease\b|\bpl[sz]\b", ""),
+    (r"\btake note\b", "look"),
     (r"\b(\d+) \(\1\)", r"\1"),
     (r"\bbetween (\d+) and \d+", r"\1"),
     (r"\b(\d+)(?: ?- ?| to | or |/)\d+\b", r"\1"),
@@ -52,7 +53,8 @@ REWRITES = (
     (r"\b(?:at least|no (?:fewer|less) than|(?:a )?min(?:imum)?(?: of)?|exactly) (?=\d|an?\b)|[>≥]=? ?", ""),
     (rf"({IMAGE})(?: ?x ?|: )(\d+)(?= of|[,.;\n]|$)", r"\2 \1"),
     (r"(?<!\d )\bbefore(?: and |/| & |-and-)after (?=photos|pictures|pics)", "2 "),
-    (r"\b(?:along|together) with\b|\bas well as\b|\baccompanied by\b", "plus"),
+    (r"\b(?:along|together) with\b|\bas well as\b|\b(?:accompanied|followed) by\b", "plus"),
+    (r"\bwith(?= an? (?:written|typed) (?:summary|description|account|report|note|list))", "plus"),
     (rf"\b(in|on|from) (?:at least )?1 of (?:the|your|them) (?=(?:\w+ )?{IMAGE})", r"\1 the "),
     (r"(?<=\d)(?:x\b|\+)| or (?:more|better|so|not|\d+)\b", ""),
     (rf"({IMAGE})(?: or |/)(?:an? )?{IMAGE}", r"\1"),
@@ -62,9 +64,10 @@ REWRITES = (
     (rf"^no ({IMAGE}|note)(?:, | = | means )no pay\w*", r"a \1"),
     (r"^[\w ]*\b(?:without|with no|missing) ([^.;,]*?) (?:will be|is|are|gets?) rejected", r"\1"),
     (r"^reject(?:ed)? (?:unless|if there(?: is|'s) no) ", ""),
-    (r"^(?:\S+ ){0,3}?(?:accept\w*|approved?|pass(?:es)?|pay|paid|done|complete|valid|good|ok)"
+    (r"^(?:\S+ ){0,4}?(?:accept\w*|approved?|pass(?:es)?|pay|paid|done|complete|valid|good|ok)"
      r"(?: \w+){0,2}?,? (?:only )?(?:if|when|once|provided|as long as)\b:?|^only if\b", ""),
-    (r"\b(says?|saying|stat\w+|tell(?:ing)? (?:me|us)|confirm\w*|show\w*|noting) if\b", r"\1 whether"),
+    (r"\b(says?|saying|stat\w+|tell\w* (?:me|us)|confirm\w*|show\w*|noting|find out|ask|check|know|back)"
+     r" if\b", r"\1 whether"),
     (rf"(\b(?:whether|any)\b(?:(?!{EVIDENCE})[^.;,\n]){{1,60}})"
      rf" or (?=\w+ ?(?:[.;\n]|$))(?!{EVIDENCE})", r"\1 "),
     (r"\b(?:no|without) (?:glare|blur|flash|filters?|duplicates|faces|people|edit\w*|crop\w*)\b", ""),
@@ -84,7 +87,7 @@ WAY_OUT = (
     (?:fine|ok|okay|works?|counts?|acceptable|accepted) (?:too|as well), suffic\w+, just as, equally,
     scratch that, accept(?:ed|able) (?:evidence|proof|formats?), anything, such as a, e\.g an?,
     for example, so (?:does|is|will), substitut\w+, ou, oder, oppure, o una?, si, wenn, falls,
-    never ?mind, actually, in which case, when (?:it's |it is )?(?:closed|shut)
+    never ?mind, actually(?! read), in which case, when (?:it's |it is )?(?:closed|shut)
 """)
     + r"|(?:^|[.;\n(] ?)\W*or\b|\?."
 )
@@ -139,10 +142,11 @@ _ASKS = _phrases(r"""
     returns?, share, needs?, want, must be, (?:i|we) accept, requires?, expect\w*, receive, add,
     (?:i|we|submission) ha(?:ve|s), there (?:is|are), there's, (?:accepted|proof|evidence) is,
     (?:accepted|reply|back|done|complete) with,
-    (?:proven|shown|confirmed|evidenced|backed|documented|verified) (?:by|with)
+    (?:proven|shown|confirmed|evidenced|backed|documented|verified|satisfied) (?:by|with),
+    (?:in|as|like|receipt of|passes with|pairs|pay for)(?= (?:an?|\d+) ), ^in
 """)
 _SEEN = _phrases("visible, shown, shows, seen?, appears?, made out, pictured")
-_SEEN_IN = rf"(?:{READABLE}|{_SEEN})[^.;,]{{0,60}}? (?:in|on|from|off)"
+_SEEN_IN = rf"(?:{READABLE}|{_SEEN})[^.;,]{{0,60}}?(?<= )(?:in|on|from|off)"
 _AFTER_IMAGE = _phrases(r"""
     of, from, show\w*, with, where, in, at, that, which, taken, must, should, has to, have to, needs? to,
     clearly, prov\w+, confirm\w*, captur\w+, cover\w*, includ\w+, and, plus, required, attached,
@@ -150,16 +154,16 @@ _AFTER_IMAGE = _phrases(r"""
     (?:is|are) (?:required|attached|uploaded|submitted|included|provided|mandatory|needed|
         clear|sharp|legible|readable),
     minimum, min, total, each, per, as proof, evidence, proof, needed, so, on, inside, outside, before,
-    after, you (?:send|submit|upload|take|attach)
+    after, you (?:send|submit|upload|take|took|attach), has, lets, once, by
 """)
 # A request for pictures, known by the words on both sides, since "photo booth" is none.
 PHOTO = (
     rf"(?:^|[:,(+&=]|\b(?:and|plus|then)\b|{_ASKS}|{_SEEN_IN}) ?(?:just |only |also )?"
     rf"(?:(?P<count>\d+) |an? |the |your |each |every |both |all |some |another )?(?:{_ADJECTIVE},? ){{0,3}}"
     rf"{IMAGE}(?= ?(?:$|[,:()+&]|- |{_AFTER_IMAGE}))"
-    r"|(?:^|, |\b(?:and|must|you|worker) )(?:photograph|screenshot|snap)s? (?!.* (?:in half|shut|into))"
-    r"(?=the|an?\b|each|every|your|both|all|it\b|\d)"
-    r"|\b(?:is|are|must be) photographed\b"
+    r"|(?:^|, |\b(?:and|must|you|worker) )(?:photograph|screenshot|snap)s? "
+    r"(?!(?:\w+ ){1,3}(?:in half|shut|into))(?=the|an?\b|each|every|your|both|all|it\b|\d)"
+    r"|\b(?:is|are|must be|been) photographed\b|\bphotographic (?:evidence|proof)\b"
 )
 # Without the noun, "and one of the boxes" may be in the same picture.
 BARE_NUMBER = r"\b\d+ of\b(?! the (?:back|rear|front|side|inside|outside|interior|receipt)\b)"
@@ -221,7 +225,13 @@ NOTE = "|".join(
         r"\b(?:written|typed) (?:\w+ )?(?:account|answer|summary|report|description|verdict|estimate|feedback"
         r"|review|list|comment|explanation|message|steps|opinion|response|reply|count"
         r"|comparison|translation|reading|total|price|number)s?\b",
-        r"\b(?:in|into) (?:the|your|a) (?:notes?|comments?|text (?:box|field))\b(?! (?:section|app|of|on))",
+        r"\b(?:an?|your|few|\d+) (?:written|typed) \w|\byou(?:'ve| have) written\b",
+        r"\b(?:your|the) (?:submitted )?(?:message|reply|text(?: field)?|note)s? "
+        r"(?:must \w+|says?|contains)\b",
+        rf"{_START}(?:drop |send )?an? (?:note|comment|message) (?:about|saying|stating)\b",
+        r"\b(?:and|simply|just) writ(?:e|ten) (?:how|what|which|whether|out|down|back|his|her|their)\b",
+        r"\b(?:in|into|as) (?:the|your|a) (?:notes?|comments?|text (?:box|field|reply))\b(?! (?:app|of|on))",
+        r"\bin your (?:answer|reply)\b",
         r"\b(?:in writing|as (?:plain )?text|written sentences)\b|^(?:written|typed) ",
     )
 )
@@ -230,9 +240,11 @@ ELSEWHERE = _phrases(r"""
     hand-?written, sticky, post-it, paper, card, whiteboard, chalk, pen, marker, guestbook, posted,
     published, taped, pinned, stuck (?:on|to), left (?:on|at|in|with|under),
     (?:on|under|through) (?:the|their|my) (?:door|windscreen|box|envelope|parcel|post), voice, audio,
-    aloud, spoken, recording, video, verbally, spreadsheet, doc, pdf, google, yelp, reddit,
+    aloud, out loud, (?:call|phone|ring) me, spoken, recording, video, verbally, spreadsheet, doc, pdf,
+    google, yelp, reddit,
     search (?:box|bar), (?<!\bwhat's )in it, printed (?:at|on), delivery note, bank ?notes?,
-    from the (?:manager|landlord|doctor|owner), (?:explains?|describes?) \w+ \w+ to
+    from the (?:manager|landlord|doctor|owner), written (?:quot\w+|receipt|notice|sign|permission|consent),
+    (?:explains?|describes?) \w+ \w+ to
 """)
 # What follows tells what a picture holds.
 PICTURED = (
