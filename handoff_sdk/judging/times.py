@@ -29,7 +29,9 @@ _DATES = (
 )
 _ABOUT_TIME = re.compile(
     rf"\d|\b(?:{DAY}|{_MONTH}\b|noon|mid(?:day|night)|morning|evening|night|today|tomorrow|yesterday"
-    r"|week|month|date|time|hour|open|clos|shut|sign|late|dawn|dusk|o'clock|appointment)"
+    r"|week|month|date|time|hour|open|clos|shut|sign|late|dawn|dusk|o'clock|appointment"
+    r"|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b|always|all day|clock"
+    r"|next|christmas|easter|year)"
 )
 
 

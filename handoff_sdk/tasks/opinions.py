@@ -30,7 +30,9 @@ def consult_model(
     if opinion.unchecked:
         opinion = opinion.model_copy(update={"unchecked": ctx.sanitize(opinion.unchecked)})
         log.warning("%s", opinion.unchecked)
-    return with_opinion(judgement, opinion, decides=settings.mode == "decide")
+    # A file that could not be read turns a failed count of photos into a doubt, and the model never saw it.
+    decides = settings.mode == "decide" and not decode_photos(work).doubts
+    return with_opinion(judgement, opinion, decides=decides)
 
 
 def _opinion(

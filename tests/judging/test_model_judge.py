@@ -111,6 +111,14 @@ def test_it_cannot_pass_work_that_it_saw_only_part_of(open_box, photo):
     assert judged(open_box(), photo, text="x" * 20_001).status == "in_review"
 
 
+def test_a_file_that_cannot_be_read_does_not_let_it_pass_too_few_photos(open_box, photo, tmp_path):
+    Image.new("1", (70_000, 1)).save(tmp_path / "wide.png")
+    box = open_box()
+    task = judged(box, photo, tmp_path / "wide.png", accept_if="Two photos of the shopfront")
+    assert task.status == "in_review"
+    assert box.client.reviews()[0].opinion.verdict == "pass"
+
+
 @pytest.mark.parametrize(
     ("reply", "cause"), [(503, "HTTP 503"), ("Yes!", "not in the form"), ([], "not in the form")]
 )

@@ -92,3 +92,9 @@ def test_any_jumble_is_judged_and_any_value_reads_as_itself():
         for kind in CASES:
             if (found := value(kind, note)) not in ("unsure", "fail"):
                 assert value(kind, found) == found, note
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_an_answer_in_words_goes_to_a_person(kind):
+    answers = ["half past five", "Nine to five", "always", "all day", "round the clock", "Christmas Day"]
+    assert {value(kind, each) for each in answers} == {"unsure"}
