@@ -48,7 +48,20 @@ def judge_legible_text(spec: LegibleText, evidence: Evidence) -> CheckResult:
         return result("unsure", "A photo seems to show text, but too little is clear.", best)
     if photos.doubts:
         return result("unsure", photos.doubts[0])
+    if _shows_writing(photos.pictures):
+        return result(
+            "unsure", "A photo shows writing that is blurred, or in a script that cannot be read here."
+        )
     return result("fail", "No text can be read in any photo. It should be close, sharp and well lit.")
+
+
+def _shows_writing(pictures: Sequence[Picture]) -> bool:
+    return any(
+        _readers.call(
+            ocr.detects_writing, partial(bytes, picture.working_jpeg), SCALES_PX[0], returns=TypeAdapter(bool)
+        )
+        for picture in pictures
+    )
 
 
 def _readings(pictures: Sequence[Picture]) -> Iterator[list[ocr.Line]]:

@@ -251,3 +251,15 @@ def test_screenshots_that_differ_in_their_words_are_not_copies():
     first, two = saved(screenshot("Order 1041"), "PNG"), [checks.Photos(min=2)]
     assert judged(two, first, saved(screenshot("Order 1042"), "PNG")).verdict == "pass"
     assert judged(two, first, saved(screenshot("Order 1041"), quality=30)).verdict == "fail"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("words", ["مخبز الميناء مفتوح", "מאפיית הנמל", "საცხობი ღიაა"])
+def test_a_sign_in_a_script_that_cannot_be_read_is_not_failed(words):
+    try:
+        font = ImageFont.truetype("DejaVuSans.ttf", 90)
+    except OSError:
+        pytest.skip("DejaVu Sans is not installed.")
+    image = Image.new("RGB", (1200, 800), "white")
+    ImageDraw.Draw(image).text((60, 300), words, "black", font)
+    assert judged([checks.LegibleText()], saved(image)).verdict == "unsure"
