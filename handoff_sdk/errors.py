@@ -11,6 +11,8 @@ HandoffError
 ├── SpendRefused            a cap, a rate limit or a freeze said no
 │   └── AgentSuspended
 ├── Forbidden               the caller's role does not allow it
+│   └── InvalidToken
+├── RateLimited             the gateway has had too many requests from a token
 ├── WrongState              too late, or already decided
 ├── WaitTimeout
 ├── InvalidWebhook
@@ -34,12 +36,14 @@ __all__ = [
     "InvalidInput",
     "InvalidPacket",
     "InvalidSettings",
+    "InvalidToken",
     "InvalidWebhook",
     "LeakBlocked",
     "MarketplaceError",
     "MarketplaceRefused",
     "MarketplaceUnavailable",
     "NotFound",
+    "RateLimited",
     "ReplyLost",
     "SpendRefused",
     "StoreError",
@@ -168,6 +172,19 @@ class Forbidden(HandoffError):
     """The caller's role or key does not allow this. Nothing was changed."""
 
     code = "forbidden"
+
+
+class InvalidToken(Forbidden):
+    """The gateway was given no token, or one that is unknown, expired or revoked."""
+
+    code = "invalid_token"
+
+
+class RateLimited(HandoffError):
+    """The gateway has had too many requests from this token. Nothing was done."""
+
+    code = "rate_limited"
+    retry_after_seconds: int
 
 
 class WrongState(HandoffError):

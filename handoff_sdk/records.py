@@ -1,6 +1,6 @@
 """Every record that the client returns or hands to your code, under one import path."""
 
-from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TimelineEvent
+from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TaskEvent, TimelineEvent
 from handoff_sdk.core.judging_report import Agreement, JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
@@ -11,6 +11,7 @@ from handoff_sdk.core.records import (
     Decision,
     Judgement,
     ListingText,
+    NewToken,
     Opinion,
     OpinionPart,
     Outcome,
@@ -27,7 +28,9 @@ from handoff_sdk.core.records import (
     SuspendedAgent,
     SweepReport,
     Task,
+    TaskList,
     TaskStatus,
+    Token,
     User,
     Verdict,
     WebhookReceipt,
@@ -64,6 +67,7 @@ __all__ = [
     "LedgerEntry",
     "ListingText",
     "MarketplaceCheck",
+    "NewToken",
     "Opinion",
     "OpinionPart",
     "Outcome",
@@ -91,8 +95,11 @@ __all__ = [
     "SuspendedAgent",
     "SweepReport",
     "Task",
+    "TaskEvent",
+    "TaskList",
     "TaskStatus",
     "TimelineEvent",
+    "Token",
     "UnverifiedPayment",
     "User",
     "Verdict",

@@ -83,3 +83,11 @@ def box(tmp_path):
 @pytest.fixture
 def photo(tmp_path):
     return save_photo(tmp_path / "front.jpg")
+
+
+@pytest.fixture
+def gateway(box):
+    from tests.gateway.support import running
+
+    with running(box) as gateway:
+        yield gateway

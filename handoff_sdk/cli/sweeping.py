@@ -23,7 +23,7 @@ def sweep() -> None:
             [
                 ("Tasks advanced", report.visited),
                 *(("Ended", f"{task_id} {client.get(task_id).status}") for task_id in report.ended),
-                ("Awaiting review", len(client.reviews()) or None),
+                ("Awaiting review", None if client._is_remote else len(client.reviews()) or None),
                 *(("Problem", problem) for problem in report.problems),
             ]
         )
@@ -39,19 +39,33 @@ def serve(
         int | None, typer.Option(min=0, max=65535, help="Serve /metrics on this other port.")
     ] = None,
     metrics_host: Annotated[str, typer.Option(help="The address for /metrics. Keep it private.")] = LOOPBACK,
+    api: Annotated[
+        bool, typer.Option("--api", help="Also serve the gateway, for agents with tokens.")
+    ] = False,
 ) -> None:
     """Receive webhooks and sweep, until stopped."""
-    with open_client() as client, client.sweeping(), ExitStack() as stack:
+    with open_client() as client, ExitStack() as stack:
+        web_app = client.asgi_app()
+        if api:
+            from handoff_sdk.api import gateway_app
+
+            web_app = gateway_app(client)
+        stack.enter_context(client.sweeping())
         metrics_url = None
         if metrics_port is not None:
             metrics_url = stack.enter_context(serving_metrics(client.metrics, metrics_host, metrics_port))
 
         def announce(url: str) -> None:
+            api_url = url if api else None
             hooks = {name: f"{url}/webhooks/{name}" for name in client.settings.marketplace_names()}
             page = page_for(client).facts(
-                [*(("Webhooks to", hook) for hook in hooks.values()), ("Metrics at", metrics_url)]
+                [
+                    *(("Webhooks to", hook) for hook in hooks.values()),
+                    ("API at", api_url),
+                    ("Metrics at", metrics_url),
+                ]
             )
-            urls = {"url": url, "webhook_urls": hooks, "metrics_url": metrics_url}
+            urls = {"url": url, "webhook_urls": hooks, "metrics_url": metrics_url, "api_url": api_url}
             show(urls, page.line().line("Sweeping. Stop with Ctrl+C."))
 
-        serve_until_stopped(client.asgi_app(), host, port, announce)
+        serve_until_stopped(web_app, host, port, announce)

@@ -7,22 +7,25 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from handoff_sdk.client.reviews import AsyncReview
-from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds
+from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds, seconds_until
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.marketplace import Marketplace
-from handoff_sdk.core.records import Outcome
+from handoff_sdk.core.records import Outcome, Task
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.service.finance import Finance
 from handoff_sdk.service.local import Service
+from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
 from handoff_sdk.spend.scope import AsOf
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
+
+    from handoff_sdk.remote.agent import RemoteAgent
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -81,6 +84,17 @@ class AsyncUsers:
     remove = _threaded(Users.remove)
 
 
+class AsyncTokens:
+    """`client.tokens` for asyncio."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._sync = service, service.tokens
+
+    create = _threaded(Tokens.create)
+    all = _threaded(Tokens.all)
+    revoke = _threaded(Tokens.revoke)
+
+
 class AsyncHandoffClient:
     """`HandoffClient` for asyncio. A cancelled call still finishes in its thread, and is safe to repeat."""
 
@@ -92,19 +106,45 @@ class AsyncHandoffClient:
         marketplaces: Mapping[str, Marketplace] | None = None,
         clock: Clock | None = None,
         sleep: Callable[[float], None] = time.sleep,
+        url: str | None = None,
+        token: str | None = None,
+        allow_http: bool = False,
     ) -> None:
-        self._sync = HandoffClient(key, config=config, marketplaces=marketplaces, clock=clock, sleep=sleep)
+        self._sync = HandoffClient(
+            key,
+            config=config,
+            marketplaces=marketplaces,
+            clock=clock,
+            sleep=sleep,
+            url=url,
+            token=token,
+            allow_http=allow_http,
+        )
         self._service = self._sync._service
         self.settings = self._sync.settings
-        self.key = self._sync.key
-        self.marketplace = self._sync.marketplace
         self.store = self._sync.store
         self.on_resume = self._sync.on_resume
         self.on_outcome = self._sync.on_outcome
+        self.on_event = self._sync.on_event
         self.custom_check = self._sync.custom_check
         self.finance = AsyncFinance(self._service)
         self.users = AsyncUsers(self._service)
+        self.tokens = AsyncTokens(self._service)
         self.clock = self._sync.clock
+
+    @property
+    def key(self) -> str:
+        """The budget that this client spends. A gateway is asked for it once."""
+        return self._sync.key
+
+    @key.setter
+    def key(self, key: str) -> None:
+        self._sync.key = key
+
+    @property
+    def marketplace(self) -> str:
+        """The name of the marketplace that this key buys on."""
+        return self._sync.marketplace
 
     preview = _threaded(HandoffClient.preview)
     check = _threaded(HandoffClient.check)
@@ -113,6 +153,7 @@ class AsyncHandoffClient:
     dossier = _threaded(HandoffClient.dossier)
     find = _threaded(HandoffClient.find)
     tasks = _threaded(HandoffClient.tasks)
+    events = _threaded(HandoffClient.events)
     cancel = _threaded(HandoffClient.cancel)
     send_alerts = _threaded(HandoffClient.send_alerts)
     resolve = _threaded(HandoffClient.resolve)
@@ -135,9 +176,16 @@ class AsyncHandoffClient:
         """Follow the task until it ends, holding no thread in between."""
         self._service.hooks.use_running_loop()
         give_up_at = give_up_time(timeout)
-        while (outcome := (await to_thread(self._service.agent.refresh, task_id)).outcome) is None:
+        while (outcome := (await self._refresh(task_id, give_up_at)).outcome) is None:
             await asyncio.sleep(next_pause(task_id, give_up_at))
         return outcome
+
+    async def _refresh(self, task_id: str, give_up_at: float) -> Task:
+        if self._sync._is_remote:
+            return await cast("RemoteAgent", self._service.agent).long_poll(
+                task_id, seconds_until(give_up_at)
+            )
+        return await to_thread(self._service.agent.refresh, task_id)
 
     async def reviews(self) -> list[AsyncReview]:
         """What a person must decide, least time left first."""

@@ -1,16 +1,17 @@
 """The client."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Self, TypeVar, cast, overload
 
 from handoff_sdk.client.reviews import Review
-from handoff_sdk.core.clock import Clock
-from handoff_sdk.core.dossier import Dossier
+from handoff_sdk.core.clock import Clock, system_clock
+from handoff_sdk.core.dossier import Dossier, TaskEvent
 from handoff_sdk.core.judging_report import JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, Marketplace
 from handoff_sdk.core.packet import Handoff
@@ -23,23 +24,26 @@ from handoff_sdk.core.records import (
     SuspendedAgent,
     SweepReport,
     Task,
+    TaskList,
     TaskStatus,
     WebhookReceipt,
 )
 from handoff_sdk.core.settings import Settings, check_key_name
-from handoff_sdk.errors import InvalidInput, WaitTimeout
+from handoff_sdk.errors import InvalidInput, InvalidSettings, WaitTimeout
 from handoff_sdk.escalation.records import ClimbNote, EscalationReport
-from handoff_sdk.service.local import open_service
-from handoff_sdk.service.principal import Principal
+from handoff_sdk.service.app import load_app
+from handoff_sdk.wire import TOKEN_PREFIX
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from handoff_sdk.runtime.context import Context
+    from handoff_sdk.service.local import Service
 
 _WAIT_STEP_SECONDS = 0.5
 
 OutcomeHandler = TypeVar("OutcomeHandler", bound=Callable[[Outcome], object])
+EventHandler = TypeVar("EventHandler", bound=Callable[[TaskEvent], object])
 Resumer = TypeVar("Resumer", bound=Callable[[PausedRun], object])
 CheckFunction = TypeVar("CheckFunction", bound=Callable[..., object])
 
@@ -49,6 +53,9 @@ class HandoffClient:
 
     `config` is a settings file or loaded `Settings`; without it, the usual places are tried. `marketplaces`
     supplies ready-made adapters by name. `clock` and `sleep` let tests take the waiting out.
+
+    With a gateway's `url` and a `token`, or `HANDOFF_URL` and `HANDOFF_TOKEN`, it opens no store and can only
+    spend the token's key. `allow_http` permits plain HTTP to a host other than this one.
     """
 
     def __init__(
@@ -59,37 +66,55 @@ class HandoffClient:
         marketplaces: Mapping[str, Marketplace] | None = None,
         clock: Clock | None = None,
         sleep: Callable[[float], None] = time.sleep,
+        url: str | None = None,
+        token: str | None = None,
+        allow_http: bool = False,
     ) -> None:
         self.settings = config if isinstance(config, Settings) else Settings.load(config)
-        self._key = check_key_name(self.settings.key if key is None else key)
-        self._service = open_service(
-            self.settings,
-            Principal.local(self.key),
-            marketplaces=marketplaces or {},
-            clock=clock,
-            sleep=sleep,
-        )
+        key = None if key is None else check_key_name(key)
+        url = url or self.settings.gateway_url
+        self._is_remote = url is not None
+        if url is not None:
+            if marketplaces:
+                raise InvalidSettings(
+                    "A gateway has its own marketplaces. Leave them out, or unset HANDOFF_URL."
+                )
+            self._service = _open_remote(url, token, key, allow_http, self.settings, clock)
+        elif token or os.environ.get("HANDOFF_TOKEN", "").strip().startswith(TOKEN_PREFIX):
+            # It would spend from a local store while its author believed that the gateway bound it.
+            raise InvalidSettings("There is a token but no gateway. Set HANDOFF_URL, or unset HANDOFF_TOKEN.")
+        else:
+            from handoff_sdk.service.local import open_service
+
+            self._service = open_service(
+                self.settings,
+                key or self.settings.key,
+                marketplaces=marketplaces or {},
+                clock=clock,
+                sleep=sleep,
+            )
+        self.tokens = self._service.tokens
         self.finance = self._service.finance
         self.users = self._service.users
         #: The time that deadlines are measured against. A sandbox can move it.
         self.clock = self._service.clock
         if self.settings.app is not None:
-            self._service.hooks.loader = partial(self._service.load_app, self)
+            self._service.hooks.loader = partial(load_app, self._service.hooks, self.settings, self)
 
     @property
     def key(self) -> str:
         """The budget that this client spends."""
-        return self._key
+        return self._service.agent.caller().key
 
     @key.setter
     def key(self, key: str) -> None:
-        self._key = check_key_name(key)
-        self._service = self._service.acting_as(Principal.local(key))
+        if check_key_name(key) != self.key:
+            self._service = self._service.spending(key)
 
     @property
     def marketplace(self) -> str:
         """The name of the marketplace that this key buys on."""
-        return self.settings.marketplace_for(self.key)
+        return self._service.agent.caller().marketplace
 
     @property
     def store(self) -> str:
@@ -143,15 +168,30 @@ class HandoffClient:
         return self._service.agent.find(idempotency_key)
 
     def tasks(
-        self, *, status: TaskStatus | None = None, key: str | None = None, limit: int = 100
-    ) -> list[Task]:
-        """The latest tasks of every key, or of one, newest first."""
-        return self._service.agent.tasks(status=status, key=key, limit=limit)
+        self,
+        *,
+        status: TaskStatus | None = None,
+        key: str | None = None,
+        limit: int = 100,
+        labels: Mapping[str, str] | None = None,
+        after: str | None = None,
+    ) -> TaskList:
+        """The latest tasks that have all of `labels`, of every key or of one, newest first.
+
+        If there are more than `limit`, the list's `next_cursor` is set. Pass it as `after` for the next page.
+        """
+        return self._service.agent.tasks(status=status, key=key, limit=limit, labels=labels, after=after)
+
+    def events(
+        self, *, after: str | None = None, key: str | None = None, limit: int = 100
+    ) -> list[TaskEvent]:
+        """What has happened to tasks, oldest first. For the next, pass the last `cursor` as `after`."""
+        return self._service.agent.events(after=after, key=key, limit=limit)
 
     def wait(self, task_id: str, *, timeout: float | timedelta | None = None) -> Outcome:
         """Follow the task until it ends. After `timeout` seconds, raise `WaitTimeout` and leave it open."""
         give_up_at = give_up_time(timeout)
-        while (outcome := self._service.agent.refresh(task_id).outcome) is None:
+        while (outcome := self._service.agent.refresh(task_id, seconds_until(give_up_at)).outcome) is None:
             time.sleep(next_pause(task_id, give_up_at))
         return outcome
 
@@ -220,6 +260,20 @@ class HandoffClient:
         self._service.hooks.handlers.append((handler, key and check_key_name(key)))
         return handler
 
+    @overload
+    def on_event(self, handler: EventHandler, /, *, key: str | None = None) -> EventHandler: ...
+    @overload
+    def on_event(self, /, *, key: str | None = None) -> Callable[[EventHandler], EventHandler]: ...
+    def on_event(self, handler: EventHandler | None = None, /, *, key: str | None = None) -> object:
+        """A decorator: sweeps give the function each event in order, from the first that is stored.
+
+        The store keeps its place. After a failure it may see an event again, with the same `cursor`.
+        """
+        if handler is None:
+            return partial(self.on_event, key=key)
+        self._service.hooks.event_handlers.append((handler, key and check_key_name(key)))
+        return handler
+
     def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
         """Record that a run waits on tasks, given as `{call_id: task_id}`. Repeating it is harmless."""
         self._service.agent.pause(resumer, run_id, calls)
@@ -281,6 +335,17 @@ class HandoffClient:
         return self._service._ctx
 
 
+def _open_remote(
+    url: str, token: str | None, key: str | None, allow_http: bool, settings: Settings, clock: Clock | None
+) -> "Service":
+    from handoff_sdk.remote.service import RemoteService
+    from handoff_sdk.wire.connection import Connection
+
+    connection = Connection(url, token, key=key, allow_http=allow_http)
+    # It has the same parts, and a test holds the two agents' signatures together.
+    return cast("Service", RemoteService(connection, settings, clock or system_clock))
+
+
 def seconds(duration: float | timedelta) -> float:
     value = duration.total_seconds() if isinstance(duration, timedelta) else duration
     if not value >= 0:
@@ -290,6 +355,10 @@ def seconds(duration: float | timedelta) -> float:
 
 def give_up_time(timeout: float | timedelta | None) -> float:
     return float("inf") if timeout is None else time.monotonic() + seconds(timeout)
+
+
+def seconds_until(moment: float) -> float:
+    return max(0, moment - time.monotonic())
 
 
 def next_pause(task_id: str, give_up_at: float) -> float:

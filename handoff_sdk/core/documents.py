@@ -3,6 +3,7 @@
 Parsers quote the text that they stumble on, which may be a credential, so messages here give only the place.
 """
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterable
@@ -40,9 +41,15 @@ def read_text(source: Path | BinaryIO) -> str:
 
 
 def read_document(path: Path, parse: Callable[[str], object], error: type[InvalidInput]) -> dict[str, Any]:
-    """The mapping in the file at `path`. Any fault is raised as `error`, with no cause attached."""
+    return parse_document(path, str(path), parse, error)
+
+
+def parse_document(
+    source: Path | bytes, name: str, parse: Callable[[str], object], error: type[InvalidInput]
+) -> dict[str, Any]:
+    """The mapping in a file or a request. Any fault is raised as `error`, with no cause attached."""
     try:
-        text = read_text(path)
+        text = read_text(source if isinstance(source, Path) else io.BytesIO(source))
         if text.lstrip().startswith("```"):
             raise Unreadable("is wrapped in a Markdown code fence; remove the lines of backticks")
         data = parse(re.sub(r"\r+\n?", "\n", text))
@@ -55,7 +62,7 @@ def read_document(path: Path, parse: Callable[[str], object], error: type[Invali
         fault = "is nested too deeply"
     except (ValueError, OverflowError):
         fault = "holds a number, an escape or a name that is out of range"
-    raise error(f"{path} {fault}.")
+    raise error(f"{name} {fault}.")
 
 
 def parser_for(path: Path) -> Callable[[str], object]:

@@ -26,8 +26,19 @@ class TimelineEvent(Record):
     #: The phase that the task entered, if this changed it.
     phase: str | None = None
     submission_id: str | None = None
-    #: The person who did it, if one did.
+    #: The person or the token that did it, if one did.
     by: str | None = None
+    #: What this added to the task's cost, if it is a charge or a correction.
+    paid_pence: int | None = None
+
+
+class TaskEvent(TimelineEvent):
+    """An entry of a task's timeline, with its place in the order of all of them."""
+
+    task_id: str
+    key: str
+    #: Pass this as `after` for what came next.
+    cursor: str
 
 
 class SubmissionRecord(Record):

@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 Verdict = Literal["pass", "fail", "unsure"]
 Decision = Literal["accepted", "rejected"]
@@ -161,6 +161,15 @@ class Task(Preview):
     labels: dict[str, str]
     retry_of: str | None
     created_at: datetime
+    #: The name of the token that posted it, if it came through the gateway.
+    posted_by: str | None = None
+
+
+class TaskList(list[Task]):
+    """One page of tasks."""
+
+    #: Pass this as `after` for the next page. None on the last.
+    next_cursor: str | None = None
 
 
 class ReviewItem(Record):
@@ -243,6 +252,24 @@ class User(Record):
 
     name: str
     role: Role
+
+
+class Token(Record):
+    """What is kept of a gateway token. The token itself is shown once, when it is made."""
+
+    id: str
+    key: str
+    name: str
+    created_at: datetime
+    created_by: str
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    revoked_by: str | None
+
+
+class NewToken(Record):
+    id: str
+    token: str = Field(repr=False)
 
 
 class SuspendedAgent(Record):

@@ -202,6 +202,10 @@ class Settings(_Table):
     app: Annotated[str, _matching(r"[\w.]+:[\w.]+", 'must look like "module:function"')] | None = None
     public_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
     console_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
+    #: With this, a client holds a token and opens no store.
+    gateway_url: Annotated[str, _matching(r"https?://[^\s/?#@]+[^\s?#]*", _URL_ADVICE)] | None = None
+    api_requests_per_second: Annotated[float, Field(gt=0, le=1_000_000)] = 20
+    api_burst: Annotated[int, Field(ge=1, le=1_000_000)] = 100
     alert_urls_env: _Variable = "HANDOFF_ALERT_URLS"
     sweep_overdue_minutes: Annotated[float, Field(ge=1, le=7 * 24 * 60)] = 15
     handler_timeout_seconds: Annotated[float, Field(gt=0, le=24 * 3600)] = 60
@@ -297,7 +301,7 @@ class Settings(_Table):
 
     def redactor(self) -> Redactor:
         """A redactor that also knows this process's own secrets, whatever their shape."""
-        secrets = _passwords_in(self.database_url)
+        secrets = [*_passwords_in(self.database_url), *filter(None, [_variable("HANDOFF_TOKEN")])]
         for url in self.alert_urls():
             secrets += [url, *_passwords_in(url)]
         for table in map(self.marketplace_settings, self.marketplace_names()):
@@ -326,6 +330,8 @@ def _overrides() -> dict[str, Any]:
         overrides["home"] = _resolve(home, Path(), "HANDOFF_HOME")
     if url := _variable("HANDOFF_DATABASE_URL"):
         overrides["database_url"] = _database_url(url, Path(), "HANDOFF_DATABASE_URL")
+    if url := _variable("HANDOFF_URL"):
+        overrides["gateway_url"] = url
     return overrides
 
 

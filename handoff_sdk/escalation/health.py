@@ -1,15 +1,18 @@
-"""An agent's recent results, kept in memory or in the store."""
+"""An agent's recent results, kept in memory, in the store or by a gateway."""
 
+import copy
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from handoff_sdk.core import forking
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
-from handoff_sdk.errors import InvalidInput
+from handoff_sdk.errors import Forbidden, InvalidInput
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -32,6 +35,22 @@ def check_agent_name(name: str) -> str:
     return name
 
 
+def suspension_cause(agent: str, resumes: int) -> str:
+    """There is one alert between one resume and the next."""
+    return f"agent_suspended::{agent}:{resumes}"
+
+
+def record_of(
+    agent: str | None, config: str | Path | Settings | None
+) -> "MemoryRecord | StoredRecord | RemoteRecord":
+    if agent is None:
+        return MemoryRecord()
+    settings = config if isinstance(config, Settings) else Settings.load(config)
+    return (
+        RemoteRecord(agent, settings.gateway_url) if settings.gateway_url else StoredRecord(agent, settings)
+    )
+
+
 class MemoryRecord:
     """The record of an agent that has no name. It ends with the process."""
 
@@ -41,11 +60,10 @@ class MemoryRecord:
         self._resumes = 0
         self._reason: str | None = None
 
-    @contextmanager
-    def editing(self) -> Iterator[tuple[Health, int]]:
-        """The health, and how many times the agent has been resumed."""
+    def edit(self, change: Callable[[Health], T]) -> tuple[T, int]:
+        """What `change` returned, and how many times the agent has been resumed."""
         with self._lock:
-            yield self._health, self._resumes
+            return change(self._health), self._resumes
 
     def alert(self, message: str, resumes: int) -> bool:
         """Whether this is news. With no outbox, the log is the only alert."""
@@ -71,27 +89,24 @@ class MemoryRecord:
 class StoredRecord:
     """The record of a named agent, shared by every process that uses the store."""
 
-    def __init__(self, agent: str, config: str | Path | Settings | None) -> None:
+    def __init__(self, agent: str, settings: Settings) -> None:
         # Imported here, so that a tripwire or an unnamed monitor does not load SQLAlchemy.
         from handoff_sdk.store import agents, alerts, database
 
         self._agent = check_agent_name(agent)
         self._agents, self._alerts = agents, alerts
-        settings = config if isinstance(config, Settings) else Settings.load(config)
         self._store = database.Store(settings.database_url)
 
-    @contextmanager
-    def editing(self) -> Iterator[tuple[Health, int]]:
+    def edit(self, change: Callable[[Health], T]) -> tuple[T, int]:
         with self._store.write() as conn:
             row = self._agents.lock(conn, self._agent)
             health = Health(**row["health"])
-            yield health, row["resumes"]
+            result = change(health)
             self._agents.save_health(conn, self._agent, asdict(health))
+        return result, row["resumes"]
 
     def alert(self, message: str, resumes: int) -> bool:
-        """Whether this is news: there is one alert between one resume and the next."""
-        kind = "agent_suspended"
-        cause = f"{kind}::{self._agent}:{resumes}"
+        kind, cause = "agent_suspended", suspension_cause(self._agent, resumes)
         with self._store.write() as conn:
             return self._alerts.add(
                 conn, cause=cause, kind=kind, task_id=None, message=message, now=system_clock()
@@ -112,3 +127,51 @@ class StoredRecord:
 
     def close(self) -> None:
         self._store.close()
+
+
+class RemoteRecord:
+    """The record of a named agent, kept by a gateway among those of its token's key."""
+
+    def __init__(self, agent: str, url: str) -> None:
+        from handoff_sdk.wire.connection import Connection
+
+        self._agent = check_agent_name(agent)
+        self._connection = Connection(url, None)
+        #: What a person calls it, once the gateway has said.
+        self.stored_as = agent
+
+    def edit(self, change: Callable[[Health], T]) -> tuple[T, int]:
+        """`change` is run again if another process got in first."""
+        while True:
+            state = self._state()
+            health = Health(**copy.deepcopy(state["health"]))
+            result = change(health)
+            if self._report(state["resumes"], health=asdict(health), health_before=state["health"]):
+                return result, state["resumes"]
+
+    def alert(self, message: str, resumes: int) -> bool:
+        return self._report(resumes, alert=message)
+
+    def suspend(self, reason: str, resumes: int) -> None:
+        self._report(resumes, suspend=reason)
+
+    def suspension(self) -> str | None:
+        reason: str | None = self._state()["reason"]
+        return reason
+
+    def resume(self) -> None:
+        raise Forbidden(
+            "A token cannot lift a suspension. A person runs `handoff resume` on the gateway's host."
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _state(self) -> Any:
+        state = self._connection.call("GET", "monitors", self._agent).json()
+        self.stored_as = state["agent"]
+        return state
+
+    def _report(self, resumes: int, **report: object) -> bool:
+        reply = self._connection.call("POST", "monitors", self._agent, body={"resumes": resumes, **report})
+        return bool(reply.json()["applied"])

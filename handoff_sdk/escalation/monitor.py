@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import shlex
 import time
 from collections.abc import Callable, Sized
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Literal, Self, get_args
 
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.errors import AgentSuspended, InvalidInput, StoreError
-from handoff_sdk.escalation.health import Health, MemoryRecord, StoredRecord
+from handoff_sdk.escalation.health import Health, record_of
 from handoff_sdk.escalation.limits import require_count, require_seconds
 
 log = logging.getLogger("handoff_sdk")
@@ -68,7 +69,7 @@ class ErrorRateMonitor:
         self._max_empty_answers = max_empty_answers
         self._action = action
         self._clock = clock or (time.monotonic if agent is None else time.time)
-        self._record = MemoryRecord() if agent is None else StoredRecord(agent, config)
+        self._record = record_of(agent, config)
         self._subscribers: list[Callable[[Anomaly], object]] = []
 
     def record_success(self) -> None:
@@ -128,16 +129,18 @@ class ErrorRateMonitor:
         return Anomaly("empty_answers", run, run, 1.0, 1.0, self.agent)
 
     def _note(self, add: Callable[[Health], Anomaly | None]) -> Anomaly | None:
+        def change(health: Health) -> Anomaly | None:
+            anomaly = add(health)
+            return anomaly if anomaly is not None and self._start_cooldown(health, anomaly.kind) else None
+
         try:
-            with self._record.editing() as (health, resumes):
-                anomaly = add(health)
-                if anomaly is None or not self._start_cooldown(health, anomaly.kind):
-                    return None
+            anomaly, resumes = self._record.edit(change)
         except StoreError as error:
             # Raising would hide the error that the agent is handling. Its next guard fails instead.
             log.warning("A result of agent %s was not recorded. %s", self.agent, error.message)
             return None
-        self._act(anomaly, resumes)
+        if anomaly is not None:
+            self._act(anomaly, resumes)
         return anomaly
 
     def _start_cooldown(self, health: Health, kind: str) -> bool:
@@ -184,5 +187,8 @@ class ErrorRateMonitor:
         return "The agent" if self.agent is None else f"Agent {self.agent}"
 
     def _suspension_notice(self, reason: str) -> str:
-        step = "call the monitor's `resume()`" if self.agent is None else f"run `handoff resume {self.agent}`"
+        name = getattr(self._record, "stored_as", self.agent)
+        step = (
+            "call the monitor's `resume()`" if name is None else f"run `handoff resume {shlex.quote(name)}`"
+        )
         return f"{self._title} is suspended: {reason} Fix the cause, then {step}."

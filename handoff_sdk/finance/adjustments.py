@@ -78,7 +78,7 @@ def adjust(
         )
         ledger.append(conn, entry, ledger.total(conn, entry.book))
         words = f"{actor} corrected the books by {format_pence(entry.paid_pence)}: {note}"
-        timeline.add(conn, task.id, entry.at, "adjusted", words, by=actor)
+        timeline.add(conn, task.id, entry.at, "adjusted", words, by=actor, paid_pence=entry.paid_pence)
     budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)
     return entry_view(entry)
 

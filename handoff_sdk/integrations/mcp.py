@@ -31,7 +31,6 @@ from handoff_sdk.errors import (
 )
 from handoff_sdk.integrations.requests import Request, outcome_for_model, refusal_for_model
 from handoff_sdk.service.agent import AgentService
-from handoff_sdk.service.principal import Principal
 
 __all__ = ["build_server", "serve_stdio"]
 
@@ -120,7 +119,7 @@ def remaining_budget(agent: AgentService, arguments: Json) -> Json:
 
 def build_server(client: HandoffClient) -> Server[Any]:
     """The tools, bound to the client's key. Whoever runs the server also sweeps."""
-    agent = client._service.acting_as(Principal.agent(client.key)).agent
+    agent = client._service.confined()
     packet = _packet_schema()
     purchase = {**packet, "properties": {**packet["properties"], "idempotency_key": _IDEMPOTENCY_KEY}}
     tools = {

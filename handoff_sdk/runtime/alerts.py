@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
-from functools import partial
 
 from sqlalchemy import Connection, RowMapping
 
@@ -14,9 +13,8 @@ from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.errors import HandoffError
-from handoff_sdk.runtime import health
+from handoff_sdk.runtime import health, outbox
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.runtime.outbox import attempt
 from handoff_sdk.store import alerts, submissions, tasks, timeline
 from handoff_sdk.store.tasks import InHouseListing
 
@@ -74,10 +72,8 @@ def send_due(ctx: Context) -> list[str]:
     _drop_stale(ctx)
     with ctx.store.read() as conn:
         due = alerts.QUEUE.due(conn, ctx.clock())
-    deliver = partial(_deliver, ctx, channels, Broadcast())
-    return [
-        each for row in due for each in attempt(ctx, alerts.QUEUE, row["id"], deliver, what="Alert") or ()
-    ]
+    broadcast = Broadcast()
+    return [problem for row in due if (problem := _attempt(ctx, channels, broadcast, row["id"]))]
 
 
 def no_channel(ctx: Context) -> str | None:
@@ -138,6 +134,28 @@ def _drop_stale(ctx: Context) -> None:
                 "None is about an unfinished task or a payment. Run `handoff status` to see what happened."
             )
             alert(conn, None, now, "alerts_missed", message, about=now.isoformat())
+
+
+def _attempt(ctx: Context, channels: list[Channel], broadcast: Broadcast, alert_id: int) -> str | None:
+    with ctx.store.write() as conn:
+        claimed = outbox.claim(ctx, conn, alerts.QUEUE, alert_id)
+    if claimed is None:
+        return None
+    (row, token), error = claimed, None
+    with ctx.leases.renewing(
+        lambda conn, until: alerts.QUEUE.update(conn, alert_id, token, lease_until=until)
+    ):
+        try:
+            _deliver(ctx, channels, broadcast, row)
+        except Exception as raised:
+            error = ctx.explain(raised, f"Alert {alert_id}")
+    with ctx.store.write() as conn:
+        outbox.finish(conn, alerts.QUEUE, alerts.QUEUE.get(conn, alert_id) or row, token, ctx.clock(), error)
+    if error is None:
+        return None
+    problem = f"Alert {alert_id} was not delivered, and will be tried again. {error}"
+    log.warning("%s", problem)
+    return problem
 
 
 def _deliver(ctx: Context, channels: list[Channel], broadcast: Broadcast, claimed: RowMapping) -> None:

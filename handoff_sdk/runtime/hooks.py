@@ -8,10 +8,14 @@ from contextvars import ContextVar
 from typing import Any
 
 from handoff_sdk.core import forking
+from handoff_sdk.core.deliveries import Delivery, Subscriptions
+from handoff_sdk.core.dossier import TaskEvent
 from handoff_sdk.core.records import Outcome, PausedRun
 from handoff_sdk.core.threads import start_thread
 
 Handler = Callable[[Outcome], object]
+#: A handler that exits, or awaits something cancelled, has failed like any other.
+FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 
 # Not a re-entrant lock: an async loader's own calls to the client arrive on other threads.
 _being_loaded: ContextVar["App | None"] = ContextVar("handoff_sdk_loading", default=None)
@@ -21,6 +25,7 @@ class App:
     def __init__(self) -> None:
         #: Each with the key whose outcomes it takes, or None for every key.
         self.handlers: list[tuple[Handler, str | None]] = []
+        self.event_handlers: list[tuple[Callable[[TaskEvent], object], str | None]] = []
         #: By name, each with whether it takes a run's answers only all together.
         self.resumers: dict[str, tuple[Callable[[PausedRun], object], bool]] = {}
         self.checks: dict[str, Callable[..., object]] = {}
@@ -42,16 +47,45 @@ class App:
         with forking.delaying_forks(), self._loading:
             if self.loader is None:
                 return
-            before, token = list(self.handlers), _being_loaded.set(self)
+            before, token = (list(self.handlers), list(self.event_handlers)), _being_loaded.set(self)
             try:
                 self.loader()
                 self.loader = None
             except BaseException:
                 # Half of the handlers must not take outcomes that all of them should have had.
-                self.handlers = before
+                self.handlers, self.event_handlers = before
                 raise
             finally:
                 _being_loaded.reset(token)
+
+    def subscriptions(self) -> Subscriptions:
+        return Subscriptions(
+            outcome_keys=list(dict.fromkeys(key for _, key in self.handlers)),
+            event_keys=list(dict.fromkeys(key for _, key in self.event_handlers)),
+            resumers={name: together for name, (_, together) in list(self.resumers.items())},
+        )
+
+    def deliver(self, delivery: Delivery, *, has_one_key: bool) -> None:
+        """Raises the first failure, once every handler has had its turn."""
+        calls: list[tuple[Callable[..., object], object]] = []
+        if delivery.outcome is not None:
+            calls += [(each, delivery.outcome) for each, key in self.handlers if key in (None, delivery.key)]
+        if delivery.resumer is not None:
+            calls.append((self.resumers[delivery.resumer][0], delivery.run))
+        # Each key's event handlers have a cursor of their own, apart from those that take every key's.
+        keys = (None, delivery.key) if has_one_key else (delivery.key,)
+        calls += [
+            (each, event) for event in delivery.events for each, key in self.event_handlers if key in keys
+        ]
+        failures: dict[int, BaseException] = {}
+        for function, argument in calls:
+            try:
+                if id(function) not in failures:
+                    self.call(function, argument)
+            except FAILURES as error:
+                failures[id(function)] = error
+        if failures:
+            raise next(iter(failures.values()))
 
     def use_running_loop(self) -> None:
         """A loop keeps the job while it runs, so that a handler's short-lived one cannot take it."""

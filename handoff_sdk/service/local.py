@@ -1,14 +1,10 @@
 """The service over a store that this process opens."""
 
-import importlib
-import pkgutil
-import sys
 from collections.abc import Callable, Mapping
 
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.core.marketplace import Marketplace
 from handoff_sdk.core.settings import Settings
-from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.sandbox import SandboxClock
 from handoff_sdk.service.agent import AgentService
@@ -16,6 +12,7 @@ from handoff_sdk.service.finance import Finance
 from handoff_sdk.service.operator import OperatorService
 from handoff_sdk.service.principal import Principal
 from handoff_sdk.service.reviewer import ReviewerService
+from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
 from handoff_sdk.store.database import Store
 
@@ -29,6 +26,7 @@ class Service:
         self.finance = Finance(ctx, principal)
         self.operator = OperatorService(ctx, principal)
         self.users = Users(ctx, principal)
+        self.tokens = Tokens(ctx, principal)
         self.hooks = ctx.app
         self.clock = ctx.clock
         self.store_name = ctx.store.name
@@ -38,21 +36,12 @@ class Service:
         self.principal.require("operator")
         return Service(self._ctx, principal)
 
-    def load_app(self, client: object) -> None:
-        """Call the function that the `app` setting names. Its module may be beside the settings file."""
-        name, source = self._ctx.settings.app or "", self._ctx.settings.source
-        if source is not None and str(source.parent) not in sys.path:
-            sys.path.append(str(source.parent))
-        importlib.invalidate_caches()
-        try:
-            self.hooks.call(pkgutil.resolve_name(name), client)
-        except Exception as error:
-            cause = self._ctx.sanitize(f"{type(error).__name__}: {error}")
-            raise InvalidSettings(
-                f"Cannot load the app {name!r}, a function that takes the client. Until it loads, "
-                f"outcomes wait and custom checks are unsure. {cause}",
-                code="app_not_loaded",
-            ) from None
+    def spending(self, key: str) -> "Service":
+        return self.acting_as(Principal.local(key))
+
+    def confined(self) -> AgentService:
+        """What a model may be given: this key's own tasks and budget."""
+        return self.acting_as(Principal.agent(self.agent.caller().key)).agent
 
     def close(self) -> None:
         self._ctx.close()
@@ -60,7 +49,7 @@ class Service:
 
 def open_service(
     settings: Settings,
-    principal: Principal,
+    key: str,
     *,
     marketplaces: Mapping[str, Marketplace],
     clock: Clock | None,
@@ -71,4 +60,4 @@ def open_service(
         adapters = {settings.marketplace_settings(name).adapter for name in settings.marketplace_names()}
         clock = SandboxClock(settings.home) if adapters == {"sandbox"} and not marketplaces else system_clock
     ctx = Context(settings, Store(settings.database_url), clock=clock, sleep=sleep, marketplaces=marketplaces)
-    return Service(ctx, principal)
+    return Service(ctx, Principal.local(key))

@@ -1,28 +1,33 @@
 """Running the installation: sweeps, webhooks, health, and whatever touches this host's files or code."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handoff_sdk.core.judging_report import JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import Handoff
-from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, WebhookReceipt
+from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, Token, WebhookReceipt
+from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.escalation.health import check_agent_name
 from handoff_sdk.escalation.records import EscalationReport
 from handoff_sdk.runtime import alerts
 from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
-from handoff_sdk.store import agents
+from handoff_sdk.store import agents, feed
+from handoff_sdk.store import tasks as stored_tasks
+from handoff_sdk.store import tokens as stored_tokens
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-    from handoff_sdk.admin import doctor, escalations, judging
-    from handoff_sdk.sweeper import sweep, webhooks
+    from handoff_sdk.admin import doctor, escalations, judging, tokens
+    from handoff_sdk.sweeper import jobs, sweep, webhooks
     from handoff_sdk.tasks import checks, publish
 else:
+    tokens = LazyModule("admin.tokens")
+    jobs = LazyModule("sweeper.jobs")
     doctor = LazyModule("admin.doctor")
     escalations = LazyModule("admin.escalations")
     judging = LazyModule("admin.judging")
@@ -32,7 +37,32 @@ else:
     publish = LazyModule("tasks.publish")
 
 
+_WORKERS = 4
+
+
+class News(NamedTuple):
+    ended_tasks: set[str]
+    #: By key, the cursor of its last event.
+    last_events: dict[str, int]
+    live_tokens: set[str]
+
+
 class OperatorService(RoleService):
+    def authenticate(self, secret: str) -> Token:
+        return tokens.authenticate(self._as("operator"), secret)
+
+    def news(self, task_ids: Collection[str], keys: Collection[str], token_ids: Collection[str]) -> News:
+        """One look at the store on behalf of every request that is waiting."""
+        ctx = self._as("operator")
+        if keys:
+            feed.catch_up(ctx.store)
+        with ctx.store.read() as conn:
+            return News(
+                stored_tasks.ended_among(conn, list(task_ids)),
+                {key: feed.last_position(conn, key) for key in keys},
+                stored_tokens.still_live(conn, token_ids, ctx.clock()),
+            )
+
     def check(self, packet: Handoff, text: str, files: Iterable[str | Path]) -> Judgement:
         return checks.try_checks(self._as("operator"), packet, text, files)
 
@@ -45,11 +75,14 @@ class OperatorService(RoleService):
     def sweep(self, workers: int, *, linger_seconds: float = 0) -> SweepReport:
         if workers < 1:
             raise InvalidInput("workers must be at least 1.")
-        return sweep.sweep(self._as("operator"), workers=workers, linger_seconds=linger_seconds)
+        return sweep.sweep(
+            jobs.Pass(self._as("operator"), workers), workers=workers, linger_seconds=linger_seconds
+        )
 
     def start_sweeping(self, every_seconds: float) -> Callable[[], None]:
         """Returns the function that stops it."""
-        return sweep.Sweeper(self._as("operator"), every_seconds).stop
+        ctx = self._as("operator")
+        return sweep.Sweeper(lambda: jobs.Pass(ctx, _WORKERS), every_seconds).stop
 
     def send_alerts(self) -> list[str]:
         return alerts.send_due(self._as("operator"))
@@ -87,9 +120,11 @@ class OperatorService(RoleService):
             ]
 
     def resume_agent(self, name: str) -> bool:
+        # A token's agent is stored as NAME@KEY.
+        check_agent_name(name.partition("@")[0] if isinstance(name, str) else name)
         store = self._as("operator").store
         with store.write() as conn:
-            if agents.find(conn, check_agent_name(name)) is None:
+            if agents.find(conn, one_line(name)) is None:
                 raise NotFound(
                     f"No agent in {store.name} is named {name}. `handoff resume` lists the suspended."
                 )

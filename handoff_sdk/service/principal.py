@@ -4,7 +4,7 @@ import getpass
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
-from handoff_sdk.core.records import ROLES, User
+from handoff_sdk.core.records import ROLES, Token, User
 from handoff_sdk.errors import Forbidden
 from handoff_sdk.runtime.context import Context
 
@@ -19,6 +19,8 @@ class Principal:
     roles: frozenset[Role]
     #: The budget that they spend.
     key: str | None = None
+    #: The name of their token, if they came through the gateway.
+    token: str | None = None
 
     @classmethod
     def local(cls, key: str) -> Self:
@@ -28,6 +30,10 @@ class Principal:
     @classmethod
     def agent(cls, key: str) -> Self:
         return cls(key, frozenset(["agent"]), key)
+
+    @classmethod
+    def bearer(cls, token: Token) -> Self:
+        return cls(token.name, frozenset(["agent"]), token.key, token.name)
 
     @classmethod
     def user(cls, user: User) -> Self:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, insert
+from sqlalchemy import ColumnElement, Connection, exists, insert
 
 from handoff_sdk.store.queues import Queue
-from handoff_sdk.store.schema import deliveries
+from handoff_sdk.store.schema import deliveries, tasks
 
 QUEUE = Queue(deliveries)
 _ADD = insert(deliveries)
@@ -18,3 +18,8 @@ def add(conn: Connection, task_id: str, key: str, now: datetime) -> None:
 
 def for_keys(keys: Collection[str | None]) -> ColumnElement[bool]:
     return deliveries.c.key.in_(keys)
+
+
+def posted_here() -> ColumnElement[bool]:
+    """The outcome of a task that a token posted is for that agent's own process."""
+    return exists().where(tasks.c.id == deliveries.c.id, tasks.c.posted_by.is_(None))

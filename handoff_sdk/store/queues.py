@@ -25,11 +25,15 @@ class Queue:
         this = column.id == bindparam("row_id")
         self._due = select(table).where(is_due).order_by(column.due_at, column.id)
         self._claimable = select(table).where(this, is_due, is_free(table)).with_for_update(skip_locked=True)
+        self._get = select(table).where(this)
         self._update = update(table).where(this)
         self._update_own = self._update.where(column.lease_token == bindparam("token"))
 
     def due(self, conn: Connection, now: datetime, *where: ColumnElement[bool]) -> Sequence[RowMapping]:
         return conn.execute(self._due.where(*where), _times(now)).mappings().all()
+
+    def get(self, conn: Connection, row_id: Any) -> RowMapping | None:
+        return conn.execute(self._get, {"row_id": row_id}).mappings().first()
 
     def claim(self, conn: Connection, row_id: Any, now: datetime, lease: Claim) -> RowMapping | None:
         """The row as it was. The attempt is counted now, in case it kills the process."""

@@ -131,6 +131,8 @@ tasks = Table(
     Column("replayable", Boolean, nullable=False),
     Column("idempotency_digest", Text),
     Column("retry_of", Text),
+    # The name of the token that posted it.
+    Column("posted_by", Text),
     Column("listing_id", Text),
     # Set while a create may have reached the marketplace: when the first and the latest such were sent.
     Column("first_sent_at", UtcTime),
@@ -343,7 +345,37 @@ timeline = Table(
     Column("phase", Text),
     Column("submission_id", Text),
     Column("actor", Text),
+    Column("paid_pence", BigInteger),
+    # Both are filled in after the entry is committed, since ids do not commit in order on PostgreSQL.
+    Column("position", BigInteger),
+    Column("key", Text),
     Index("handoff_timeline_task", "task_id"),
+    partial_index("handoff_timeline_unplaced", "id", where="position IS NULL"),
+    partial_index("handoff_timeline_position", "position", where="position IS NOT NULL", unique=True),
+    partial_index("handoff_timeline_key", "key", "position", where="position IS NOT NULL"),
+)
+
+# How far each set of event handlers has read. A row is always due, unless its handlers are failing.
+event_readers = Table(
+    "handoff_event_readers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    *queue_columns("event_readers"),
+)
+
+tokens = Table(
+    "handoff_tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("key", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("expires_at", UtcTime),
+    Column("revoked_at", UtcTime),
+    Column("revoked_by", Text),
 )
 
 deliveries = Table(

@@ -1,13 +1,26 @@
 """Tasks: finding them, changing them, and the leases under which they are worked on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Row, and_, bindparam, case, insert, or_, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    and_,
+    bindparam,
+    case,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    union_all,
+)
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.checks._base import Check, parse_check
@@ -57,6 +70,7 @@ class TaskRow:
     replayable: bool = True
     idempotency_digest: str | None = None
     retry_of: str | None = None
+    posted_by: str | None = None
     listing_id: str | None = None
     first_sent_at: datetime | None = None
     last_sent_at: datetime | None = None
@@ -231,8 +245,21 @@ def save(conn: Connection, before: TaskRow, after: TaskRow) -> None:
         conn.execute(_UPDATE, {"task_id": after.id, **as_stored(changed)})
 
 
-def latest(conn: Connection, *, key: str | None, statuses: Collection[str], limit: int) -> list[TaskRow]:
+def latest(
+    conn: Connection,
+    *,
+    key: str | None,
+    statuses: Collection[str],
+    limit: int,
+    labels: Mapping[str, str] | None = None,
+    after: TaskRow | None = None,
+) -> list[TaskRow]:
     query = select(tasks).order_by(_t.created_at.desc(), _t.id).limit(limit)
+    query = query.where(*(_has_label(conn, name, value) for name, value in (labels or {}).items()))
+    if after is not None:
+        query = query.where(
+            _t.created_at <= after.created_at, (_t.created_at < after.created_at) | (_t.id > after.id)
+        )
     if key is not None:
         query = query.where(_t.key == key)
     if statuses:
@@ -241,6 +268,20 @@ def latest(conn: Connection, *, key: str | None, statuses: Collection[str], limi
             # As a subquery, or the planner walks all history in order of age to save itself a sort.
             query = query.where(_t.id.in_(_UNFINISHED))
     return [_row(row) for row in conn.execute(query)]
+
+
+def _has_label(conn: Connection, name: str, value: str) -> ColumnElement[bool]:
+    if conn.dialect.name != "sqlite":
+        return cast(ColumnElement[bool], _t.packet["labels"][name].as_string() == value)
+    # SQLite's paths have no way to quote a name.
+    label = func.json_each(_t.packet, "$.labels").table_valued("key", "value")
+    return exists().select_from(label).where(label.c.key == name, label.c.value == value)
+
+
+def ended_among(conn: Connection, task_ids: Sequence[str]) -> set[str]:
+    ended = select(_t.id).where(_t.ended_at.is_not(None))
+    pages = (task_ids[at : at + 5000] for at in range(0, len(task_ids), 5000))
+    return {task_id for page in pages for task_id in conn.scalars(ended.where(_t.id.in_(page)))}
 
 
 def by_idempotency(conn: Connection, key: str, simulated: bool, digest: str) -> TaskRow | None:

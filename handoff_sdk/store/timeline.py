@@ -9,11 +9,8 @@ from handoff_sdk.store.schema import timeline
 
 _e = timeline.c
 _ADD = insert(timeline).inline()
-_OF_TASK = (
-    select(_e.at, _e.kind, _e.detail, _e.phase, _e.submission_id, _e.actor.label("by"))
-    .where(_e.task_id == bindparam("task_id"))
-    .order_by(_e.id)
-)
+FIELDS = (_e.at, _e.kind, _e.detail, _e.phase, _e.submission_id, _e.actor.label("by"), _e.paid_pence)
+_OF_TASK = select(*FIELDS).where(_e.task_id == bindparam("task_id")).order_by(_e.id)
 
 
 def add(
@@ -26,8 +23,14 @@ def add(
     phase: str | None = None,
     submission_id: str | None = None,
     by: str | None = None,
+    paid_pence: int | None = None,
 ) -> None:
-    fields = {"phase": phase and str(phase), "submission_id": submission_id, "actor": by}
+    fields = {
+        "phase": phase and str(phase),
+        "submission_id": submission_id,
+        "actor": by,
+        "paid_pence": paid_pence,
+    }
     conn.execute(_ADD, {"task_id": task_id, "at": at, "kind": str(kind), "detail": detail, **fields})
 
 

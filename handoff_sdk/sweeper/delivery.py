@@ -1,107 +1,199 @@
-"""Handing outcomes to the user's handlers and paused runs. Each waits in the store until it is taken."""
+"""What waits in the store for the user's handlers: outcomes, the answers of paused runs, and events."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
+from typing import Any
 
-from sqlalchemy import RowMapping
+from sqlalchemy import Connection, RowMapping
 
+from handoff_sdk.core.deliveries import Delivery, DueDelivery, Subscriptions
 from handoff_sdk.core.records import PausedRun
-from handoff_sdk.errors import InvalidInput
-from handoff_sdk.runtime import health
+from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.runtime import health, outbox
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.runtime.outbox import FAILURES, attempt
-from handoff_sdk.store import deliveries, heartbeats, tasks, waits
+from handoff_sdk.store import deliveries, feed, heartbeats, tasks, waits
 from handoff_sdk.store.queues import Queue
 
 FAILURES_BEFORE_ALERT = 5
 #: In UTF-8, so that the three fit in one entry of a PostgreSQL index.
 MAX_ID_BYTES = 500
+_EVENTS_AT_ONCE = 100
+_EVERY_KEY = "*"
+_QUEUES: dict[str, Queue] = {"outcome": deliveries.QUEUE, "run": waits.QUEUE, "events": feed.READERS}
+_HANDLERS = {
+    "outcome": "The outcome handler for",
+    "run": "The resumer of paused call",
+    "events": "The event handler for",
+}
 
 
-@dataclass(frozen=True)
-class Due:
-    name: str
-    task_id: str
-    #: One key's outcomes are offered in order, as are one resumer's runs.
-    lane: str
-    attempt: Callable[[], list[str] | None]
+class Deliveries:
+    """A delivery's id is its kind, a dot and its row's id. Given `key`, this reaches only a token's share."""
 
+    def __init__(self, ctx: Context, key: str | None = None) -> None:
+        self._ctx = ctx
+        self._key = key
+        # No name of a user's has this character, so one key's resumers and cursor are nobody else's.
+        self._scope = "" if key is None else f"{key}\x1f"
 
-def due(ctx: Context) -> Iterator[Due]:
-    """What this process has a handler or a resumer for."""
-    now, keys, resumers = ctx.clock(), {key for _, key in ctx.app.handlers}, list(ctx.app.resumers)
-    if not keys and not resumers:
-        return
-    with ctx.store.read() as conn:
-        outcomes = deliveries.QUEUE.due(conn, now, *([] if None in keys else [deliveries.for_keys(keys)]))
-        answers = waits.QUEUE.due(conn, now, waits.for_resumers(resumers))
-    for row in outcomes:
-        deliver = partial(_attempt, ctx, deliveries.QUEUE, row["id"], _deliver, "The outcome of")
-        yield Due(f"The outcome handler for {row['id']}", row["id"], f"outcomes {row['key']}", deliver)
-    for row in answers:
-        resume = partial(_attempt, ctx, waits.QUEUE, row["id"], _resume, "The answer to paused call")
-        yield Due(f"The resumer of paused call {row['id']}", row["task_id"], f"runs {row['resumer']}", resume)
+    def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
+        for name in (resumer, run_id, *calls):
+            _check_name(name)
+        with self._ctx.store.write() as conn:
+            for call_id, task_id in sorted(calls.items(), key=lambda call: call[1]):
+                # Locked, so that the task cannot end between this look and the row that its end would wake.
+                due_at = tasks.get(conn, task_id, lock=True).ended_at and self._ctx.clock()
+                waits.add(conn, self._scope + resumer, run_id, call_id, task_id, due_at)
 
+    def due(self, wanted: Subscriptions) -> list[DueDelivery]:
+        now, found = self._ctx.clock(), []
+        if event_keys := self._keys(wanted.event_keys):
+            feed.catch_up(self._ctx.store)
+        with self._ctx.store.read() as conn:
+            if keys := self._keys(wanted.outcome_keys):
+                where = [] if None in keys else [deliveries.for_keys(keys)]
+                where += [] if self._key else [deliveries.posted_here()]
+                for row in deliveries.QUEUE.due(conn, now, *where):
+                    found.append(_due("outcome", row["id"], row["key"]))
+            if names := [self._scope + _check_name(name) for name in wanted.resumers]:
+                for row in waits.QUEUE.due(conn, now, waits.for_resumers(names)):
+                    found.append(_due("run", row["id"], row["resumer"].removeprefix(self._scope)))
+            for key in event_keys:
+                name = _EVERY_KEY if self._key else key or _EVERY_KEY
+                if feed.last_position(conn, key) > feed.reader_position(conn, self._scope + name):
+                    found.append(_due("events", name, name))
+        return found
 
-def _attempt(
-    ctx: Context, queue: Queue, row_id: object, deliver: Callable[[Context, RowMapping], None], what: str
-) -> list[str] | None:
-    problems = attempt(ctx, queue, row_id, partial(deliver, ctx), what=what)
-    if problems == []:
-        health.beat(ctx, heartbeats.OUTCOMES, progressed=True)
-    return problems
+    def claim(self, delivery_id: str, wanted: Subscriptions) -> Delivery | None:
+        now = self._ctx.clock()
+        with self._ctx.store.write() as conn:
+            if delivery_id.startswith("events."):
+                feed.add_reader(conn, self._parse(delivery_id)[1], now)
+            kind, row = self._find(conn, delivery_id)
+            if (claimed := outbox.claim(self._ctx, conn, _QUEUES[kind], row["id"])) is None:
+                return None
+            row, token = claimed
+            if row["attempts"] == FAILURES_BEFORE_ALERT:
+                cause = row["last_error"] or "Its process stops while it runs."
+                self._alert(
+                    conn, delivery_id, row, "handler_failing", f"keeps failing, and is retried. {cause}"
+                )
+        with self._ctx.store.read() as conn:
+            contents, covered = self._contents(conn, kind, row, wanted)
+        receipt = ".".join(map(str, [token, *covered]))
+        if contents:
+            return Delivery(id=delivery_id, receipt=receipt, **contents)
+        self.acknowledge(delivery_id, receipt, None)
+        return None
 
+    def renewing(self, delivery: Delivery) -> AbstractContextManager[None]:
+        return self._ctx.leases.renewing(partial(self._renew, delivery.id, delivery.receipt))
 
-def _deliver(ctx: Context, row: RowMapping) -> None:
-    with ctx.store.read() as conn:
-        outcome = tasks.get(conn, row["id"]).outcome
-    _alert_if_failing(ctx, row["id"], row, "An outcome handler")
-    failures = []
-    for handler, key in list(ctx.app.handlers):
-        try:
-            if key in (None, row["key"]):
-                ctx.app.call(handler, outcome)
-        except FAILURES as error:
-            # One broken handler must not keep the outcome from the others.
-            failures.append(error)
-    if failures:
-        raise failures[0]
+    def renew(self, delivery_id: str, receipt: str) -> None:
+        with self._ctx.store.write() as conn:
+            self._renew(delivery_id, receipt, conn, self._ctx.leases.new(conn).until)
 
+    def _renew(self, delivery_id: str, receipt: str, conn: Connection, until: datetime) -> None:
+        kind, row = self._find(conn, delivery_id)
+        _QUEUES[kind].update(conn, row["id"], _read(receipt)[0], lease_until=until)
 
-def _resume(ctx: Context, row: RowMapping) -> None:
-    function, together = ctx.app.resumers[row["resumer"]]
-    with ctx.store.read() as conn:
+    def acknowledge(self, delivery_id: str, receipt: str, error: str | None) -> None:
+        now, (token, covered), done = self._ctx.clock(), _read(receipt), dict[str, Any]()
+        error = None if error is None else self._ctx.sanitize(error) or "It failed."
+        with self._ctx.store.write() as conn:
+            kind, row = self._find(conn, delivery_id)
+            if kind == "run" and error is None:
+                calls = waits.unanswered(conn, row["resumer"], row["run_id"])
+                waits.mark_resumed(conn, {call["id"] for call in calls}.intersection(covered), now)
+            elif kind == "events":
+                done = {"due_at": now, "attempts": 0, "position": max([row["position"], *covered])}
+            outbox.finish(conn, _QUEUES[kind], row, token, now, error, **done)
+        if error is None and kind != "events":
+            health.beat(self._ctx, heartbeats.OUTCOMES, progressed=True)
+
+    def report_stuck(self, delivery_id: str) -> None:
+        with self._ctx.store.write() as conn:
+            _, row = self._find(conn, delivery_id)
+            trouble = "has not returned in time. It is left running, and other work goes on."
+            self._alert(conn, delivery_id, row, "handler_stuck", trouble)
+
+    def _contents(
+        self, conn: Connection, kind: str, row: RowMapping, wanted: Subscriptions
+    ) -> tuple[dict[str, Any], list[int]]:
+        """What to hand over, if anything, and the calls or the position that doing so takes care of."""
+        if kind == "outcome":
+            return {"key": row["key"], "outcome": tasks.get(conn, row["id"]).outcome}, []
+        if kind == "events":
+            key = self._key or (None if row["id"] == _EVERY_KEY else row["id"])
+            events = feed.after(conn, key, row["position"], _EVENTS_AT_ONCE)
+            return {"key": key, "events": events} if events else {}, [
+                int(each.cursor) for each in events[-1:]
+            ]
+        resumer = row["resumer"].removeprefix(self._scope)
         calls = waits.unanswered(conn, row["resumer"], row["run_id"])
-    ended = [call for call in calls if call["outcome"] is not None]
-    waiting = [call["call_id"] for call in calls if call["outcome"] is None]
-    # Either an earlier resume took this call along, or a later one will.
-    if row["resumed_at"] is not None or (together and waiting):
-        return
-    _alert_if_failing(ctx, row["task_id"], row, "Resuming a paused run")
-    outcomes = {call["call_id"]: call["outcome"] for call in ended}
-    ctx.app.call(function, PausedRun(id=row["run_id"], outcomes=outcomes, waiting=waiting))
-    with ctx.store.write() as conn:
-        waits.mark_resumed(conn, [call["id"] for call in ended], ctx.clock())
+        ended = [call for call in calls if call["outcome"] is not None]
+        waiting = [call["call_id"] for call in calls if call["outcome"] is None]
+        # Either an earlier resume took this call along, or a later one will.
+        if row["resumed_at"] is not None or (wanted.resumers.get(resumer) and waiting):
+            return {}, []
+        outcomes = {call["call_id"]: call["outcome"] for call in ended}
+        run = PausedRun(id=row["run_id"], outcomes=outcomes, waiting=waiting)
+        return {"resumer": resumer, "run": run}, [call["id"] for call in ended]
 
+    def _keys(self, keys: list[str | None]) -> list[str | None]:
+        if self._key is None:
+            return keys
+        return [self._key] if {None, self._key}.intersection(keys) else []
 
-def _alert_if_failing(ctx: Context, task_id: str, row: RowMapping, what: str) -> None:
-    if row["attempts"] == FAILURES_BEFORE_ALERT:
-        with ctx.store.write() as conn:
-            cause = row["last_error"] or "The sweeper stops while it runs."
-            message = f"{what} keeps failing, and is still being retried. {cause}"
-            alert(conn, task_id, ctx.clock(), "handler_failing", message, about=what)
+    def _parse(self, delivery_id: str) -> tuple[str, Any]:
+        kind, _, name = delivery_id.partition(".")
+        if kind == "run" and re.fullmatch("[0-9]{1,18}", name):
+            return kind, int(name)
+        if kind == "outcome" and name.isprintable():
+            return kind, name
+        if kind == "events" and (self._key is None or name == _EVERY_KEY):
+            return kind, self._scope + name
+        raise NotFound("You have no delivery with that id.")
 
-
-def pause(ctx: Context, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
-    for name in (resumer, run_id, *calls):
-        if not isinstance(name, str) or not name.isprintable() or not 0 < len(name.encode()) <= MAX_ID_BYTES:
-            raise InvalidInput(
-                f"A resumer's name, a run's id and a call's id are 1 to {MAX_ID_BYTES} bytes of text."
+    def _find(self, conn: Connection, delivery_id: str) -> tuple[str, RowMapping]:
+        kind, row_id = self._parse(delivery_id)
+        row = _QUEUES[kind].get(conn, row_id)
+        if row is None or (
+            self._key is not None
+            and (
+                row.get("key", self._key) != self._key
+                or not row.get("resumer", self._scope).startswith(self._scope)
             )
-    with ctx.store.write() as conn:
-        for call_id, task_id in sorted(calls.items(), key=lambda call: call[1]):
-            # Locked, so that the task cannot end between this look and the row that its end would wake.
-            has_ended = tasks.get(conn, task_id, lock=True).ended_at is not None
-            waits.add(conn, resumer, run_id, call_id, task_id, ctx.clock() if has_ended else None)
+        ):
+            raise NotFound("You have no delivery with that id.")
+        return kind, row
+
+    def _alert(self, conn: Connection, delivery_id: str, row: RowMapping, kind: str, trouble: str) -> None:
+        now, (what, _, name) = self._ctx.clock(), delivery_id.partition(".")
+        task_id = row["id"] if what == "outcome" else row.get("task_id")
+        message = f"{_HANDLERS[what]} {self._key if what == 'events' and self._key else name} {trouble}"
+        alert(conn, task_id, now, kind, message, about=f"{self._key} {delivery_id} on {now:%Y-%m-%d}")
+
+
+def _due(kind: str, row_id: object, lane: str) -> DueDelivery:
+    name = f"{_HANDLERS[kind]} {row_id}"
+    return DueDelivery(id=f"{kind}.{row_id}", name=name, lane=f"{kind} {lane}")
+
+
+def _check_name(name: str) -> str:
+    if not isinstance(name, str) or not name.isprintable() or not 0 < len(name.encode()) <= MAX_ID_BYTES:
+        raise InvalidInput(
+            f"A resumer's name, a run's id and a call's id are 1 to {MAX_ID_BYTES} bytes of text."
+        )
+    return name
+
+
+def _read(receipt: str) -> tuple[str, list[int]]:
+    if not re.fullmatch(r"[0-9a-f]+(\.[0-9]{1,18})*", receipt):
+        raise InvalidInput("That is not a receipt. Give back the one that came with the delivery.")
+    token, *covered = receipt.split(".")
+    return token, list(map(int, covered))

@@ -1,29 +1,24 @@
 """Driving the scheduler: for one pass over all that is due, or in the background until stopped."""
 
-import logging
 import threading
 from collections.abc import Callable
 from time import monotonic, sleep
 
 from handoff_sdk.core.records import SweepReport
-from handoff_sdk.runtime.context import Context
-from handoff_sdk.sweeper.jobs import Pass
+from handoff_sdk.core.tracebacks import log_unexpected
+from handoff_sdk.sweeper.passes import DeliveryPass
 from handoff_sdk.sweeper.scheduler import Job, Scheduler
 
-_WORKERS = 4
 #: In a long pass, how often to look for work that is more urgent than what waits.
 _REFRESH_SECONDS = 30
 _STOP_SECONDS = 4
 
-log = logging.getLogger("handoff_sdk")
 
-
-def sweep(ctx: Context, *, workers: int, linger_seconds: float = 0) -> SweepReport:
+def sweep(this: DeliveryPass, *, workers: int, linger_seconds: float = 0) -> SweepReport:
     """One worker uses no thread, which makes a run repeatable, but lets a stuck job hold up the rest.
 
     `linger_seconds` is for a process that is about to exit, which would kill a handler that is merely slow.
     """
-    this = Pass(ctx, workers)
     if workers == 1:
         while jobs := this.due():
             for job in jobs:
@@ -60,8 +55,8 @@ def _wind_down(scheduler: Scheduler, seconds: float) -> None:
 
 
 class Sweeper:
-    def __init__(self, ctx: Context, every_seconds: float) -> None:
-        self._ctx = ctx
+    def __init__(self, new_pass: Callable[[], DeliveryPass], every_seconds: float) -> None:
+        self._new_pass = new_pass
         self._every_seconds = every_seconds
         self._scheduler = Scheduler()
         self._is_stopping = False
@@ -77,14 +72,14 @@ class Sweeper:
     def _run(self) -> None:
         while True:
             try:
-                this = Pass(self._ctx, _WORKERS)
+                this = self._new_pass()
                 self._scheduler.offer([*this.due(), *this.chores()])
                 until = monotonic() + max(self._every_seconds, 0.01)
                 while monotonic() < until and not self._is_stopping:
                     self._scheduler.step(until)
             except BaseException as error:
                 # Such as an adapter that exits. A sweeper that stopped would let work pay itself.
-                log.error("A sweep failed, and will be repeated. %s", self._ctx.explain(error, "A sweep"))
+                log_unexpected("A sweep failed, and will be repeated", error)
                 sleep(min(self._every_seconds, 1))
             if self._is_stopping:
                 return _wind_down(self._scheduler, _STOP_SECONDS)

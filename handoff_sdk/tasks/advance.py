@@ -108,7 +108,7 @@ def wake_if_misscheduled(ctx: Context, marketplace: str) -> None:
                     tasks.wake(conn, task_id, now)
 
 
-def cancel(ctx: Context, task_id: str) -> None:
+def cancel(ctx: Context, task_id: str, *, token: str | None = None) -> None:
     """Ask for no more work. What was already sent is still judged, and paid if it is good."""
     now = ctx.clock()
     with ctx.store.write() as conn:
@@ -117,7 +117,7 @@ def cancel(ctx: Context, task_id: str) -> None:
             return
         if task.cancel_requested_at is None:
             state.update(conn, task, cancel_requested_at=now)
-            timeline.add(conn, task_id, now, "cancel_requested", "Cancellation was asked for.")
+            timeline.add(conn, task_id, now, "cancel_requested", "Cancellation was asked for.", by=token)
         tasks.wake(conn, task_id, now)
     advance_now(ctx, task)
 

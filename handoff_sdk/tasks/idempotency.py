@@ -30,6 +30,7 @@ class Order:
     budget: Budget
     idempotency_digest: str | None
     retry_of: str | None
+    posted_by: str | None = None
     #: Tasks that it does not repeat. Matching is slow, so the look under the lock skips these.
     ruled_out: set[str] = field(default_factory=set)
 
@@ -58,6 +59,7 @@ class Order:
             "field_digests": self.fingerprint.fields,
             "idempotency_digest": self.idempotency_digest,
             "retry_of": self.retry_of,
+            "posted_by": self.posted_by,
             "created_at": now,
             "deadline": shown.deadline,
             "outcome_by": shown.outcome_by,

@@ -32,9 +32,15 @@ log = logging.getLogger("handoff_sdk")
 
 
 def post(
-    ctx: Context, packet: Handoff, key: str, *, idempotency_key: str | None, retry_of: str | None
+    ctx: Context,
+    packet: Handoff,
+    key: str,
+    *,
+    idempotency_key: str | None,
+    retry_of: str | None,
+    token: str | None = None,
 ) -> Task:
-    order = Order.of(ctx, packet, key, idempotency_key, retry_of)
+    order = replace(Order.of(ctx, packet, key, idempotency_key, retry_of), posted_by=token)
     task, replayed = _buy(ctx, packet, order)
     # These are true only of this call, so they are not stored.
     warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if task.approve_by else None]

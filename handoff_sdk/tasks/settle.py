@@ -116,7 +116,11 @@ def _record_state(
 
 
 def _update_books(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> int:
-    paid, held = books.settle(conn, task, charged, final=final, now=now).paid_pence, task.quote.total_pence
+    settlement = books.settle(conn, task, charged, final=final, now=now)
+    if pence := sum(entry.paid_pence for entry in settlement.entries):
+        detail = f"The marketplace {'charged' if pence > 0 else 'refunded'} {format_pence(abs(pence))}."
+        timeline.add(conn, task.id, now, "charged", detail, paid_pence=pence)
+    paid, held = settlement.paid_pence, task.quote.total_pence
     if paid > held:
         message = (
             f"The marketplace charged {format_pence(paid)}, above the {format_pence(held)} that was held."

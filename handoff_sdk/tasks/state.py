@@ -109,7 +109,8 @@ def apply(
     moved = _write(conn, task, after, columns)
     # An outage would otherwise fill the timeline with the same two lines.
     if not (task.failures and event in (Event.SENDING, Event.NOT_SENT)):
-        timeline.add(conn, task.id, now, event, detail or _DETAILS[event], phase=after)
+        by = task.posted_by if before is None else None
+        timeline.add(conn, task.id, now, event, detail or _DETAILS[event], phase=after, by=by)
     return moved
 
 

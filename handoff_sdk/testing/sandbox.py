@@ -31,6 +31,7 @@ class Sandbox:
         config = home / "sandbox.toml"
         config.write_text(settings, encoding="utf-8")
         self._variables = {"HANDOFF_HOME": str(home), "HANDOFF_CONFIG": str(config)}
+        self._variables |= {"HANDOFF_URL": "", "HANDOFF_TOKEN": ""}
         with patch.dict(os.environ, self._variables):
             loaded = Settings.load()
         if loaded.marketplace_names() != ("sandbox",):

@@ -41,7 +41,8 @@ def staged(make_rig: Callable[[Clock], AnyRig], directory: Path) -> Iterator[tup
 
     with patch.dict(os.environ, variables), respx.mock(assert_all_called=False) as router:
         # A fake's spend would be booked as real, so it must never reach a shared store.
-        os.environ.pop("HANDOFF_DATABASE_URL", None)
+        for name in ("HANDOFF_DATABASE_URL", "HANDOFF_URL", "HANDOFF_TOKEN"):
+            os.environ.pop(name, None)
         router.route().mock(side_effect=handle)
         with HandoffClient(clock=clock, sleep=sleep) as client:
             client.finance.set_caps(client.key, per_task_cap_pence=CAP_PENCE, monthly_cap_pence=CAP_PENCE)

@@ -21,6 +21,7 @@ from handoff_sdk import (
     Task,
     errors,
 )
+from handoff_sdk.records import TaskList
 
 
 def sync_client(packet: Handoff) -> None:
@@ -30,7 +31,7 @@ def sync_client(packet: Handoff) -> None:
         assert_type(task.quote.total_pence, int)
         assert_type(client.wait(task.id, timeout=timedelta(hours=1)), Outcome)
         assert_type(client.find("order-1"), Task | None)
-        assert_type(client.tasks(status="accepted"), list[Task])
+        assert_type(client.tasks(status="accepted"), TaskList)
         assert_type(client.reviews(), list[Review])
         assert_type(client.sweep(), SweepReport)
         assert_type(client.finance.set_caps("research", monthly_cap_pence=20_000), Spend)

@@ -24,6 +24,7 @@ def upgrade() -> None:
     op.add_column("handoff_heartbeats", sa.Column("progressed_at", sa.DateTime(timezone=True)))
 
     _add_sentence_checks()
+    _add_gateway()
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
@@ -82,3 +83,48 @@ def _fill_opened_entries() -> None:
     if fields:
         fill = "UPDATE handoff_timeline SET actor = :actor, submission_id = :submission_id WHERE id = :id"
         conn.execute(sa.text(fill), fields)
+
+
+def _add_gateway() -> None:
+    time = sa.DateTime(timezone=True)
+    op.add_column("handoff_tasks", sa.Column("posted_by", sa.Text()))
+    for name, kind in (("paid_pence", sa.BigInteger()), ("position", sa.BigInteger()), ("key", sa.Text())):
+        op.add_column("handoff_timeline", sa.Column(name, kind))
+    op.create_table(
+        "handoff_event_readers",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", time),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text()),
+        sa.Column("delivered_at", time),
+        sa.Column("lease_token", sa.Text()),
+        sa.Column("lease_until", time),
+    )
+    op.create_table(
+        "handoff_tokens",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("digest", sa.Text(), nullable=False, unique=True),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", time, nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("expires_at", time),
+        sa.Column("revoked_at", time),
+        sa.Column("revoked_by", sa.Text()),
+    )
+    for table, name, columns, where in (
+        ("handoff_timeline", "unplaced", ["id"], "position IS NULL"),
+        ("handoff_timeline", "position", ["position"], "position IS NOT NULL"),
+        ("handoff_timeline", "key", ["key", "position"], "position IS NOT NULL"),
+        ("handoff_event_readers", "due", ["due_at"], "due_at IS NOT NULL"),
+    ):
+        only = sa.text(where)
+        op.create_index(
+            f"{table}_{name}",
+            table,
+            columns,
+            unique=name == "position",
+            sqlite_where=only,
+            postgresql_where=only,
+        )

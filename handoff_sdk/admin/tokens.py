@@ -1,0 +1,75 @@
+"""Gateway tokens. Each can spend one key's budget, and do nothing else."""
+
+import hashlib
+import re
+import secrets
+from datetime import timedelta
+
+from handoff_sdk.core.records import NewToken, Token
+from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidInput, InvalidToken, NotFound
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import tokens
+from handoff_sdk.wire import TOKEN_PREFIX
+
+_LONGEST_LIFE = timedelta(days=3650)
+
+
+def create(ctx: Context, key: str, name: str, expires_in: timedelta | None, *, by: str) -> NewToken:
+    if (
+        not isinstance(name, str)
+        or not re.fullmatch(r"\w[\w .@:/'-]{0,63}", name)
+        or ctx.sanitize(name) != name
+    ):
+        raise InvalidInput(
+            "A token's name is 1 to 64 letters, digits, spaces or . @ : / ' -, and is no secret."
+        )
+    if expires_in is not None and not (
+        isinstance(expires_in, timedelta) and timedelta(0) < expires_in <= _LONGEST_LIFE
+    ):
+        raise InvalidInput("A token expires after a length of time that is above zero and at most ten years.")
+    now, secret = ctx.clock(), TOKEN_PREFIX + secrets.token_hex(24)
+    token = Token(
+        id=f"tok_{secrets.token_hex(6)}",
+        key=check_key_name(key),
+        name=name,
+        created_at=now,
+        created_by=one_line(by, 100),
+        expires_at=None if expires_in is None else now + expires_in,
+        revoked_at=None,
+        revoked_by=None,
+    )
+    with ctx.store.write() as conn:
+        tokens.add(conn, token, _digest(secret))
+    return NewToken(id=token.id, token=secret)
+
+
+def everything(ctx: Context, key: str | None) -> list[Token]:
+    with ctx.store.read() as conn:
+        return tokens.everything(conn, key and check_key_name(key))
+
+
+def revoke(ctx: Context, token_id: str, *, by: str) -> Token:
+    with ctx.store.write() as conn:
+        token = tokens.revoke(conn, one_line(token_id), ctx.clock(), one_line(by, 100))
+    if token is None:
+        # Not quoted, since it may be the token itself.
+        raise NotFound("No token has that id. `handoff token list` shows the ids.")
+    return token
+
+
+def authenticate(ctx: Context, secret: str) -> Token:
+    """The store is asked every time, so a revocation holds in every process at once."""
+    with ctx.store.read() as conn:
+        token = tokens.live(conn, _digest(secret), ctx.clock())
+    if token is None:
+        raise InvalidToken(
+            "The token is unknown, expired or revoked. Finance makes one with `handoff token create`."
+        )
+    return token
+
+
+def _digest(secret: str) -> str:
+    """A token is random and long, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,0 +1,103 @@
+"""What every request must get past before any route sees it, so that a new route cannot be left open."""
+
+import math
+import time
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from handoff_sdk.api.errors import reply_to
+from handoff_sdk.core.documents import MAX_BYTES
+from handoff_sdk.core.records import Token
+from handoff_sdk.core.settings import Settings
+from handoff_sdk.core.threads import to_thread
+from handoff_sdk.errors import Forbidden, InvalidInput, InvalidToken, RateLimited
+from handoff_sdk.service.agent import AgentService
+from handoff_sdk.service.local import Service
+from handoff_sdk.service.principal import Principal
+from handoff_sdk.wire import KEY_HEADER, TOKEN_PREFIX
+
+
+@dataclass(frozen=True)
+class Bearer:
+    """Who a request is from. Routes find it in the scope, under `handoff`."""
+
+    token: Token
+    agent: AgentService
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service, settings: Settings) -> None:
+        self._app = app
+        self._service = service
+        self._per_second, self._burst = settings.api_requests_per_second, settings.api_burst
+        #: By token id: when its allowance of requests will be whole again.
+        self._full_at: dict[str, float] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        has_replied = False
+
+        async def send_privately(message: Message) -> None:
+            nonlocal has_replied
+            if message["type"] == "http.response.start":
+                has_replied = True
+                private = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+                message["headers"] = [*message.get("headers", ()), *private]
+            await send(message)
+
+        try:
+            request = Request(scope, receive)
+            scope["handoff"] = await self._admit(request)
+            await self._app(scope, _replaying(await _body_of(request), receive), send_privately)
+        except ClientDisconnect:
+            return None
+        except Exception as error:
+            # Raised further, its message would reach the server's log, and it may quote a packet.
+            reply = reply_to(error)
+            if not has_replied:
+                await reply(scope, receive, send_privately)
+        return None
+
+    async def _admit(self, request: Request) -> Bearer:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip().startswith(TOKEN_PREFIX):
+            raise InvalidToken(
+                f"Send a token, which starts with {TOKEN_PREFIX}, as `Authorization: Bearer TOKEN`."
+            )
+        token = await to_thread(self._service.operator.authenticate, secret.strip())
+        self._count(token)
+        if unquote(request.headers.get(KEY_HEADER, "")) not in ("", token.key):
+            raise Forbidden(f"This token spends the key {token.key!r}, and may not name another.")
+        return Bearer(token, self._service.acting_as(Principal.bearer(token)).agent)
+
+    def _count(self, token: Token) -> None:
+        now = time.monotonic()
+        full_at = max(now, self._full_at.get(token.id, now))
+        if (early := full_at - now - (self._burst - 1) / self._per_second) > 1e-6:
+            raise RateLimited(
+                f"A token may make {self._burst} requests at once, and then {self._per_second:g} a second.",
+                retry_after_seconds=math.ceil(early),
+            )
+        self._full_at[token.id] = full_at + 1 / self._per_second
+
+
+async def _body_of(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise InvalidInput("The request's body is over the limit of 1 MB.", code="body_too_large")
+    return bytes(body)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -1,0 +1,157 @@
+"""Calling a gateway. Its refusals are raised as the exceptions that a local client would raise."""
+
+import asyncio
+import ipaddress
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from pydantic_core import to_json
+
+from handoff_sdk import errors
+from handoff_sdk.core import forking
+from handoff_sdk.errors import HandoffError, InvalidSettings, RateLimited, StoreError
+from handoff_sdk.wire import ERROR_HEADER, KEY_HEADER, MAX_WAIT_SECONDS
+
+#: Before each attempt after the first. Every route is harmless to repeat.
+_PAUSES_SECONDS = (0.2, 1.0, 3.0)
+_MAX_THROTTLED_SECONDS = 60
+_TIMEOUT = httpx.Timeout(2 * MAX_WAIT_SECONDS, connect=10)
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
+
+class Connection:
+    def __init__(
+        self, url: str, token: str | None, *, key: str | None = None, allow_http: bool = False
+    ) -> None:
+        token = (token or os.environ.get("HANDOFF_TOKEN", "")).strip()
+        if not token or not token.isascii() or not token.isprintable():
+            raise InvalidSettings(
+                "A gateway needs a token. Set HANDOFF_TOKEN to the one that finance gave you."
+            )
+        address = _checked(url, allow_http or os.environ.get("HANDOFF_ALLOW_HTTP") == "1")
+        self.url = str(address).rstrip("/")
+        self.token = token
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        if key is not None:
+            self._headers[KEY_HEADER] = quote(key)
+        # A proxy from the environment would be sent the token in clear.
+        self._options: dict[str, Any] = {
+            "timeout": _TIMEOUT,
+            "limits": _LIMITS,
+            "trust_env": address.scheme == "https",
+        }
+        if address.scheme == "http":
+            # There is nothing to verify, and loading the certificates is slow.
+            self._options["verify"] = False
+        forking.reset_in_child(self, lambda connection: vars(connection).pop("_http", None))
+
+    def call(self, method: str, *path: str, body: object = None, **query: object) -> httpx.Response:
+        request, retries = self._request(method, path, body, query), _Retries(self.url)
+        while True:
+            try:
+                return _answered(self._http.send(request))
+            except (httpx.HTTPError, RateLimited, StoreError) as error:
+                time.sleep(retries.pause_after(error))
+
+    async def get(self, *path: str, **query: object) -> httpx.Response:
+        """For a long poll, which must not hold a thread."""
+        request, retries = self._request("GET", path, None, query), _Retries(self.url)
+        async with httpx.AsyncClient(**self._options) as http:
+            while True:
+                try:
+                    return _answered(await http.send(request))
+                except (httpx.HTTPError, RateLimited, StoreError) as error:
+                    await asyncio.sleep(retries.pause_after(error))
+
+    def close(self) -> None:
+        if http := vars(self).pop("_http", None):
+            http.close()
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        return httpx.Client(**self._options)
+
+    def _request(
+        self, method: str, path: tuple[str, ...], body: object, query: Mapping[str, Any]
+    ) -> httpx.Request:
+        if not all(isinstance(part, str) and part.strip(".") and part.isprintable() for part in path):
+            raise errors.NotFound("Nothing has that id. A task is named by its id, such as `task.id`.")
+        return httpx.Request(
+            method,
+            "/".join([self.url, "v1", *(quote(part, safe="") for part in path)]),
+            params={name: value for name, value in query.items() if value is not None},
+            headers=self._headers,
+            content=None if body is None else to_json(body),
+            extensions={"timeout": _TIMEOUT.as_dict()},
+        )
+
+
+class _Retries:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._pauses = iter(_PAUSES_SECONDS)
+        self._give_up_at = time.monotonic() + _MAX_THROTTLED_SECONDS
+
+    def pause_after(self, error: Exception) -> float:
+        """Raises when it is time to give up."""
+        if isinstance(error, RateLimited):
+            if time.monotonic() + error.retry_after_seconds > self._give_up_at:
+                raise error
+            return error.retry_after_seconds
+        if (pause := next(self._pauses, None)) is not None:
+            return pause
+        if isinstance(error, HandoffError):
+            raise error
+        raise _unavailable(self._url, type(error).__name__) from None
+
+
+def _answered(reply: httpx.Response) -> httpx.Response:
+    if reply.is_success:
+        return reply
+    name = reply.headers.get(ERROR_HEADER)
+    if name not in errors.__all__:
+        # Something between us and the gateway answered, or the address is not a gateway's.
+        raise _unavailable(f"{reply.url.scheme}://{reply.url.netloc.decode()}", f"HTTP {reply.status_code}")
+    details = reply.json()["error"]
+    if "problems" in details:
+        details["problems"] = list(map(tuple, details["problems"]))
+    error: HandoffError = getattr(errors, name)(**details)
+    raise error
+
+
+def _unavailable(url: str, cause: str) -> StoreError:
+    return StoreError(
+        f"No gateway answered at {url} ({cause}). Check that `handoff serve --api` runs there. The call may "
+        "have taken effect, and is safe to repeat.",
+        code="gateway_unavailable",
+    )
+
+
+def _checked(url: str, allow_http: bool) -> httpx.URL:
+    address = None
+    with suppress(httpx.InvalidURL):
+        address = httpx.URL(url)
+    if (
+        not address
+        or address.scheme not in ("http", "https")
+        or not address.host
+        or address.userinfo
+        or address.query
+    ):
+        raise InvalidSettings("A gateway's URL must look like https://handoff.example.com.")
+    is_loopback = address.host == "localhost"
+    with suppress(ValueError):
+        is_loopback = ipaddress.ip_address(address.host).is_loopback
+    if address.scheme == "http" and not (is_loopback or allow_http):
+        raise InvalidSettings(
+            f"Plain HTTP would show the token to the network on the way to {address.host}. Use https, or on "
+            "a network that you trust, set HANDOFF_ALLOW_HTTP=1 or pass allow_http=True.",
+            code="plain_http",
+        )
+    return address
