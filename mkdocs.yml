@@ -17,6 +17,7 @@ nav:
       - guides/testing.md
   - For operators:
       - guides/operating.md
+      - guides/gateway.md
       - guides/store.md
   - For finance and reviewers:
       - guides/finance.md

@@ -12,7 +12,7 @@ HandoffError
 │   └── AgentSuspended
 ├── Forbidden               the caller's role does not allow it
 │   └── InvalidToken
-├── RateLimited             the gateway has had too many requests from a token
+├── TooManyRequests             the gateway has had too many requests from a token
 ├── WrongState              too late, or already decided
 ├── WaitTimeout
 ├── InvalidWebhook
@@ -43,10 +43,10 @@ __all__ = [
     "MarketplaceRefused",
     "MarketplaceUnavailable",
     "NotFound",
-    "RateLimited",
     "ReplyLost",
     "SpendRefused",
     "StoreError",
+    "TooManyRequests",
     "UnrecognisedReply",
     "WaitTimeout",
     "WrongState",
@@ -180,10 +180,10 @@ class InvalidToken(Forbidden):
     code = "invalid_token"
 
 
-class RateLimited(HandoffError):
+class TooManyRequests(HandoffError):
     """The gateway has had too many requests from this token. Nothing was done."""
 
-    code = "rate_limited"
+    code = "too_many_requests"
     retry_after_seconds: int
 
 

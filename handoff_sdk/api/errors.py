@@ -19,7 +19,7 @@ _STATUSES: dict[type[errors.HandoffError], int] = {
     errors.WrongState: 409,
     errors.InvalidInput: 422,
     errors.MarketplaceRefused: 422,
-    errors.RateLimited: 429,
+    errors.TooManyRequests: 429,
     errors.StoreError: 503,
     errors.MarketplaceError: 503,
 }
@@ -67,6 +67,6 @@ def reply_to(error: Exception) -> JSONResponse:
     }
     if isinstance(error, errors.InvalidToken):
         headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(error, errors.RateLimited):
+    if isinstance(error, errors.TooManyRequests):
         headers["Retry-After"] = str(error.retry_after_seconds)
     return JSONResponse({"error": error.to_dict()}, _STATUS_OF_CODE.get(error.code, of_class), headers)

@@ -13,7 +13,7 @@ from handoff_sdk.core.documents import MAX_BYTES
 from handoff_sdk.core.records import Token
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.core.threads import to_thread
-from handoff_sdk.errors import Forbidden, InvalidInput, InvalidToken, RateLimited
+from handoff_sdk.errors import Forbidden, InvalidInput, InvalidToken, TooManyRequests
 from handoff_sdk.service.agent import AgentService
 from handoff_sdk.service.local import Service
 from handoff_sdk.service.principal import Principal
@@ -78,7 +78,7 @@ class Guard:
         now = time.monotonic()
         full_at = max(now, self._full_at.get(token.id, now))
         if (early := full_at - now - (self._burst - 1) / self._per_second) > 1e-6:
-            raise RateLimited(
+            raise TooManyRequests(
                 f"A token may make {self._burst} requests at once, and then {self._per_second:g} a second.",
                 retry_after_seconds=math.ceil(early),
             )

@@ -26,6 +26,7 @@ from handoff_sdk.cli import (
     store,
     sweeping,
     tasks,
+    tokens,
     verify,
 )
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
@@ -41,6 +42,7 @@ app.add_typer(tasks.app)
 app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")
 app.add_typer(caps.app)
+app.add_typer(tokens.app, name="token")
 app.add_typer(report.app)
 app.add_typer(verify.app)
 app.add_typer(store.app, name="store")

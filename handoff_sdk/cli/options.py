@@ -1,12 +1,16 @@
 """The options that every command takes, and the settings and client that they lead to."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from handoff_sdk.errors import InvalidInput
 
 if TYPE_CHECKING:
     from handoff_sdk.client.sync import HandoffClient
@@ -45,6 +49,22 @@ def open_client(key: str | None = None) -> "HandoffClient":
     from handoff_sdk.client.sync import HandoffClient
 
     return HandoffClient(key, config=load_settings())
+
+
+def parse_duration(typed: str) -> timedelta:
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    match = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhdw])", typed.strip().lower())
+    if match is None:
+        raise InvalidInput("Write a duration with its unit (s, m, h, d or w), like 36h or 7d.")
+    return timedelta(**{units[match[2]]: float(match[1])})
+
+
+def parse_pairs(typed: list[str] | None, option: str) -> dict[str, str]:
+    """What a repeated `--option NAME=VALUE` gave."""
+    pairs = [pair.partition("=") for pair in typed or []]
+    if not all(name and sign for name, sign, _ in pairs):
+        raise InvalidInput(f"Write {option} as NAME=VALUE.")
+    return {name: value for name, _, value in pairs}
 
 
 def _remember(param: typer.CallbackParam, value: Any) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from handoff_sdk.cli.judging import add_opinion
-from handoff_sdk.cli.options import open_client
+from handoff_sdk.cli.options import open_client, parse_pairs
 from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
@@ -82,9 +82,7 @@ def accept(
     """Pay for work, or approve spending or an in-house handoff."""
     if (action is not None or value) and len(review_ids) > 1:
         raise InvalidInput("An edited action or value is for one handoff at a time.")
-    if not all("=" in each for each in value or ()):
-        raise InvalidInput("Write each --value as NAME=ANSWER.")
-    edited, values = _parse_action(action), dict(each.split("=", 1) for each in value) if value else None
+    edited, values = _parse_action(action), parse_pairs(value, "--value") or None
     _decide_each(review_ids, "accepted", lambda item: item.accept(reason, action=edited, values=values))
 
 

@@ -1,16 +1,14 @@
 """`sandbox`: playing the simulated marketplace and its workers."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handoff_sdk.cli.options import Port, TaskId, load_settings
+from handoff_sdk.cli.options import Port, TaskId, load_settings, parse_duration
 from handoff_sdk.cli.output import Page, headed_page, show, when
 from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped
 from handoff_sdk.core.money import format_pence
@@ -20,8 +18,6 @@ if TYPE_CHECKING:
     from handoff_sdk.sandbox import SandboxMarket
 
 app = typer.Typer(help="Play the simulated marketplace and its workers.")
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @app.command()
@@ -78,12 +74,10 @@ def advance(duration: Annotated[str, typer.Argument(help="Such as 90m, 36h or 7d
     """Move the simulated clock forwards."""
     from handoff_sdk.sandbox import SandboxClock
 
-    match = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhdw])", duration.strip().lower())
-    if match is None:
-        raise InvalidInput("Write a duration with its unit (s, m, h, d or w), like 36h or 7d.")
+    length = parse_duration(duration)
     home = load_settings().home
     clock = SandboxClock(home)
-    clock.advance(timedelta(**{_UNITS[match[2]]: float(match[1])}))
+    clock.advance(length)
     now = clock()
     show({"now": now}, _page(home).heading(f"It is now {when(now)}.").line("Catch up: handoff sweep"))
 

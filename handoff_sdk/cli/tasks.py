@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handoff_sdk.cli.options import TaskId, open_client
+from handoff_sdk.cli.options import TaskId, open_client, parse_pairs
 from handoff_sdk.cli.output import Page, page_for, show, when
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
@@ -20,16 +20,24 @@ app = typer.Typer()
 def status(
     task_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The task's id.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many tasks to list.")] = 20,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only with this label.")
+    ] = None,
+    after: Annotated[str | None, typer.Option(metavar="ID", help="List those older than this task.")] = None,
 ) -> None:
     """Show one task, or list the latest."""
     with open_client() as client:
         if task_id is not None:
             _show_task(client, client.get(task_id))
             return
-        tasks = client.tasks(limit=limit)
+        tasks = client.tasks(limit=limit, labels=parse_pairs(label, "--label"), after=after)
         page = page_for(client)
     if tasks:
         page.table(["Task", "Status", "Quote", "Key", "Marketplace", "Title"], map(_row, tasks))
+        if tasks.next_cursor:
+            page.line().line(f"There are more. Add: --after {tasks.next_cursor}")
+    elif label or after:
+        page.line().line("No task matches.")
     else:
         page.line().line("No tasks yet. Post one with: handoff post FILE")
     show(tasks, page)
@@ -65,6 +73,7 @@ def _show_task(client: "HandoffClient", task: "Task") -> None:
         [
             ("Title", task.listing.title),
             ("Key", task.key),
+            ("Posted by", task.posted_by),
             ("Quote", format_pence(task.quote.total_pence)),
             ("Deadline", when(task.deadline)),
             ("Listing", task.listing_id),

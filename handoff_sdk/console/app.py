@@ -9,7 +9,7 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks
+from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks, tokens
 from handoff_sdk.console.guard import View, guarded, shielded
 from handoff_sdk.console.request import ConsoleRequest, root_of
 from handoff_sdk.core.records import Role
@@ -32,6 +32,9 @@ ROUTES: list[tuple[str, str, Role | None, View]] = [
     ("GET", "/limits", "viewer", limits.show),
     ("POST", "/limits", "finance", limits.save),
     ("POST", "/freeze", "finance", limits.freeze),
+    ("GET", "/tokens", "finance", tokens.show),
+    ("POST", "/tokens", "finance", tokens.create),
+    ("POST", "/tokens/revoke", "finance", tokens.revoke),
     ("GET", "/tasks", "viewer", tasks.latest),
     ("GET", "/tasks/{id}", "viewer", tasks.show),
     ("GET", "/review", "viewer", reviews.queue),

@@ -15,6 +15,7 @@ CONFIRMATIONS = {
     "caps": "Saved. The limits apply from the next post.",
     "frozen": "Frozen. Work already posted is still judged and paid.",
     "unfrozen": "The freeze is lifted.",
+    "revoked": "The token is revoked. The tasks that it posted carry on.",
     "accepted": "Accepted.",
     "rejected": "Rejected.",
 }

@@ -27,6 +27,7 @@ _MAX_INT_BITS = 256
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 Pence = Annotated[int, Field(ge=0, le=MAX_PENCE)]
+OnFail = Literal["reject", "review"]
 
 
 class Location(StrictModel):
@@ -93,7 +94,7 @@ class Handoff(StrictModel):
     spend_cap_pence: Pence
 
     checks: Items[Annotated[SerializeAsAny[Check], nested(parse_check)]] = ()
-    on_fail: Literal["reject", "review"] | None = None
+    on_fail: OnFail | None = None
     payout_pence: Pence | None = None
     slots: Annotated[int, Field(ge=1, le=10_000)] = 1
     title: Words | None = None

@@ -266,6 +266,11 @@ class Token(Record):
     revoked_at: datetime | None
     revoked_by: str | None
 
+    def state(self, now: datetime) -> Literal["active", "expired", "revoked"]:
+        if self.revoked_at is not None:
+            return "revoked"
+        return "expired" if self.expires_at is not None and self.expires_at <= now else "active"
+
 
 class NewToken(Record):
     id: str

@@ -10,13 +10,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 
 from handoff_sdk._strict import Items, StrictModel, Words, mention, nested, suggest
+from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.core.documents import parse_toml, read_document
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.core.money import parse_amount
+from handoff_sdk.core.packet import OnFail
 from handoff_sdk.core.webhook_secrets import is_too_short, split_secrets
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.redaction import Redactor
@@ -135,8 +137,19 @@ class JudgeSettings(_Table):
     timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 60
 
 
+class KeyTerms(_Table):
+    """One `[keys.NAME.terms]` table: what a key's packets cannot change."""
+
+    checks: Items[Annotated[SerializeAsAny[Check], nested(parse_check)]] = ()
+    on_fail: OnFail | None = None
+    max_payout: Annotated[str | None, BeforeValidator(_amount)] = None
+    #: Unless it is set, `public` is refused only from a token that spends real money.
+    allow_public: bool | None = None
+
+
 class KeySettings(_Table):
-    marketplace: _Name
+    marketplace: _Name | None = None
+    terms: Annotated[KeyTerms, nested(KeyTerms.from_fields)] = Field(default_factory=KeyTerms)
 
 
 class MarketplaceSettings(_Table):
@@ -270,10 +283,13 @@ class Settings(_Table):
         return cls.from_fields(fields)
 
     def marketplace_for(self, key: str) -> str:
-        return self.keys[key].marketplace if key in self.keys else self.marketplace
+        return (self.keys[key].marketplace if key in self.keys else None) or self.marketplace
+
+    def terms_for(self, key: str) -> KeyTerms:
+        return self.keys[key].terms if key in self.keys else KeyTerms()
 
     def marketplace_names(self) -> tuple[str, ...]:
-        named_by_keys = (key.marketplace for key in self.keys.values())
+        named_by_keys = map(self.marketplace_for, self.keys)
         return tuple(dict.fromkeys([self.marketplace, *named_by_keys, *self.marketplaces]))
 
     def marketplace_settings(self, name: str) -> MarketplaceSettings:

@@ -48,7 +48,9 @@ class AgentService(RoleService):
         )
 
     def preview(self, packet: Handoff) -> Preview:
-        return preview.preview(self._as("agent"), packet, self._key())
+        return preview.preview(
+            self._as("agent"), packet, self._key(), by_token=self._principal.token is not None
+        )
 
     def post(
         self, packet: Handoff, *, idempotency_key: str | None = None, retry_of: str | None = None

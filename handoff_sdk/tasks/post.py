@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Task
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidSettings, StoreError
@@ -68,9 +69,12 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
         return in_house.ask(ctx, order)
     if reason := ctx.marketplace(ctx.settings.marketplace_for(key)).terms.cannot_post:
         raise InvalidSettings(reason, code="cannot_post")
-    if shortfall := extras.shortfall(packet.checks):
+    if shortfall := extras.shortfall([*packet.checks, *ctx.settings.terms_for(key).checks]):
         raise InvalidSettings(shortfall, code="missing_extra")
-    plan = make_plan(ctx, packet, key)
+    plan = make_plan(ctx, packet, key, by_token=order.posted_by is not None)
+    if plan.packet is not packet:
+        # The fingerprint stays that of the agent's own packet, so a repeat replays after the terms change.
+        order = replace(order, packet=scrub(plan.packet, ctx.redactor))
     task, replayed = reserve(ctx, order, plan)
     if replayed:
         return task, True

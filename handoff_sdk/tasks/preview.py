@@ -17,7 +17,7 @@ from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
 from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
-from handoff_sdk.tasks import advice, in_house
+from handoff_sdk.tasks import advice, in_house, terms
 from handoff_sdk.tasks.checks import implied_by
 
 NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits for a person."
@@ -25,6 +25,8 @@ NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits f
 
 @dataclass(frozen=True)
 class Plan:
+    #: As it is posted, under its key's terms.
+    packet: Handoff
     listing: Listing
     preview: Preview
     #: Redaction changed what a check asks for, so a worker cannot fairly be failed by it.
@@ -32,12 +34,12 @@ class Plan:
     implied: Sequence[Check]
 
 
-def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
+def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) -> Preview:
     """The plan, with advice, and a warning if the caps would refuse it now."""
     if packet.to != "marketplace":
         asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
         return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
-    shown = make_plan(ctx, packet, key).preview
+    shown = make_plan(ctx, packet, key, by_token=by_token).preview
     shown.warnings.extend(filter(None, [alerts.no_channel(ctx)]))
     try:
         with ctx.store.read() as conn:
@@ -52,7 +54,14 @@ def preview(ctx: Context, packet: Handoff, key: str) -> Preview:
     return shown.model_copy(update={"warnings": [*shown.warnings, f"Posting would be refused. {obstacle}"]})
 
 
-def make_plan(ctx: Context, packet: Handoff, key: str) -> Plan:
+def make_plan(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) -> Plan:
+    packet, overruled = terms.apply(ctx, packet, key, by_token=by_token)
+    plan = _plan_that_fits(ctx, packet, key)
+    plan.preview.warnings.extend(overruled)
+    return plan
+
+
+def _plan_that_fits(ctx: Context, packet: Handoff, key: str) -> Plan:
     implied = implied_by(ctx, packet)
     try:
         return _plan(ctx, packet, key, implied)
@@ -68,6 +77,7 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> 
     market = ctx.marketplace(name)
     exchange = exchange_for(ctx, name)
     payout_pence = _payout_pence(ctx, packet, name)
+    terms.check_payout(ctx, key, payout_pence)
     draft = build_listing(
         packet,
         redactor=ctx.redactor,
@@ -95,7 +105,7 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> 
         outcome_by=listing.deadline + market.terms.auto_accepts_within,
         implied_checks=[check.model_dump() for check in implied],
     )
-    return Plan(listing, shown, draft.checks_altered, implied)
+    return Plan(packet, listing, shown, draft.checks_altered, implied)
 
 
 def exchange_for(ctx: Context, name: str) -> Exchange:

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from handoff_sdk import errors
 from handoff_sdk.core import forking
-from handoff_sdk.errors import HandoffError, InvalidSettings, RateLimited, StoreError
+from handoff_sdk.errors import HandoffError, InvalidSettings, StoreError, TooManyRequests
 from handoff_sdk.wire import ERROR_HEADER, KEY_HEADER, MAX_WAIT_SECONDS
 
 #: Before each attempt after the first. Every route is harmless to repeat.
@@ -56,7 +56,7 @@ class Connection:
         while True:
             try:
                 return _answered(self._http.send(request))
-            except (httpx.HTTPError, RateLimited, StoreError) as error:
+            except (httpx.HTTPError, TooManyRequests, StoreError) as error:
                 time.sleep(retries.pause_after(error))
 
     async def get(self, *path: str, **query: object) -> httpx.Response:
@@ -66,7 +66,7 @@ class Connection:
             while True:
                 try:
                     return _answered(await http.send(request))
-                except (httpx.HTTPError, RateLimited, StoreError) as error:
+                except (httpx.HTTPError, TooManyRequests, StoreError) as error:
                     await asyncio.sleep(retries.pause_after(error))
 
     def close(self) -> None:
@@ -100,7 +100,7 @@ class _Retries:
 
     def pause_after(self, error: Exception) -> float:
         """Raises when it is time to give up."""
-        if isinstance(error, RateLimited):
+        if isinstance(error, TooManyRequests):
             if time.monotonic() + error.retry_after_seconds > self._give_up_at:
                 raise error
             return error.retry_after_seconds

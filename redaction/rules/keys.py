@@ -8,6 +8,7 @@ from ._values import with_wrapped_tail
 
 # Vendor, prefixes, and what follows them. Lengths are loose, because logs cut keys short.
 _VENDORS = (
+    ("handoff", "hsdk_", r"[0-9a-f]{12,}", "{h48}"),
     ("aws", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}", "{U16}"),
     ("github", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{12,}", "{a36}"),
     (

@@ -73,9 +73,9 @@ def test_what_a_token_cannot_do_says_so(gateway, box):
             call()
     with pytest.raises(errors.NotFound):
         client.cancel(theirs.id)
-    with HandoffClient("default", url=gateway.url, token=gateway.token("sales").token) as misled:
-        with pytest.raises(errors.Forbidden):
-            misled.post(packet())
+    misled = HandoffClient("default", url=gateway.url, token=gateway.token("sales").token)
+    with misled, pytest.raises(errors.Forbidden):
+        misled.post(packet())
     assert [task.status for task in box.client.tasks()] == ["open"]
 
 
