@@ -42,10 +42,8 @@ class AgentService(RoleService):
     """Nothing here takes a path or a function, so every call could be made over a network."""
 
     def caller(self) -> Caller:
-        key = self._key()
-        return Caller(
-            key=key, marketplace=self._as("agent").settings.marketplace_for(key), token=self._principal.token
-        )
+        settings, key = self._as("agent").settings, self._key()
+        return Caller(key=key, marketplace=settings.marketplace_for(key), token=self._principal.token)
 
     def preview(self, packet: Handoff) -> Preview:
         return preview.preview(

@@ -11,10 +11,13 @@ from handoff_sdk.errors import Forbidden, NotFound
 from handoff_sdk.service.principal import Principal
 from tests.support import NOTE, packet
 
-READS = {"agent.get", "agent.dossier", "agent.tasks", "agent.evidence", "agent.spend"}
+READS = {"agent.get", "agent.dossier", "agent.tasks", "agent.evidence", "agent.spend", "agent.events"}
 SPENDS = {
     f"agent.{name}" for name in ("preview", "post", "refresh", "find", "cancel", "pause", "record_climb")
 }
+SPENDS |= {f"agent.{name}" for name in ("caller", "monitor", "report_to_monitor", "due_deliveries")}
+SPENDS |= {f"agent.{verb}_delivery" for verb in ("claim", "renew", "acknowledge", "report_stuck")}
+TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
 VIEWS = READS | {"reviewer.queue"}
 VIEWS |= {f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv")}
 DECIDES = VIEWS | {"reviewer.open", "reviewer.decide"}
@@ -46,7 +49,7 @@ class Admitted(Exception):
         ("agent", READS | SPENDS),
         ("viewer", VIEWS),
         ("reviewer", DECIDES),
-        ("finance", DECIDES | {f"finance.{name}" for name in CHANGES}),
+        ("finance", DECIDES | TOKENS | {f"finance.{name}" for name in CHANGES}),
     ],
 )
 def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
@@ -56,7 +59,7 @@ def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
     given = {"item": item, "calls": {}, "workers": 1, "key": "default", "packet": Handoff.coerce(packet())}
     given |= {"monthly_cap_pence": 1, "pence": 1, "limits": {"default": {"monthly_cap_pence": 1}}}
     admitted = set()
-    for group in ("agent", "reviewer", "finance", "operator", "users"):
+    for group in ("agent", "reviewer", "finance", "operator", "users", "tokens"):
         part = getattr(service, group)
 
         def stop_once_admitted(needed, check=part._as):

@@ -119,10 +119,10 @@ def test_a_rival_that_labels_the_secret_and_buys_during_the_quote_is_noticed(box
         packet(ask=f"Say {word} at the desk", tried=tried) for tried in ([f"password: {word}"], [])
     )
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **named):
         monkeypatch.setattr(post, "make_plan", plan)
         box.client_for("default").post(rivals)
-        return plan(*arguments)
+        return plan(*arguments, **named)
 
     monkeypatch.setattr(post, "make_plan", overtaken)
     assert box.client.post(ours).replayed
