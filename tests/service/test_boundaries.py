@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,6 +59,7 @@ def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
     service = agent(box, "default") if role == "agent" else user(box, role)
     given = {"item": item, "calls": {}, "workers": 1, "key": "default", "packet": Handoff.coerce(packet())}
     given |= {"monthly_cap_pence": 1, "pence": 1, "limits": {"default": {"monthly_cap_pence": 1}}}
+    given["note"] = SimpleNamespace(task_id=item.task_id)
     admitted = set()
     for group in ("agent", "reviewer", "finance", "operator", "users", "tokens"):
         part = getattr(service, group)
