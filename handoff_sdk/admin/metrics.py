@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import product
 from math import inf
 
 from prometheus_client import generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from handoff_sdk.core.records import Spend
 from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.finance import caps
-from handoff_sdk.runtime import health
+from handoff_sdk.runtime import health, webhook_refusals
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import alerts, gauges
 
@@ -28,7 +29,7 @@ class _Collector:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         return _families(self._ctx)
 
 
@@ -36,7 +37,7 @@ def metrics(ctx: Context) -> str:
     return generate_latest(_Collector(ctx)).decode()
 
 
-def _families(ctx: Context) -> Iterator[GaugeMetricFamily]:
+def _families(ctx: Context) -> Iterator[Metric]:
     now = ctx.clock()
     with ctx.store.read() as conn:
         nearest = gauges.next_auto_accept(conn)
@@ -62,6 +63,19 @@ def _families(ctx: Context) -> Iterator[GaugeMetricFamily]:
         for each in budgets:
             pence.add_metric([each.key, str(each.simulated).lower()], getattr(each, name))
         yield pence
+    yield _refusals(ctx)
+
+
+def _refusals(ctx: Context) -> Metric:
+    # Each series starts at zero, or `increase()` would miss its first refusal.
+    counts = dict.fromkeys([*product(ctx.marketplace_names, webhook_refusals.CODES), ("", "not_found")], 0)
+    counts |= {(each.marketplace, each.code): each.count for each in ctx.webhook_refusals.read()}
+    refused = CounterMetricFamily(
+        "handoff_webhooks_refused", "Webhooks that were not stored.", labels=["marketplace", "code"]
+    )
+    for labels, count in counts.items():
+        refused.add_metric(labels, count)
+    return refused
 
 
 def _spend(ctx: Context) -> Iterator[Spend]:

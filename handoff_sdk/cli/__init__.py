@@ -28,6 +28,7 @@ from handoff_sdk.cli import (
     tasks,
     tokens,
     verify,
+    webhooks,
 )
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
 from handoff_sdk.cli.options import add_shared_options, fresh_options
@@ -36,6 +37,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.add_typer(demo.app)
 app.add_typer(init.app)
 app.add_typer(doctor.app)
+app.add_typer(webhooks.app, name="webhook")
 app.add_typer(posting.app)
 app.add_typer(check.app)
 app.add_typer(tasks.app)

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -205,6 +205,10 @@ class AsyncHandoffClient:
             yield
         finally:
             await to_thread(stop)
+
+    def lifespan(self, app: object = None) -> AbstractAsyncContextManager[None]:
+        """Sweep for as long as the outermost web app runs, with async handlers on its loop."""
+        return self.sweeping()
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from handoff_sdk.service.local import Service
 
 _WAIT_STEP_SECONDS = 0.5
+_SWEEP_SECONDS = 2.0
 
 OutcomeHandler = TypeVar("OutcomeHandler", bound=Callable[[Outcome], object])
 EventHandler = TypeVar("EventHandler", bound=Callable[[TaskEvent], object])
@@ -295,13 +296,27 @@ class HandoffClient:
         return self._service.operator.sweep(workers)
 
     @contextmanager
-    def sweeping(self, *, every: float | timedelta = 2.0) -> Iterator[None]:
+    def sweeping(self, *, every: float | timedelta = _SWEEP_SECONDS) -> Iterator[None]:
         """Sweep in the background until the block ends."""
         stop = self._service.operator.start_sweeping(seconds(every))
         try:
             yield
         finally:
             stop()
+
+    @asynccontextmanager
+    async def lifespan(self, app: object = None) -> AsyncIterator[None]:
+        """Sweep for as long as a web app runs: `FastAPI(lifespan=client.lifespan)`, or Starlette's.
+
+        It goes on the outermost app, because a mounted one is never told that the server has started.
+        """
+        from handoff_sdk.core.threads import to_thread
+
+        stop = self._service.operator.start_sweeping(_SWEEP_SECONDS)
+        try:
+            yield
+        finally:
+            await to_thread(stop)
 
     def send_alerts(self) -> list[str]:
         """Send the alerts that wait, without a sweep. Returns the problems; a later call tries again."""

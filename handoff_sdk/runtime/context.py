@@ -13,6 +13,7 @@ from handoff_sdk.errors import HandoffError, InvalidSettings
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime.hooks import App
 from handoff_sdk.runtime.leases import Leases
+from handoff_sdk.runtime.webhook_refusals import RefusalCounter
 from handoff_sdk.spend.limits import Budget
 from handoff_sdk.store import events
 from handoff_sdk.store.database import Store
@@ -36,7 +37,8 @@ class Context:
         self.sleep = sleep
         self.app = App()
         self.leases = Leases(store, clock)
-        self.arrivals = GroupCommit(store, events.add_all)
+        self.arrivals = GroupCommit(store, events.add_delivered)
+        self.webhook_refusals = RefusalCounter(store, self.sanitize)
         self.marketplace_names = tuple(dict.fromkeys([*settings.marketplace_names(), *marketplaces]))
         self._given = marketplaces
         self._opened: dict[str, Marketplace] = {}
@@ -94,6 +96,7 @@ class Context:
 
     def close(self) -> None:
         self.leases.close()
+        self.webhook_refusals.close()
         while self._opened:
             self._opened.popitem()[1].close()
         self.store.close()

@@ -9,6 +9,7 @@ from handoff_sdk.core.marketplace import Diagnosis
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Judgement, SuspendedAgent, SweepReport, Token, WebhookReceipt
 from handoff_sdk.core.text import one_line
+from handoff_sdk.core.webhook_reports import WebhookLog, WebhookVerification
 from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.escalation.health import check_agent_name
 from handoff_sdk.escalation.records import EscalationReport
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from handoff_sdk.admin import doctor, escalations, judging, tokens
+    from handoff_sdk.admin import webhooks as webhook_reports
     from handoff_sdk.sweeper import jobs, sweep, webhooks
     from handoff_sdk.tasks import checks, publish
 else:
@@ -31,6 +33,7 @@ else:
     doctor = LazyModule("admin.doctor")
     escalations = LazyModule("admin.escalations")
     judging = LazyModule("admin.judging")
+    webhook_reports = LazyModule("admin.webhooks")
     sweep = LazyModule("sweeper.sweep")
     webhooks = LazyModule("sweeper.webhooks")
     checks = LazyModule("tasks.checks")
@@ -92,6 +95,14 @@ class OperatorService(RoleService):
 
     def register_webhook(self, marketplace: str, url: str | None) -> str:
         return webhooks.register_webhook(self._as("operator"), marketplace, url)
+
+    def webhook_log(self, limit: int) -> WebhookLog:
+        return webhook_reports.log(self._as("operator"), limit)
+
+    def verify_webhook(
+        self, marketplace: str, body: bytes, headers: Mapping[str, str]
+    ) -> WebhookVerification:
+        return webhook_reports.verify(self._as("operator"), marketplace, body, headers)
 
     def asgi_app(self) -> "ASGIApp":
         from handoff_sdk.server.app import receiver_app

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Table, Text, delete, func, insert, liter
 
 from handoff_sdk.errors import StoreError
 from handoff_sdk.store.database import Store
-from handoff_sdk.store.schema import OVERALL, caps, evidence, heartbeats, metadata
+from handoff_sdk.store.schema import OVERALL, caps, evidence, heartbeats, metadata, webhook_refusals
 
 PAGE_ROWS = 200
 
@@ -33,8 +33,9 @@ def claim_empty(conn: Connection, name: str, *, is_repeat: bool) -> None:
     conn.exec_driver_sql(f"LOCK TABLE {', '.join(metadata.tables)} IN EXCLUSIVE MODE")
     # A new store has this row. Had anyone changed it, there would be a record of the change.
     conn.execute(delete(caps).where(caps.c.key == OVERALL))
-    # All that a sweeper leaves when it is started too soon.
+    # All that a server leaves when it is started too soon.
     conn.execute(delete(heartbeats))
+    conn.execute(delete(webhook_refusals))
     advice = (
         "If `handoff status` there shows your tasks, the copy is done. If not, rename that database, "
         "create an empty one under its name, and copy again."

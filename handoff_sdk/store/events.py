@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from handoff_sdk.core.marketplace import Event
-from handoff_sdk.store.schema import events
+from handoff_sdk.core.webhook_reports import DeliveredEvent
+from handoff_sdk.store.schema import events, tasks
 from handoff_sdk.store.upsert import Upsert
 
 BATCH = 1000
@@ -26,12 +27,40 @@ _UNLOCATED = select(_e.id, _e.submission_id).where(
 _ANY_NEW = _NEW.limit(1)
 _TAKE = _NEW.limit(BATCH).with_for_update(skip_locked=True)
 _MARK = update(events).where(_e.marketplace == bindparam("source"), _e.id == bindparam("event"))
+_COUNT_DELIVERY = _MARK.values(deliveries=_e.deliveries + 1)
+_DELIVERED = (
+    select(
+        _e.marketplace,
+        _e.id.label("event_id"),
+        tasks.c.id.label("task_id"),
+        _e.deliveries.label("count"),
+        _e.delivered_at.label("last_at"),
+        _e.handled_at,
+    )
+    .outerjoin(tasks, (tasks.c.marketplace == _e.marketplace) & (tasks.c.listing_id == _e.listing_id))
+    .where(_e.delivered_at.is_not(None))
+    .order_by(_e.delivered_at.desc())
+)
 
 
 class Arrival(NamedTuple):
     marketplace: str
     event: Event
     at: datetime
+
+
+def add_delivered(conn: Connection, arrivals: Sequence[Arrival]) -> list[bool]:
+    """As `add_all`, for events that webhooks brought."""
+    are_new = add_all(conn, arrivals)
+    rows = sorted((marketplace, event.id, at) for marketplace, event, at in arrivals)
+    conn.execute(
+        _COUNT_DELIVERY, [{"source": name, "event": event, "delivered_at": at} for name, event, at in rows]
+    )
+    return are_new
+
+
+def last_delivered(conn: Connection, limit: int) -> list[DeliveredEvent]:
+    return [DeliveredEvent(**row) for row in conn.execute(_DELIVERED.limit(limit)).mappings()]
 
 
 def add_all(conn: Connection, arrivals: Sequence[Arrival]) -> list[bool]:

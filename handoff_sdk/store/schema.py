@@ -318,7 +318,21 @@ events = Table(
     Column("handled_at", UtcTime),
     # Set until the marketplace has been asked which listing this submission belongs to.
     Column("submission_id", Text),
+    # How often a webhook has brought it, and when it last did. An event from an inbox may have had none.
+    Column("deliveries", BigInteger, nullable=False, server_default=text("0")),
+    Column("delivered_at", UtcTime),
     partial_index("handoff_events_new", "received_at", where="handled_at IS NULL"),
+    partial_index("handoff_events_delivered", "delivered_at", where="delivered_at IS NOT NULL"),
+)
+
+webhook_refusals = Table(
+    "handoff_webhook_refusals",
+    metadata,
+    Column("marketplace", Text, primary_key=True),
+    Column("code", Text, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    Column("last_at", UtcTime, nullable=False),
+    Column("last_cause", Text, nullable=False),
 )
 
 heartbeats = Table(

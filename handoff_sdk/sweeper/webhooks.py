@@ -11,6 +11,7 @@ from handoff_sdk.core.records import WebhookReceipt
 from handoff_sdk.core.text import storable
 from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, InvalidWebhook, MarketplaceError
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.runtime.webhook_refusals import CODES
 from handoff_sdk.store import events, heartbeats, tasks
 
 _MAX_ID_CHARS = 200
@@ -21,19 +22,23 @@ log = logging.getLogger("handoff_sdk")
 
 def receive(ctx: Context, marketplace: str, body: bytes, headers: Mapping[str, str]) -> WebhookReceipt:
     if marketplace not in ctx.marketplace_names:
-        return WebhookReceipt(
-            status_code=404, code="not_found", message="No such marketplace is set up here."
-        )
+        message = "No such marketplace is set up here."
+        ctx.webhook_refusals.add("", "not_found", message)
+        return WebhookReceipt(status_code=404, code="not_found", message=message)
     try:
         event = ctx.marketplace(marketplace).verify_webhook(body, headers)
         is_new = ctx.arrivals.write(events.Arrival(marketplace, _storable(event), ctx.clock()))
     except InvalidWebhook as error:
         log.info("A webhook for %s was refused. %s", marketplace, error)
+        code = error.code if error.code in CODES else InvalidWebhook.code
+        ctx.webhook_refusals.add(marketplace, code, error.message)
         status = _STATUS_OF_CODE.get(error.code, 400)
         return WebhookReceipt(status_code=status, code=error.code, message=error.message)
     except Exception as error:
         # The fault is ours, so the sender should retry. It is a stranger, so it is not told the details.
-        log.error("A webhook for %s could not be stored. %s", marketplace, ctx.explain(error, "A webhook"))
+        cause = ctx.explain(error, "A webhook")
+        log.error("A webhook for %s could not be stored. %s", marketplace, cause)
+        ctx.webhook_refusals.add(marketplace, "not_stored", cause)
         code = error.code if isinstance(error, HandoffError) else "failed"
         return WebhookReceipt(status_code=503, code=code, message="The event was not stored. Send it again.")
     return WebhookReceipt(status_code=200, duplicate=not is_new)

@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import sys
+import threading
 from functools import partial
 
 import django
@@ -11,10 +12,13 @@ import pytest
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.test import override_settings
+from starlette.applications import Starlette
 
+from handoff_sdk import AsyncHandoffClient
 from handoff_sdk.signatures import MAX_BODY_BYTES
-from tests.receivers.support import EXAMPLES
-from tests.support import packet
+from tests.browser import serving
+from tests.receivers.support import EXAMPLES, outcome_of
+from tests.support import NOTE, packet
 
 URL = "http://testserver/handoff/webhooks/sandbox"
 
@@ -32,13 +36,18 @@ def over_wsgi(app, body, headers):
         return http.post(URL, content=body, headers=headers)
 
 
-@pytest.fixture(params=["fastapi_app", "flask_app", "django_urls"])
-def deliver(request, box, monkeypatch):
-    name = request.param
+def load(name, monkeypatch):
     spec = importlib.util.spec_from_file_location(name, EXAMPLES / f"receivers/{name}.py")
     example = importlib.util.module_from_spec(spec)
     monkeypatch.setitem(sys.modules, name, example)
     spec.loader.exec_module(example)
+    return example
+
+
+@pytest.fixture(params=["fastapi_app", "flask_app", "django_urls"])
+def deliver(request, box, monkeypatch):
+    name = request.param
+    example = load(name, monkeypatch)
     with example.client:
         if name != "django_urls":
             yield partial(over_asgi if name == "fastapi_app" else over_wsgi, example.app)
@@ -74,3 +83,45 @@ def test_forged_and_oversized_deliveries_are_not_stored(deliver, delivery):
         assert deliver(body.ljust(size), headers).status_code == status
     assert deliver(body, {}).json()["code"] == "missing_header"
     assert deliver(body, headers).json()["duplicate"] is False
+
+
+def sweepers():
+    return sum(thread.name == "handoff-sweeper" for thread in threading.enumerate())
+
+
+def test_the_fastapi_example_judges_work_for_as_long_as_it_runs(box, photo, monkeypatch):
+    example, before = load("fastapi_app", monkeypatch), sweepers()
+    task = box.client.post(packet())
+    box.submit(task.id, text=NOTE, files=[photo])
+    with example.client, serving(example.app) as url, httpx.Client(trust_env=False) as http:
+        for body, headers in box.webhooks():
+            http.post(f"{url}/handoff/webhooks/sandbox", content=body, headers=headers).raise_for_status()
+        assert outcome_of(box, task.id).status == "accepted"
+        assert sweepers() == before + 1
+    assert sweepers() == before
+
+
+def test_the_receiver_alone_starts_no_sweeper(box):
+    """`handoff serve` has its own, and a receiver may lack the credential and the custom checks."""
+    before = sweepers()
+    with serving(box.client.asgi_app()) as url:
+        httpx.get(f"{url}/healthz", trust_env=False)
+        assert sweepers() == before
+
+
+def test_an_async_clients_handlers_run_on_the_servers_loop(box):
+    box.client.cancel(box.client.post(packet()).id)
+
+    async def serve():
+        async with AsyncHandoffClient() as client:
+            loops = asyncio.Queue()
+
+            @client.on_outcome
+            async def note(outcome):
+                loops.put_nowait(asyncio.get_running_loop())
+
+            app = Starlette(lifespan=client.lifespan)
+            async with app.router.lifespan_context(app):
+                assert await asyncio.wait_for(loops.get(), 20) is asyncio.get_running_loop()
+
+    asyncio.run(serve())

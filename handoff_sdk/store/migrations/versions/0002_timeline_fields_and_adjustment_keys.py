@@ -25,6 +25,7 @@ def upgrade() -> None:
 
     _add_sentence_checks()
     _add_gateway()
+    _add_webhook_log()
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
@@ -55,6 +56,29 @@ def _add_sentence_checks() -> None:
     )
     for column in ("month", "subject"):
         op.create_index(f"handoff_model_calls_{column}", "handoff_model_calls", [column])
+
+
+def _add_webhook_log() -> None:
+    time = sa.DateTime(timezone=True)
+    deliveries = sa.Column("deliveries", sa.BigInteger(), nullable=False, server_default=sa.text("0"))
+    op.add_column("handoff_events", deliveries)
+    op.add_column("handoff_events", sa.Column("delivered_at", time))
+    only = sa.text("delivered_at IS NOT NULL")
+    op.create_index(
+        "handoff_events_delivered",
+        "handoff_events",
+        ["delivered_at"],
+        sqlite_where=only,
+        postgresql_where=only,
+    )
+    op.create_table(
+        "handoff_webhook_refusals",
+        sa.Column("marketplace", sa.Text(), primary_key=True),
+        sa.Column("code", sa.Text(), primary_key=True),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", time, nullable=False),
+        sa.Column("last_cause", sa.Text(), nullable=False),
+    )
 
 
 def _admit_format_0001() -> None:
