@@ -101,6 +101,8 @@ class Rig:
 
         # The renewing thread follows real time. Without it, a pause here is one of the whole process.
         leases.renewing = lambda renew: chaos.renewing(partial(renew_now, renew))
+        # So does the timer that saves the counts of refused webhooks.
+        client._ctx.webhook_refusals._start_timer = lambda seconds: None
         return client
 
     def _before_statement(self, cursor, *_):
