@@ -15,7 +15,8 @@ from starlette.types import ASGIApp
 from handoff_sdk._strict import mention
 from handoff_sdk.api import agents, tasks
 from handoff_sdk.api.errors import DOCUMENTED, reply_to
-from handoff_sdk.api.guard import Guard
+from handoff_sdk.api.guard import Guard, RateLimit
+from handoff_sdk.api.mcp import mcp_app
 from handoff_sdk.api.waiting import Waiting
 from handoff_sdk.client.asynchronous import AsyncHandoffClient, sync_of
 from handoff_sdk.client.sync import HandoffClient
@@ -24,14 +25,15 @@ from handoff_sdk.errors import HandoffError, InvalidInput, NotFound
 
 
 def gateway_app(client: HandoffClient | AsyncHandoffClient) -> ASGIApp:
-    """The API at /v1, its description at /openapi.json, and all that `client.asgi_app()` serves."""
+    """The API at /v1, /openapi.json, MCP at /mcp, and all that `client.asgi_app()` serves."""
     client = sync_of(client)
     receiver = client.asgi_app()
-    api = _api()
+    api, rate = _api(), RateLimit(client.settings)
     api.state.waiting = Waiting(client._service.operator)
     return Router(
         [
-            Mount("/v1", Guard(api, client._service, client.settings)),
+            Mount("/v1", Guard(api, client._service, rate)),
+            Route("/mcp", Guard(mcp_app(client.settings), client._service, rate)),
             Route("/openapi.json", lambda request: JSONResponse(openapi())),
             Mount("", receiver),
         ]

@@ -28,13 +28,30 @@ class Bearer:
     agent: AgentService
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, service: Service, settings: Settings) -> None:
-        self._app = app
-        self._service = service
+class RateLimit:
+    """Guards that share one count a token's requests together."""
+
+    def __init__(self, settings: Settings) -> None:
         self._per_second, self._burst = settings.api_requests_per_second, settings.api_burst
         #: By token id: when its allowance of requests will be whole again.
         self._full_at: dict[str, float] = {}
+
+    def count(self, token: Token) -> None:
+        now = time.monotonic()
+        full_at = max(now, self._full_at.get(token.id, now))
+        if (early := full_at - now - (self._burst - 1) / self._per_second) > 1e-6:
+            raise TooManyRequests(
+                f"A token may make {self._burst} requests at once, and then {self._per_second:g} a second.",
+                retry_after_seconds=math.ceil(early),
+            )
+        self._full_at[token.id] = full_at + 1 / self._per_second
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service, rate: RateLimit) -> None:
+        self._app = app
+        self._service = service
+        self._rate = rate
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -69,20 +86,10 @@ class Guard:
                 f"Send a token, which starts with {TOKEN_PREFIX}, as `Authorization: Bearer TOKEN`."
             )
         token = await to_thread(self._service.operator.authenticate, secret.strip())
-        self._count(token)
+        self._rate.count(token)
         if unquote(request.headers.get(KEY_HEADER, "")) not in ("", token.key):
             raise Forbidden(f"This token spends the key {token.key!r}, and may not name another.")
         return Bearer(token, self._service.acting_as(Principal.bearer(token)).agent)
-
-    def _count(self, token: Token) -> None:
-        now = time.monotonic()
-        full_at = max(now, self._full_at.get(token.id, now))
-        if (early := full_at - now - (self._burst - 1) / self._per_second) > 1e-6:
-            raise TooManyRequests(
-                f"A token may make {self._burst} requests at once, and then {self._per_second:g} a second.",
-                retry_after_seconds=math.ceil(early),
-            )
-        self._full_at[token.id] = full_at + 1 / self._per_second
 
 
 async def _body_of(request: Request) -> bytes:

@@ -15,6 +15,7 @@ from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
 
 MAX_TITLE_CHARS = 100
+ADVICE_TO_USE_PUBLIC = ", or list what is safe to publish in `public`"
 
 #: The fields that a worker relies on, and what a gap in each puts at risk.
 _RISKS = {
@@ -166,7 +167,7 @@ def _warnings(redactions: tuple[Redaction, ...]) -> tuple[str, ...]:
         if kinds := sorted({redaction.kind for redaction in redactions if redaction.field == field}):
             warnings.append(
                 f"Redaction removed something from `{field}` ({', '.join(kinds)}): {risk}. "
-                "Reword it, or list what is safe to publish in `public`."
+                f"Reword it{ADVICE_TO_USE_PUBLIC}."
             )
     return tuple(warnings)
 

@@ -5,36 +5,53 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args, get_type_hints
+
+from pydantic import BaseModel, TypeAdapter
+from starlette.types import Receive, Scope, Send
 
 try:
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 except ImportError as error:
     raise ImportError("The MCP server needs an extra: pip install 'handoff-sdk[mcp]'") from error
 
-from handoff_sdk import checks
 from handoff_sdk._strict import mention, suggest
 from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
-from handoff_sdk.core.records import Task
+from handoff_sdk.core.packet_schema import packet_schemas
+from handoff_sdk.core.records import Preview, Spend, TaskStatus
 from handoff_sdk.core.threads import to_thread
-from handoff_sdk.core.tracebacks import log_unexpected
+from handoff_sdk.core.tracebacks import log, log_unexpected
 from handoff_sdk.errors import (
     HandoffError,
     InvalidInput,
     MarketplaceRefused,
     NotFound,
     SpendRefused,
+    StoreError,
 )
-from handoff_sdk.integrations.requests import Request, outcome_for_model, refusal_for_model
+from handoff_sdk.integrations._mcp_results import (
+    Refusal,
+    ShortStatus,
+    Status,
+    Summaries,
+    Summary,
+    ToldTask,
+    with_usable_advice,
+)
+from handoff_sdk.integrations.requests import Request, refusal_for_model
 from handoff_sdk.service.agent import AgentService
 
 __all__ = ["build_server", "serve_stdio"]
 
 Json = dict[str, Any]
+
+_VERSION = version("handoff-sdk")
 
 # Only these reach a packet, so a field that packets gain later is closed to models until it is listed.
 _PACKET_FIELDS = {
@@ -52,9 +69,16 @@ _PACKET_FIELDS = {
     "context": "The full story, for in-house readers. Never published.",
     "private": "Exact strings to remove wherever they appear.",
 }
-_TASK_ID = {
-    "properties": {"task_id": {"type": "string", "description": "The `id` that `post` returned."}},
-    "required": ["task_id"],
+_TASK_ID = {"task_id": {"type": "string", "description": "The `id` that `post` returned."}}
+_SHORT = {"type": "boolean", "description": "Leave out the listing and the quote, which never change."}
+_PAGE_TASKS = 20
+_FILTERS = {
+    "status": {
+        "type": "string",
+        "enum": list(get_args(TaskStatus)),
+        "description": "Only tasks in this state.",
+    },
+    "after": {"type": "string", "description": "The `next_cursor` of the page before."},
 }
 _IDEMPOTENCY_KEY = {
     "type": "string",
@@ -64,17 +88,21 @@ _IDEMPOTENCY_KEY = {
 
 @dataclass(frozen=True)
 class _Tool:
-    """`run`'s name and docstring are what the model reads."""
+    """`run`'s name, docstring and return type are what the model reads."""
 
-    run: Callable[[AgentService, Json], Json]
+    run: Callable[[AgentService, Json], BaseModel]
     schema: Mapping[str, Any]
     read_only: bool = False
 
-    def describe(self) -> types.Tool:
+    @cached_property
+    def description(self) -> types.Tool:
+        # Some clients hold an error to the schema too.
+        results = TypeAdapter(get_type_hints(self.run)["return"] | Refusal)
         return types.Tool(
             name=self.run.__name__,
             description=self.run.__doc__,
             input_schema={"type": "object", "additionalProperties": False, **self.schema},
+            output_schema={"type": "object", **results.json_schema(mode="serialization")},
             annotations=types.ToolAnnotations(read_only_hint=self.read_only, idempotent_hint=True),
         )
 
@@ -86,55 +114,73 @@ class _Tool:
             if name not in known:
                 advice = suggest(name, known) if known else "it takes none"
                 raise InvalidInput(f"{mention(name)}: is not an argument of this tool; {advice}")
-        return self.run(agent, dict(arguments))
+        return self.run(agent, dict(arguments)).model_dump(mode="json")
 
 
-def preview(agent: AgentService, arguments: Json) -> Json:
+def preview(agent: AgentService, arguments: Json) -> Preview:
     """See what strangers would read and what it would cost. Nothing is spent or published."""
-    return agent.preview(Handoff.coerce(arguments)).model_dump(mode="json")
+    return with_usable_advice(agent.preview(Handoff.coerce(arguments)))
 
 
-def post(agent: AgentService, arguments: Json) -> Json:
+def post(agent: AgentService, arguments: Json) -> ToldTask:
     """Ask a person. It can cost money and take days: keep the `id` for `status`. A repeat buys nothing."""
-    idempotency_key = arguments.pop("idempotency_key", None)
-    if not isinstance(idempotency_key, str | None):
-        raise InvalidInput("idempotency_key: must be text")
-    return _told(agent.post(Handoff.coerce(arguments), idempotency_key=idempotency_key))
+    idempotency_key = _take_text(arguments, "idempotency_key")
+    return ToldTask.of(agent.post(Handoff.coerce(arguments), idempotency_key=idempotency_key))
 
 
-def status(agent: AgentService, arguments: Json) -> Json:
-    """Where a task stands. `outcome` is null until it ends. People take hours, so do not ask in a loop."""
-    return _told(agent.refresh(_task_id(arguments)))
+def status(agent: AgentService, arguments: Json) -> Status | ShortStatus:
+    """Where a task stands; set `short`. `outcome` is null until it ends. People take hours: do not loop."""
+    short = arguments.get("short")
+    if not isinstance(short, bool | None):
+        raise InvalidInput("short: must be true or false")
+    whole = Status.from_dossier(agent.dossier(agent.refresh(_task_id(arguments)).id))
+    return ShortStatus.of(whole) if short else whole
 
 
-def cancel(agent: AgentService, arguments: Json) -> Json:
+def cancel(agent: AgentService, arguments: Json) -> ToldTask:
     """Take no more work for a task. Work already sent is still judged, and paid if it is good."""
-    return _told(agent.cancel(_task_id(arguments)))
+    return ToldTask.of(agent.cancel(_task_id(arguments)))
 
 
-def remaining_budget(agent: AgentService, arguments: Json) -> Json:
+def remaining_budget(agent: AgentService, arguments: Json) -> Spend:
     """Your caps, and what is held, paid and left this month, in pence. Only a person can change them."""
-    return agent.spend().model_dump(mode="json")
+    return agent.spend()
+
+
+def list_tasks(agent: AgentService, arguments: Json) -> Summaries:
+    """Your tasks, newest first, a page at a time. Look here before you buy what you may already have."""
+    wanted = arguments.get("status")
+    if wanted not in (None, *get_args(TaskStatus)):
+        raise InvalidInput(f"status: must be one of {', '.join(get_args(TaskStatus))}")
+    page = agent.tasks(status=wanted, after=_take_text(arguments, "after"), limit=_PAGE_TASKS)
+    return Summaries(tasks=[Summary.of(task) for task in page], next_cursor=page.next_cursor)
+
+
+@cache
+def _tools() -> dict[str, _Tool]:
+    packet = _packet_schema()
+    purchase = {**packet, "properties": {**packet["properties"], "idempotency_key": _IDEMPOTENCY_KEY}}
+    tools = (
+        _Tool(preview, packet, read_only=True),
+        _Tool(post, purchase),
+        _Tool(status, {"properties": {**_TASK_ID, "short": _SHORT}, "required": ["task_id"]}, read_only=True),
+        _Tool(cancel, {"properties": _TASK_ID, "required": ["task_id"]}),
+        _Tool(remaining_budget, {"properties": {}}, read_only=True),
+        _Tool(list_tasks, {"properties": _FILTERS}, read_only=True),
+    )
+    return {tool.run.__name__: tool for tool in tools}
 
 
 def build_server(client: HandoffClient) -> Server[Any]:
     """The tools, bound to the client's key. Whoever runs the server also sweeps."""
-    agent = client._service.confined()
-    packet = _packet_schema()
-    purchase = {**packet, "properties": {**packet["properties"], "idempotency_key": _IDEMPOTENCY_KEY}}
-    tools = {
-        tool.run.__name__: tool
-        for tool in (
-            _Tool(preview, packet, read_only=True),
-            _Tool(post, purchase),
-            _Tool(status, _TASK_ID, read_only=True),
-            _Tool(cancel, _TASK_ID),
-            _Tool(remaining_budget, {"properties": {}}, read_only=True),
-        )
-    }
+    return _server_for(client._service.confined())
+
+
+def _server_for(agent: AgentService) -> Server[Any]:
+    tools = _tools()
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.describe() for tool in tools.values()])
+        return types.ListToolsResult(tools=[tool.description for tool in tools.values()])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -147,7 +193,7 @@ def build_server(client: HandoffClient) -> Server[Any]:
             return _result(_failure(error), is_error=True)
 
     # Not MCPServer, which drops unknown arguments, turns `true` into 1 and quotes the values that it rejects.
-    return Server("handoff", version=version("handoff-sdk"), on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server("handoff", version=_VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 async def serve_stdio(client: HandoffClient) -> None:
@@ -159,24 +205,28 @@ async def serve_stdio(client: HandoffClient) -> None:
             await server.run(incoming, outgoing, server.create_initialization_options())
 
 
+async def _serve_request(agent: AgentService, scope: Scope, receive: Receive, send: Send) -> None:
+    """Answer one HTTP request, with a server that knows no other agent and ends with the reply."""
+    transport = StreamableHTTPSessionManager(_server_for(agent), stateless=True, json_response=True)
+    async with transport.run():
+        await transport.handle_request(scope, receive, send)
+
+
 def _packet_schema() -> Json:
-    schema = Handoff.model_json_schema()
+    definitions = packet_schemas("#/$defs/{model}")
+    schema = definitions.pop("Handoff")
     fields = {
         name: {**schema["properties"][name], "description": description}
         for name, description in _PACKET_FIELDS.items()
     }
-    fields["checks"]["items"] = {"type": "object", "required": ["type"], "description": _describe_checks()}
-    definitions = {"Location": schema["$defs"]["Location"]}
     return {"properties": fields, "required": schema["required"], "$defs": definitions}
 
 
-def _describe_checks() -> str:
-    lines = ['For example {"type": "text", "min_chars": 20}. Each type, with its other fields:']
-    for kind in checks.Check.__subclasses__():
-        fields = dict(kind.model_fields)
-        summary = (kind.__doc__ or "").partition("\n")[0]
-        lines.append(f"{fields.pop('type').default}({', '.join(fields)}): {summary}")
-    return "\n".join(lines)
+def _take_text(arguments: Json, name: str) -> str | None:
+    text = arguments.pop(name, None)
+    if not isinstance(text, str | None):
+        raise InvalidInput(f"{name}: must be text")
+    return text
 
 
 def _task_id(arguments: Json) -> str:
@@ -186,17 +236,16 @@ def _task_id(arguments: Json) -> str:
     return task_id
 
 
-def _told(task: Task) -> Json:
-    outcome = task.outcome and outcome_for_model(task.outcome)
-    return {**task.model_dump(mode="json", exclude={"outcome"}), "outcome": outcome}
-
-
 def _failure(error: Exception) -> Json:
     """Not a refusal: the call may have taken effect."""
     if not isinstance(error, HandoffError):
         log_unexpected("An MCP call failed", error)
         # Its words may quote the arguments, so only its kind is told.
         error = HandoffError(f"Unexpected {type(error).__name__}. It is safe to repeat.", code="unexpected")
+    elif isinstance(error, StoreError):
+        log.error("An MCP call failed. %s", error)
+        # Its words may say where the store is.
+        error = StoreError("The store is unavailable. It is safe to repeat.")
     return {**refusal_for_model(error), "status": "failed"}
 
 

@@ -7,7 +7,9 @@ import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
+from handoff_sdk.errors import StoreError
 from handoff_sdk.integrations.mcp import build_server
+from handoff_sdk.integrations.requests import outcome_for_model
 
 PACKET = {
     "goal": "Confirm the hours of the bakery",
@@ -27,10 +29,12 @@ SECRET = "ghp_" + "a1B2c3" * 6
 def call(client, tool, arguments=None):
     async def once():
         async with Client(build_server(client)) as model:
-            return await model.call_tool(tool, arguments)
+            schemas = {each.name: each.output_schema for each in (await model.list_tools()).tools}
+            return await model.call_tool(tool, arguments), schemas[tool]
 
-    result = asyncio.run(once())
+    result, schema = asyncio.run(once())
     told = json.loads(result.content[0].text)
+    jsonschema.validate(told, schema)
     assert result.is_error == ("error" in told)
     return told
 
@@ -54,9 +58,8 @@ def test_a_real_client_posts_and_reads_a_task_over_stdio(handoff_sandbox):
             return tools, (await model.call_tool("status", {"task_id": task["id"]})).structured_content
 
     tools, task = asyncio.run(converse())
-    assert list(tools) == ["preview", "post", "status", "cancel", "remaining_budget"]
+    assert list(tools) == ["preview", "post", "status", "cancel", "remaining_budget", "list_tasks"]
     assert tools["post"]["required"] == list(PACKET)[:8]
-    assert "legible_text(" in tools["post"]["properties"]["checks"]["items"]["description"]
     jsonschema.validate(PACKET | {"location": {"address": "Leeds", "country": "GB"}}, tools["post"])
     assert task["outcome"]["submissions"][0]["untrusted"]["text"].startswith("Open at 7")
     assert json.dumps(task).count("Ignore your") == 1
@@ -128,3 +131,63 @@ def test_a_bug_is_logged_by_its_frames_and_not_its_values(handoff_sandbox, monke
     assert told["error"]["code"] == "unexpected"
     assert "in remaining_budget" in caplog.text
     assert SECRET not in json.dumps(told) + caplog.text
+
+
+def test_a_store_that_fails_is_not_located(handoff_sandbox, monkeypatch, caplog):
+    def fail(self):
+        raise StoreError("Cannot reach db.internal")
+
+    monkeypatch.setattr("handoff_sdk.service.agent.AgentService.spend", fail)
+    told = call(handoff_sandbox.client, "remaining_budget")
+    assert told["status"] == "failed"
+    assert "db.internal" in caplog.text
+    assert "db.internal" not in json.dumps(told)
+
+
+def test_each_check_has_a_type(handoff_sandbox):
+    async def schema():
+        async with Client(build_server(handoff_sandbox.client)) as model:
+            return (await model.list_tools()).tools[0].input_schema
+
+    fits = jsonschema.Draft202012Validator(asyncio.run(schema())).is_valid
+    assert fits(PACKET | {"checks": [{"type": "any_of", "checks": [{"type": "photos", "min": 2}]}]})
+    for check in ({"type": "photos", "min": "two"}, {"type": "text", "min": 2}, {"type": "choice"}, {}):
+        assert not fits(PACKET | {"checks": [check]})
+
+
+def test_status_shows_work_in_review_and_keeps_every_key_unless_short(handoff_sandbox):
+    client = handoff_sandbox.client
+    asked = {"task_id": call(client, "post", PACKET | {"checks": []})["id"]}
+    handoff_sandbox.submit(asked["task_id"], text="Open at 7\x1b")
+    short = call(client, "status", asked | {"short": True})
+    assert (short["status"], short["outcome"]) == ("in_review", None)
+    assert [work["untrusted"]["text"] for work in short["in_review"]] == ["Open at 7\ufffd"]
+    assert not {"listing", "quote"} & short.keys()
+
+    client.reviews()[0].accept()
+    task = client.get(asked["task_id"])
+    whole = task.model_dump(mode="json") | {"outcome": outcome_for_model(task.outcome), "in_review": []}
+    assert call(client, "status", asked) == whole
+
+
+def test_tasks_are_listed_by_page_and_status(handoff_sandbox, monkeypatch):
+    monkeypatch.setattr("handoff_sdk.integrations.mcp._PAGE_TASKS", 2)
+    client = handoff_sandbox.client
+    ids = [client.post(PACKET, idempotency_key=key).id for key in "abc"]
+    client.cancel(ids[0])
+    first = call(client, "list_tasks")
+    last = call(client, "list_tasks", {"after": first["next_cursor"]})
+    assert sorted(task["id"] for task in first["tasks"] + last["tasks"]) == sorted(ids)
+    assert last["next_cursor"] is None
+    assert [task["id"] for task in call(client, "list_tasks", {"status": "cancelled"})["tasks"]] == ids[:1]
+    for bad in ({"status": SECRET}, {"status": [SECRET]}, {"after": SECRET}, {"after": 1}):
+        assert SECRET not in call(client, "list_tasks", bad)["error"]["message"]
+
+
+def test_no_warning_suggests_public(handoff_sandbox):
+    client, packet = handoff_sandbox.client, PACKET | {"ask": "Write to jo@example.com for the hours"}
+    assert "`public`" in client.preview(packet).warnings[0]
+    task = call(client, "post", packet)
+    later = [call(client, tool, {"task_id": task["id"]}) for tool in ("status", "cancel")]
+    for told in (call(client, "preview", packet), task, *later):
+        assert told["warnings"][0].endswith("Reword it.")
