@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from handoff_sdk import HandoffClient
 from handoff_sdk.store.database import Store
 from handoff_sdk.testing import Sandbox
 from tests import shortcuts
@@ -91,3 +92,28 @@ def gateway(box):
 
     with running(box) as gateway:
         yield gateway
+
+
+@pytest.fixture(params=["embedded", "gateway"])
+def service(request):
+    return request.param
+
+
+@pytest.fixture
+def client(request, service, box, tmp_path, monkeypatch):
+    """The agent's client. Any other that the test makes, in this process or a child, uses the same service.
+
+    `box.client` stays the operator's.
+    """
+    if service == "embedded":
+        yield box.client
+        return
+    gateway, home = request.getfixturevalue("gateway"), tmp_path / "agent"
+    with monkeypatch.context() as patch:
+        patch.setenv("HANDOFF_URL", gateway.url)
+        patch.setenv("HANDOFF_TOKEN", gateway.token().token)
+        patch.setenv("HANDOFF_HOME", str(home))
+        patch.delenv("HANDOFF_DATABASE_URL", raising=False)
+        with HandoffClient() as remote:
+            yield remote
+    assert not home.exists(), "An agent with a token keeps nothing."

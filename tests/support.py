@@ -54,6 +54,11 @@ def at_rest(box):
     return kept + "".join(sorted(rows)).encode()
 
 
+def sweep(box, client):
+    """The server's pass, then the agent's if it has its own. Returns their problems."""
+    return [problem for each in dict.fromkeys([box.client, client]) for problem in each.sweep().problems]
+
+
 def sweep_through_retries(box):
     """Until work that cannot be checked has been set aside for a person."""
     for _ in range(3):

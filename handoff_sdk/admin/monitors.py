@@ -27,7 +27,9 @@ def apply(ctx: Context, key: str, name: str, report: MonitorReport) -> bool:
         if report.resumes != row["resumes"]:
             return False
         if report.health is not None:
-            if report.health_before != MonitorState(agent=stored_as, health=row["health"]).health:
+            stored = MonitorState(agent=stored_as, health=row["health"]).health
+            is_repeat = report.health.revision and report.health == stored
+            if report.health_before != stored and not is_repeat:
                 return False
             agents.save_health(conn, stored_as, report.health.model_dump())
         if report.suspend is not None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from handoff_sdk.errors import InvalidInput
+from handoff_sdk.errors import Forbidden, InvalidInput
 
 if TYPE_CHECKING:
     from handoff_sdk.client.sync import HandoffClient
@@ -43,6 +43,16 @@ def load_settings() -> "Settings":
     from handoff_sdk.core.settings import Settings
 
     return Settings.load(shared().config)
+
+
+def load_server_settings() -> "Settings":
+    """For a command that opens the home or the store itself, and would miss a gateway's."""
+    settings = load_settings()
+    if settings.gateway_url is not None:
+        raise Forbidden(
+            "A token cannot reach the gateway's store or its sandbox. Run this on the gateway's host."
+        )
+    return settings
 
 
 def open_client(key: str | None = None) -> "HandoffClient":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handoff_sdk.cli.options import Port, TaskId, load_settings, parse_duration
+from handoff_sdk.cli.options import Port, TaskId, load_server_settings, parse_duration
 from handoff_sdk.cli.output import Page, headed_page, show, when
 from handoff_sdk.cli.serving import LOOPBACK, serve_until_stopped
 from handoff_sdk.core.money import format_pence
@@ -75,7 +75,7 @@ def advance(duration: Annotated[str, typer.Argument(help="Such as 90m, 36h or 7d
     from handoff_sdk.sandbox import SandboxClock
 
     length = parse_duration(duration)
-    home = load_settings().home
+    home = load_server_settings().home
     clock = SandboxClock(home)
     clock.advance(length)
     now = clock()
@@ -98,7 +98,7 @@ def contest(
 def _open_market() -> "Iterator[tuple[SandboxMarket, Page]]":
     from handoff_sdk.sandbox import SandboxClock, SandboxMarket
 
-    home = load_settings().home
+    home = load_server_settings().home
     with closing(SandboxMarket(home, SandboxClock(home))) as market:
         yield market, _page(home)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from handoff_sdk.cli.options import load_settings
+from handoff_sdk.cli.options import load_server_settings
 from handoff_sdk.cli.output import Page, show
 from handoff_sdk.errors import InvalidInput
 
@@ -27,7 +27,7 @@ def copy(
 
     if not url:
         raise InvalidInput("Put the URL of an empty PostgreSQL database in HANDOFF_COPY_TO.")
-    copied = copy_store(load_settings().database_url, url.strip())
+    copied = copy_store(load_server_settings().database_url, url.strip())
     page = Page().heading("The store is copied, and every row matches.")
     page.facts(
         [

@@ -37,7 +37,9 @@ def _threaded(
     @functools.wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
         self._service.hooks.use_running_loop()
-        return await to_thread(method, self._sync, *args, **kwargs)
+        # By name, since a gateway's client has stand-ins for the parts that a token cannot use.
+        bound: Callable[P, R] = getattr(self._sync, method.__name__)
+        return await to_thread(bound, *args, **kwargs)
 
     return call
 

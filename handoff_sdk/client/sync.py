@@ -1,6 +1,5 @@
 """The client."""
 
-import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -32,7 +31,7 @@ from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.errors import InvalidInput, InvalidSettings, WaitTimeout
 from handoff_sdk.escalation.records import ClimbNote, EscalationReport
 from handoff_sdk.service.app import load_app
-from handoff_sdk.wire import TOKEN_PREFIX
+from handoff_sdk.wire import refuse_unused_token
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -81,12 +80,10 @@ class HandoffClient:
                     "A gateway has its own marketplaces. Leave them out, or unset HANDOFF_URL."
                 )
             self._service = _open_remote(url, token, key, allow_http, self.settings, clock)
-        elif token or os.environ.get("HANDOFF_TOKEN", "").strip().startswith(TOKEN_PREFIX):
-            # It would spend from a local store while its author believed that the gateway bound it.
-            raise InvalidSettings("There is a token but no gateway. Set HANDOFF_URL, or unset HANDOFF_TOKEN.")
         else:
             from handoff_sdk.service.local import open_service
 
+            refuse_unused_token(token)
             self._service = open_service(
                 self.settings,
                 key or self.settings.key,

@@ -2,8 +2,9 @@
 
 import copy
 import re
+import secrets
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from handoff_sdk.core import forking
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.errors import Forbidden, InvalidInput
+from handoff_sdk.wire import refuse_unused_token
 
 T = TypeVar("T")
 
@@ -41,14 +43,19 @@ def suspension_cause(agent: str, resumes: int) -> str:
 
 
 def record_of(
-    agent: str | None, config: str | Path | Settings | None
+    agent: str | None,
+    config: str | Path | Settings | None,
+    url: str | None,
+    token: str | None,
+    allow_http: bool,
 ) -> "MemoryRecord | StoredRecord | RemoteRecord":
     if agent is None:
         return MemoryRecord()
     settings = config if isinstance(config, Settings) else Settings.load(config)
-    return (
-        RemoteRecord(agent, settings.gateway_url) if settings.gateway_url else StoredRecord(agent, settings)
-    )
+    if url := url or settings.gateway_url:
+        return RemoteRecord(agent, url, token, allow_http)
+    refuse_unused_token(token)
+    return StoredRecord(agent, settings)
 
 
 class MemoryRecord:
@@ -132,11 +139,11 @@ class StoredRecord:
 class RemoteRecord:
     """The record of a named agent, kept by a gateway among those of its token's key."""
 
-    def __init__(self, agent: str, url: str) -> None:
+    def __init__(self, agent: str, url: str, token: str | None, allow_http: bool) -> None:
         from handoff_sdk.wire.connection import Connection
 
         self._agent = check_agent_name(agent)
-        self._connection = Connection(url, None)
+        self._connection = Connection(url, token, allow_http=allow_http)
         #: What a person calls it, once the gateway has said.
         self.stored_as = agent
 
@@ -144,9 +151,10 @@ class RemoteRecord:
         """`change` is run again if another process got in first."""
         while True:
             state = self._state()
-            health = Health(**copy.deepcopy(state["health"]))
+            health = Health(**{each.name: copy.copy(state["health"][each.name]) for each in fields(Health)})
             result = change(health)
-            if self._report(state["resumes"], health=asdict(health), health_before=state["health"]):
+            after = asdict(health) | {"revision": secrets.token_hex(8)}
+            if self._report(state["resumes"], health=after, health_before=state["health"]):
                 return result, state["resumes"]
 
     def alert(self, message: str, resumes: int) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, Self, get_args
 
 from handoff_sdk.core.settings import Settings
-from handoff_sdk.errors import AgentSuspended, InvalidInput, StoreError
+from handoff_sdk.errors import AgentSuspended, HandoffError, InvalidInput
 from handoff_sdk.escalation.health import Health, record_of
 from handoff_sdk.escalation.limits import require_count, require_seconds
 
@@ -40,7 +40,8 @@ class Anomaly:
 class ErrorRateMonitor:
     """Watches an agent's results. Given `agent`, it keeps them in the store, for every process to share.
 
-    `clock` gives seconds. A named agent's must be a wall clock, as its default is.
+    `clock` gives seconds. A named agent's must be a wall clock, as its default is. `url`, `token` and
+    `allow_http` name a gateway, as they do for the client.
     """
 
     def __init__(
@@ -54,6 +55,9 @@ class ErrorRateMonitor:
         action: Action = "log",
         max_empty_answers: int = 3,
         config: str | Path | Settings | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        allow_http: bool = False,
     ) -> None:
         require_count("window", window)
         require_count("max_empty_answers", max_empty_answers)
@@ -69,7 +73,7 @@ class ErrorRateMonitor:
         self._max_empty_answers = max_empty_answers
         self._action = action
         self._clock = clock or (time.monotonic if agent is None else time.time)
-        self._record = record_of(agent, config)
+        self._record = record_of(agent, config, url, token, allow_http)
         self._subscribers: list[Callable[[Anomaly], object]] = []
 
     def record_success(self) -> None:
@@ -135,7 +139,7 @@ class ErrorRateMonitor:
 
         try:
             anomaly, resumes = self._record.edit(change)
-        except StoreError as error:
+        except HandoffError as error:
             # Raising would hide the error that the agent is handling. Its next guard fails instead.
             log.warning("A result of agent %s was not recorded. %s", self.agent, error.message)
             return None
@@ -163,14 +167,14 @@ class ErrorRateMonitor:
         finally:
             try:
                 self._record.suspend(anomaly.message, resumes)
-            except StoreError as error:
+            except HandoffError as error:
                 log.error("%s could not be suspended. %s", self._title, error.message)
 
     def _alert(self, notice: str, resumes: int) -> bool:
         """Whether subscribers have yet to hear of this."""
         try:
             return self._record.alert(notice, resumes)
-        except StoreError as error:
+        except HandoffError as error:
             log.error("The alert for agent %s was not stored. %s", self.agent, error.message)
             return True
 

@@ -102,8 +102,9 @@ class PausingRunner(ABC, Generic[AgentT]):
         """Run until the agent finishes or waits for a person. A known `run_id` is not started again."""
         # Pausing on nothing checks both names, which must not be refused once money is held.
         await to_thread(self._client.pause, self._name, run_id, {})
+        key = await to_thread(lambda: self._client.key)
         while (saved := self._load(run_id)) is None:
-            first = _Saved(key=self._client.key, stop=await self._start(prompt, self._options(run_id)))
+            first = _Saved(key=key, stop=await self._start(prompt, self._options(run_id)))
             # Of two starts at once, the first to be saved is the run, and only its calls are bought.
             self._runs.create(json.dumps([self._name, run_id]), first.model_dump_json())
         return await self._advance(run_id, saved, {})
@@ -127,7 +128,7 @@ class PausingRunner(ABC, Generic[AgentT]):
     async def _carry_on(self, state: str, answers: Answers, options: Mapping[str, Any]) -> Stop: ...
 
     async def _resume(self, callback: Callable[[RunStatus], object], run: PausedRun) -> None:
-        saved = self._load(run.id)
+        saved = await to_thread(self._load, run.id)
         if saved is None:
             raise InvalidSettings(f"The paused run is not in {self._runs.folder}. Use its original folder.")
         status = await self._advance(run.id, saved, run.outcomes)

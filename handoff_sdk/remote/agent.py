@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 from handoff_sdk.core.deliveries import Delivery, DueDelivery, Subscriptions
 from handoff_sdk.core.dossier import Dossier, TaskEvent
@@ -14,7 +15,7 @@ from handoff_sdk.errors import Forbidden, HandoffError, InvalidInput
 from handoff_sdk.escalation.records import ClimbNote
 from handoff_sdk.wire import MAX_WAIT_SECONDS
 from handoff_sdk.wire.connection import Connection
-from handoff_sdk.wire.models import Caller, EventPage, Pause, Receipt, TaskPage
+from handoff_sdk.wire.models import Caller, EventPage, Receipt, TaskPage
 
 _PAGE_TASKS = 100
 _RENEW_EVERY_SECONDS = 5.0
@@ -44,11 +45,13 @@ class RemoteAgent:
         return Task.model_validate_json(self._call("GET", "tasks", task_id).content)
 
     def refresh(self, task_id: str, wait_seconds: float = 0) -> Task:
-        reply = self._call("GET", "tasks", task_id, wait=min(wait_seconds, MAX_WAIT_SECONDS))
+        wait = min(wait_seconds, MAX_WAIT_SECONDS)
+        reply = self._call("GET", "tasks", task_id, wait=wait, patience_seconds=wait_seconds)
         return Task.model_validate_json(reply.content)
 
     async def long_poll(self, task_id: str, wait_seconds: float) -> Task:
-        reply = await self._connection.get("tasks", task_id, wait=min(wait_seconds, MAX_WAIT_SECONDS))
+        wait = min(wait_seconds, MAX_WAIT_SECONDS)
+        reply = await self._connection.get("tasks", task_id, wait=wait, patience_seconds=wait_seconds)
         return Task.model_validate_json(reply.content)
 
     def dossier(self, task_id: str) -> Dossier:
@@ -67,6 +70,8 @@ class RemoteAgent:
         after: str | None = None,
     ) -> TaskList:
         self._require_own(key)
+        if not all(isinstance(word, str) for label in (labels or {}).items() for word in label):
+            raise InvalidInput("labels must map names to text.")
         if any("=" in name for name in labels or ()):
             raise InvalidInput("Through a gateway, tasks cannot be filtered by a label whose name has an =.")
         found, label = TaskList(), [f"{name}={value}" for name, value in (labels or {}).items()]
@@ -98,9 +103,7 @@ class RemoteAgent:
         return Spend.model_validate_json(self._call("GET", "spend", month=month).content)
 
     def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
-        self._call(
-            "POST", "pauses", body=Pause.model_construct(resumer=resumer, run_id=run_id, calls=dict(calls))
-        )
+        self._call("POST", "pauses", body={"resumer": resumer, "run_id": run_id, "calls": dict(calls)})
 
     def record_climb(self, note: ClimbNote) -> None:
         self._call("POST", "climbs", body=note)
@@ -109,7 +112,7 @@ class RemoteAgent:
     def _caller(self) -> Caller:
         return Caller.model_validate_json(self._call("GET", "me").content)
 
-    def _page(self, **query: object) -> TaskPage:
+    def _page(self, **query: Any) -> TaskPage:
         return TaskPage.model_validate_json(self._call("GET", "tasks", **query).content)
 
     def _require_own(self, key: str | None) -> None:

@@ -41,8 +41,20 @@ class RemoteOperator(Refusing):
     """The gateway does the judging. A sweep here only collects what waits for this process's handlers."""
 
     def __init__(self, connection: Connection, settings: Settings, app: App) -> None:
-        super().__init__("run the server, resolve tasks, resume agents, or try or register checks")
+        super().__init__("run or inspect the server, read its reports, resolve tasks or resume agents")
         self._connection, self._settings, self._app = connection, settings, app
+
+    def check(self, *args: object) -> NoReturn:
+        raise Forbidden(
+            "Checks run on the gateway, so a token cannot try or register one. Register custom checks in the "
+            "server's `app`. To try a packet's checks here, unset HANDOFF_URL and HANDOFF_TOKEN."
+        )
+
+    register_check = check
+
+    def send_alerts(self) -> list[str]:
+        """None waits here: the gateway stores them, and its sweeps send them."""
+        return []
 
     def sweep(self, workers: int, *, linger_seconds: float = 0) -> SweepReport:
         return sweep.sweep(self._new_pass(), workers=workers, linger_seconds=linger_seconds)

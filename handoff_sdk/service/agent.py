@@ -193,7 +193,7 @@ class AgentService(RoleService):
         if not self._is_confined:
             return
         with self._as("agent").store.read() as conn, suppress(NotFound):
-            if task_id.isprintable() and tasks.get(conn, task_id).key == self._key():
+            if tasks.get(conn, task_id).key == self._key():
                 return
         # The same words for another key's task, so that an agent cannot learn that it exists.
         raise NotFound("You have no task with that id.")

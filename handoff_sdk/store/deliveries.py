@@ -20,6 +20,5 @@ def for_keys(keys: Collection[str | None]) -> ColumnElement[bool]:
     return deliveries.c.key.in_(keys)
 
 
-def posted_here() -> ColumnElement[bool]:
-    """The outcome of a task that a token posted is for that agent's own process."""
-    return exists().where(tasks.c.id == deliveries.c.id, tasks.c.posted_by.is_(None))
+def posted(*, by_token: bool) -> ColumnElement[bool]:
+    return exists().where(tasks.c.id == deliveries.c.id, tasks.c.posted_by.is_not(None) == by_token)

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, func, or_, select, text
 
 from handoff_sdk.store.schema import deliveries, submissions, tasks, waits
+from handoff_sdk.store.waits import AFTER_KEY
 
 _s, _t = submissions.c, tasks.c
 # Spelt as in the index: a planner cannot match a bound value to it.
@@ -19,9 +20,13 @@ _OUTCOMES = select(func.count()).where(deliveries.c.due_at.is_not(None))
 _STUCK_OUTCOMES = [
     select(_t.id)
     .join_from(queue, tasks)
-    .where(queue.c.due_at.is_not(None), queue.c.attempts > 0, _t.ended_at < bindparam("before"))
+    .where(queue.c.due_at.is_not(None), queue.c.attempts > 0, _t.ended_at < bindparam("before"), is_ours)
     .limit(1)
-    for queue in (deliveries, waits)
+    # Those of tokens are left out, or one agent could fail the health check of a server that all share.
+    for queue, is_ours in (
+        (deliveries, _t.posted_by.is_(None)),
+        (waits, ~waits.c.resumer.contains(AFTER_KEY)),
+    )
 ]
 
 

@@ -11,6 +11,9 @@ from handoff_sdk.store.queues import Queue
 from handoff_sdk.store.schema import tasks, waits
 from handoff_sdk.store.upsert import Upsert
 
+#: Between a key and the name of its tokens' resumer. No name of a user's has this character.
+AFTER_KEY = "\x1f"
+
 _w = waits.c
 _same_run = (_w.resumer == bindparam("resumer")) & (_w.run_id == bindparam("run_id"))
 _ADD = Upsert(waits, on=["resumer", "run_id", "call_id", "task_id"])

@@ -32,13 +32,16 @@ _HANDLERS = {
 
 
 class Deliveries:
-    """A delivery's id is its kind, a dot and its row's id. Given `key`, this reaches only a token's share."""
+    """A delivery's id is its kind, a dot and its row's id. Given `key`, this reaches only a token's share.
+
+    An outcome goes back the way its task came: to a token if a token posted it, and otherwise never.
+    """
 
     def __init__(self, ctx: Context, key: str | None = None) -> None:
         self._ctx = ctx
         self._key = key
-        # No name of a user's has this character, so one key's resumers and cursor are nobody else's.
-        self._scope = "" if key is None else f"{key}\x1f"
+        # So that one key's resumers and cursor are nobody else's.
+        self._scope = "" if key is None else key + waits.AFTER_KEY
 
     def pause(self, resumer: str, run_id: str, calls: Mapping[str, str]) -> None:
         for name in (resumer, run_id, *calls):
@@ -56,7 +59,7 @@ class Deliveries:
         with self._ctx.store.read() as conn:
             if keys := self._keys(wanted.outcome_keys):
                 where = [] if None in keys else [deliveries.for_keys(keys)]
-                where += [] if self._key else [deliveries.posted_here()]
+                where.append(deliveries.posted(by_token=self._key is not None))
                 for row in deliveries.QUEUE.due(conn, now, *where):
                     found.append(_due("outcome", row["id"], row["key"]))
             if names := [self._scope + _check_name(name) for name in wanted.resumers]:
@@ -112,7 +115,7 @@ class Deliveries:
             elif kind == "events":
                 done = {"due_at": now, "attempts": 0, "position": max([row["position"], *covered])}
             outbox.finish(conn, _QUEUES[kind], row, token, now, error, **done)
-        if error is None and kind != "events":
+        if error is None and kind != "events" and self._key is None:
             health.beat(self._ctx, heartbeats.OUTCOMES, progressed=True)
 
     def report_stuck(self, delivery_id: str) -> None:
@@ -162,15 +165,16 @@ class Deliveries:
     def _find(self, conn: Connection, delivery_id: str) -> tuple[str, RowMapping]:
         kind, row_id = self._parse(delivery_id)
         row = _QUEUES[kind].get(conn, row_id)
-        if row is None or (
-            self._key is not None
-            and (
-                row.get("key", self._key) != self._key
-                or not row.get("resumer", self._scope).startswith(self._scope)
-            )
-        ):
+        if row is None or not self._may_reach(conn, kind, row):
             raise NotFound("You have no delivery with that id.")
         return kind, row
+
+    def _may_reach(self, conn: Connection, kind: str, row: RowMapping) -> bool:
+        if self._key is None:
+            return True
+        if kind == "outcome":
+            return row["key"] == self._key and tasks.get(conn, row["id"]).posted_by is not None
+        return str(row["resumer" if kind == "run" else "id"]).startswith(self._scope)
 
     def _alert(self, conn: Connection, delivery_id: str, row: RowMapping, kind: str, trouble: str) -> None:
         now, (what, _, name) = self._ctx.clock(), delivery_id.partition(".")

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import logging
 import os
 import time
 from collections.abc import Mapping
@@ -11,11 +12,11 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from handoff_sdk import errors
 from handoff_sdk.core import forking
-from handoff_sdk.errors import HandoffError, InvalidSettings, StoreError, TooManyRequests
+from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, StoreError, TooManyRequests
 from handoff_sdk.wire import ERROR_HEADER, KEY_HEADER, MAX_WAIT_SECONDS
 
 #: Before each attempt after the first. Every route is harmless to repeat.
@@ -23,6 +24,8 @@ _PAUSES_SECONDS = (0.2, 1.0, 3.0)
 _MAX_THROTTLED_SECONDS = 60
 _TIMEOUT = httpx.Timeout(2 * MAX_WAIT_SECONDS, connect=10)
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
+log = logging.getLogger("handoff_sdk")
 
 
 class Connection:
@@ -51,17 +54,20 @@ class Connection:
             self._options["verify"] = False
         forking.reset_in_child(self, lambda connection: vars(connection).pop("_http", None))
 
-    def call(self, method: str, *path: str, body: object = None, **query: object) -> httpx.Response:
-        request, retries = self._request(method, path, body, query), _Retries(self.url)
+    def call(
+        self, method: str, *path: str, body: object = None, patience_seconds: float = 0, **query: object
+    ) -> httpx.Response:
+        """A gateway that is down is tried a few times, and after that for as long as there is patience."""
+        request, retries = self._request(method, path, body, query), _Retries(self.url, patience_seconds)
         while True:
             try:
                 return _answered(self._http.send(request))
             except (httpx.HTTPError, TooManyRequests, StoreError) as error:
                 time.sleep(retries.pause_after(error))
 
-    async def get(self, *path: str, **query: object) -> httpx.Response:
+    async def get(self, *path: str, patience_seconds: float, **query: object) -> httpx.Response:
         """For a long poll, which must not hold a thread."""
-        request, retries = self._request("GET", path, None, query), _Retries(self.url)
+        request, retries = self._request("GET", path, None, query), _Retries(self.url, patience_seconds)
         async with httpx.AsyncClient(**self._options) as http:
             while True:
                 try:
@@ -80,23 +86,36 @@ class Connection:
     def _request(
         self, method: str, path: tuple[str, ...], body: object, query: Mapping[str, Any]
     ) -> httpx.Request:
-        if not all(isinstance(part, str) and part.strip(".") and part.isprintable() for part in path):
-            raise errors.NotFound("Nothing has that id. A task is named by its id, such as `task.id`.")
-        return httpx.Request(
-            method,
-            "/".join([self.url, "v1", *(quote(part, safe="") for part in path)]),
-            params={name: value for name, value in query.items() if value is not None},
-            headers=self._headers,
-            content=None if body is None else to_json(body),
-            extensions={"timeout": _TIMEOUT.as_dict()},
+        try:
+            return httpx.Request(
+                method,
+                "/".join([self.url, "v1", *map(_segment, path)]),
+                params={name: value for name, value in query.items() if value is not None},
+                headers=self._headers,
+                content=None if body is None else to_json(body),
+                extensions={"timeout": _TIMEOUT.as_dict()},
+            )
+        except (UnicodeError, PydanticSerializationError, httpx.InvalidURL):
+            raise InvalidInput("An argument cannot be sent: it is not valid text, or is too long.") from None
+
+
+def _segment(name: str) -> str:
+    if not isinstance(name, str):
+        raise errors.NotFound(
+            f"A task is named by its id, such as `task.id`, not by a {type(name).__name__}."
         )
+    if not name.strip(".") or not name.isprintable():
+        raise errors.NotFound("Nothing has that id.")
+    return quote(name, safe="")
 
 
 class _Retries:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, patience_seconds: float) -> None:
         self._url = url
         self._pauses = iter(_PAUSES_SECONDS)
-        self._give_up_at = time.monotonic() + _MAX_THROTTLED_SECONDS
+        self._patient_until = time.monotonic() + patience_seconds
+        self._give_up_at = max(self._patient_until, time.monotonic() + _MAX_THROTTLED_SECONDS)
+        self._has_warned = False
 
     def pause_after(self, error: Exception) -> float:
         """Raises when it is time to give up."""
@@ -106,9 +125,13 @@ class _Retries:
             return error.retry_after_seconds
         if (pause := next(self._pauses, None)) is not None:
             return pause
-        if isinstance(error, HandoffError):
-            raise error
-        raise _unavailable(self._url, type(error).__name__) from None
+        failure = error if isinstance(error, HandoffError) else _unavailable(self._url, type(error).__name__)
+        if (left := self._patient_until - time.monotonic()) <= 0:
+            raise failure from None
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning("The wait goes on. %s", failure)
+        return min(left, _PAUSES_SECONDS[-1])
 
 
 def _answered(reply: httpx.Response) -> httpx.Response:

@@ -53,6 +53,8 @@ class MonitorHealth(Body):
     reported_at: Annotated[
         dict[Annotated[str, Field(pattern="^[a-z_]{1,40}$")], float], Field(max_length=10)
     ] = {}
+    #: Chosen at random for each change, so that a report which is sent twice counts once.
+    revision: Annotated[str, Field(pattern="^[0-9a-f]{0,32}$")] = ""
 
 
 class MonitorState(Record):

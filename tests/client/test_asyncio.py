@@ -45,8 +45,8 @@ def test_many_waits_whose_check_resolves_a_name_and_calls_the_client(box, count)
     assert [outcome.verified for outcome in asyncio.run(run())] == [True] * count
 
 
-def test_a_handler_can_call_the_client_while_the_default_executor_is_full(box):
-    task = box.client.post(packet(checks=[{"type": "text", "min_chars": 10}]))
+def test_a_handler_can_call_the_client_while_the_default_executor_is_full(box, client):
+    task = client.post(packet(checks=[{"type": "text", "min_chars": 10}]))
     box.submit(task.id, text=NOTE)
     seen, free = [], threading.Event()
 
@@ -56,20 +56,20 @@ def test_a_handler_can_call_the_client_while_the_default_executor_is_full(box):
         loop.run_in_executor(None, free.wait)
         try:
             async with asyncio.timeout(30):
-                client = AsyncHandoffClient()
+                asynchronous = AsyncHandoffClient()
 
-                @client.on_outcome
+                @asynchronous.on_outcome
                 async def look(outcome):
-                    seen.append(((await client.get(task.id)).id, await client.reviews()))
+                    seen.append(((await asynchronous.get(task.id)).id, await asynchronous.find("none")))
 
-                await client.wait(task.id)
-                await client.sweep()
-                await client.close()
+                await asynchronous.wait(task.id)
+                await asynchronous.sweep()
+                await asynchronous.close()
         finally:
             free.set()
 
     asyncio.run(run())
-    assert seen == [(task.id, [])]
+    assert seen == [(task.id, None)]
 
 
 def test_no_module_uses_the_default_executor():

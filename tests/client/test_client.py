@@ -16,9 +16,9 @@ def public(thing):
     return {name for name in dir(thing) if not name.startswith("_")}
 
 
-def test_the_async_client_has_the_same_names(box):
+def test_the_async_client_has_the_same_names(box, client):
     asynchronous = AsyncHandoffClient()
-    assert public(asynchronous) == public(box.client)
+    assert public(asynchronous) == public(client)
     assert public(asynchronous.finance) == public(box.client.finance)
 
 
@@ -49,9 +49,10 @@ def test_wait_follows_the_task_without_a_sweeper(handoff_sandbox, photo):
         assert client.wait(task.id, timeout=5).status == "accepted"
 
 
-def test_an_unknown_task_is_not_found(box):
+@pytest.mark.parametrize("task_id", ["ho_nothing", "a/b"])
+def test_an_unknown_task_is_not_found(client, task_id):
     with pytest.raises(errors.NotFound):
-        box.client.cancel("ho_nothing")
+        client.cancel(task_id)
 
 
 def test_every_export_exists():

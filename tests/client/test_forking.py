@@ -171,6 +171,15 @@ def test_a_child_forked_inside_sweeping_can_post_and_leave_the_block(box):
     assert books(box) == (4 * 715, 715)
 
 
+@pytest.mark.parametrize("service", ["gateway"])
+def test_children_reach_a_gateway_on_their_own_connections(client):
+    def post(name):
+        return client.post(packet(), idempotency_key=name).id
+
+    ids = [post("parent"), *in_children(*(lambda name=name: post(name) for name in "abc"))]
+    assert ids == [client.find(name).id for name in ["parent", *"abc"]]
+
+
 def test_a_lock_is_free_in_the_child_unless_the_child_holds_it():
     lock = forking.Lock()
 

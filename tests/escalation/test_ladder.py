@@ -36,8 +36,8 @@ def script(*results):
     return step
 
 
-def climb(box, step, job=None, *, need="presence", **options):
-    return e.Ladder(box.client, sleep=lambda _: None).run(step, job or packet(), need=need, **options)
+def climb(client, step, job=None, *, need="presence", **options):
+    return e.Ladder(client, sleep=lambda _: None).run(step, job or packet(), need=need, **options)
 
 
 def http_error(status, **headers):
@@ -79,10 +79,10 @@ def test_every_climb_ends_within_its_bounds_and_never_descends():
         assert max(climbed.count("replan"), climbed.count("specialist")) <= 1
 
 
-def test_a_full_climb_backs_off_summarises_and_posts(box):
+def test_a_full_climb_backs_off_summarises_and_posts(box, client):
     waits, step = [], script(TimeoutError("first words"), e.RateLimited(retry_after_seconds=9))
     replan, specialist = script(e.TargetNotFound("gone " * 5000)), script(e.MalformedOutput("garbled"))
-    result = e.Ladder(box.client, sleep=waits.append).run(
+    result = e.Ladder(client, sleep=waits.append).run(
         step, packet(), need="presence", replan=replan, specialist=specialist
     )
     assert (result.status, result.rung, result.attempts) == ("handed_off", "person", 5)
@@ -107,18 +107,18 @@ def test_only_presence_or_an_independent_check_reaches_a_stranger(to):
         assert sent.spend_cap_pence == (1500 if sent.to == "marketplace" else 0)
 
 
-def test_each_denied_call_is_its_own_free_handoff(box):
+def test_each_denied_call_is_its_own_free_handoff(box, client):
     calls = ["refund(1)", "refund(2)", "refund(1)"]
-    ids = [climb(box, script(e.PermissionDenied("no", call=call))).task.id for call in calls]
+    ids = [climb(client, script(e.PermissionDenied("no", call=call))).task.id for call in calls]
     assert ids[0] == ids[2] != ids[1]
     assert {review.task_id for review in box.client.reviews()} == set(ids)
     assert (box.listings, books(box)) == ([], (0, 0))
 
 
-def test_a_run_that_loops_on_escalating_stops_at_the_cap(box):
+def test_a_run_that_loops_on_escalating_stops_at_the_cap(box, client):
     box.client.finance.set_caps("default", monthly_cap_pence=3 * 715)
     stuck = script(e.tripped("repeated_action"))
-    results = [climb(box, stuck, packet(ask=f"Photograph stall {number}")) for number in range(5)]
+    results = [climb(client, stuck, packet(ask=f"Photograph stall {number}")) for number in range(5)]
     assert [result.status for result in results] == ["handed_off"] * 3 + ["refused"] * 2
     assert (results[3].refusal.code, results[3].refusal.remaining_pence) == ("monthly_cap", 0)
     assert "Do not escalate again" in results[3].advice
@@ -126,50 +126,50 @@ def test_a_run_that_loops_on_escalating_stops_at_the_cap(box):
     assert box.client.escalations().unresolved["refused"] == 2
 
 
-def test_escalating_the_same_job_again_buys_nothing(box):
-    ids = {climb(box, script(error)).task.id for error in (e.Looping("a"), TimeoutError("b"))}
+def test_escalating_the_same_job_again_buys_nothing(box, client):
+    ids = {climb(client, script(error)).task.id for error in (e.Looping("a"), TimeoutError("b"))}
     assert (len(ids), books(box)) == (1, (715, 0))
 
 
-def test_a_refusal_inside_a_step_ends_the_climb(box):
-    result = climb(box, lambda _: box.client.post(packet(spend_cap_pence=1)))
+def test_a_refusal_inside_a_step_ends_the_climb(client):
+    result = climb(client, lambda _: client.post(packet(spend_cap_pence=1)))
     assert (result.status, result.refusal.code, result.attempts) == ("refused", "packet_cap", 1)
 
 
-def test_a_bug_is_raised_and_buys_nothing(box):
+def test_a_bug_is_raised_and_buys_nothing(box, client):
     with pytest.raises(KeyError):
-        climb(box, script(TimeoutError(), KeyError("oops")))
+        climb(client, script(TimeoutError(), KeyError("oops")))
     assert box.listings == []
     assert box.client.escalations().unresolved["failed"] == 1
 
 
-def test_recording_never_raises(box, monkeypatch, caplog):
-    monkeypatch.setattr(box.client, "_record_climb", script(StoreError("down")))
-    assert climb(box, script(TimeoutError(), "hours")).value == "hours"
+def test_recording_never_raises(box, client, monkeypatch, caplog):
+    monkeypatch.setattr(client, "_record_climb", script(StoreError("down")))
+    assert climb(client, script(TimeoutError(), "hours")).value == "hours"
     assert "not recorded" in caplog.text
 
 
-def test_a_secret_in_an_error_is_never_stored(box):
+def test_a_secret_in_an_error_is_never_stored(box, client):
     secret = "ghp_" + "a1B2c3" * 6
     for padding in ("", "x " * 1980):
-        assert climb(box, script(PermissionError(f"{padding}token {secret} refused"))).task
+        assert climb(client, script(PermissionError(f"{padding}token {secret} refused"))).task
     stored = at_rest(box)
     assert b"PermissionError" in stored
     assert secret[:12].encode() not in stored
 
 
-def test_misuse_is_refused_before_any_attempt(box):
+def test_misuse_is_refused_before_any_attempt(box, client):
     async def never_awaited(_):
         return None
 
     step = script("fine")
     with pytest.raises(InvalidPacket):
-        climb(box, step, packet(ask=""))
+        climb(client, step, packet(ask=""))
     for misuse in (
-        lambda: climb(box, step, need="marketplace"),
-        lambda: climb(box, never_awaited),
-        lambda: climb(box, None),
-        lambda: e.AsyncLadder(box.client),
+        lambda: climb(client, step, need="marketplace"),
+        lambda: climb(client, never_awaited),
+        lambda: climb(client, None),
+        lambda: e.AsyncLadder(client),
         lambda: e.Bounds(retry=-1),
         lambda: e.Bounds(backoff_seconds=float("nan")),
         lambda: e.tripped("max_tokens"),
@@ -179,16 +179,16 @@ def test_misuse_is_refused_before_any_attempt(box):
     assert step.seen == []
 
 
-def test_an_async_agent_climbs_the_same_ladder():
+def test_an_async_agent_climbs_the_same_ladder(box, client):
     async def step(_):
         raise TimeoutError
 
     async def agent():
-        async with AsyncHandoffClient() as client:
-            ladder = e.AsyncLadder(client, e.Bounds(backoff_seconds=0))
-            return await ladder.run(step, packet(), need="presence"), await client.escalations()
+        async with AsyncHandoffClient() as asynchronous:
+            ladder = e.AsyncLadder(asynchronous, e.Bounds(backoff_seconds=0))
+            return await ladder.run(step, packet(), need="presence")
 
-    result, report = asyncio.run(agent())
+    result, report = asyncio.run(agent()), box.client.escalations()
     assert (result.attempts, result.task.status) == (3, "open")
     assert [row.reason for row in report.by_reason] == ["timeout"]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from handoff_sdk import HandoffClient
 from handoff_sdk.cli import main
 from handoff_sdk.errors import InvalidInput, StoreError
 from handoff_sdk.escalation import AgentSuspended, ErrorRateMonitor
@@ -14,11 +13,13 @@ from tests.alerts.conftest import hooks  # noqa: F401
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/cron_agent.py"
 
-named_or_not = pytest.mark.parametrize("agent", [None, "sync"])
+named_or_not = pytest.mark.parametrize(
+    ("agent", "service"), [(None, "embedded"), ("sync", "embedded"), ("sync", "gateway")]
+)
 
 
 @named_or_not
-def test_a_full_window_fires_once_in_each_cooldown_of_each_kind(agent):
+def test_a_full_window_fires_once_in_each_cooldown_of_each_kind(client, agent):
     now = [0]
     with ErrorRateMonitor(window=6, clock=lambda: now[0], agent=agent) as monitor:
         for _ in range(3):
@@ -35,7 +36,7 @@ def test_a_full_window_fires_once_in_each_cooldown_of_each_kind(agent):
 
 @named_or_not
 @pytest.mark.parametrize(("action", "events"), [("pause", 0), ("escalate", 1)])
-def test_an_agent_is_suspended_whatever_its_subscribers_do(agent, action, events):
+def test_an_agent_is_suspended_whatever_its_subscribers_do(box, client, service, agent, action, events):
     heard = []
     with ErrorRateMonitor(window=2, cooldown_seconds=0, agent=agent, action=action) as monitor:
         monitor.subscribe(lambda anomaly: 1 / 0)
@@ -44,22 +45,25 @@ def test_an_agent_is_suspended_whatever_its_subscribers_do(agent, action, events
         assert len(heard) == events
         with pytest.raises(AgentSuspended, match="2 of the last 2"):
             monitor.guard()
-        monitor.resume()
+        if service == "gateway":
+            assert box.client.resume_agent("sync@default")
+        else:
+            monitor.resume()
         monitor.guard()
         assert [bool(monitor.record_error()) for _ in range(2)] == [False, True]
         assert len(heard) == 2 * events
 
 
-def test_monitors_that_race_lose_no_result_and_page_once(hooks):  # noqa: F811
+def test_monitors_that_race_lose_no_result_and_page_once(hooks, box, client):  # noqa: F811
     (hook,) = hooks(1)
 
     def fail_five_times(_):
         with ErrorRateMonitor(window=17, cooldown_seconds=0, agent="sync", action="escalate") as monitor:
             return sum(monitor.record_error() is not None for _ in range(5))
 
-    with ThreadPoolExecutor(4) as pool, HandoffClient() as client:
+    with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(fail_five_times, range(4))) == 4
-        client.sweep()
+    box.client.sweep()
     assert len(hook.heard) == 1
 
 

@@ -26,10 +26,10 @@ def test_bad_input_exits_2():
 
 
 def test_climbs_and_plain_posts_are_each_counted_once(box, photo, capsys):
-    climb(box, script("first time"))
-    climb(box, script(TimeoutError(), "hours"))
-    climb(box, script(TargetNotFound()), replan=script("hours"))
-    bought = climb(box, script(TimeoutError())).task
+    climb(box.client, script("first time"))
+    climb(box.client, script(TimeoutError(), "hours"))
+    climb(box.client, script(TargetNotFound()), replan=script("hours"))
+    bought = climb(box.client, script(TimeoutError())).task
     box.submit(bought.id, text=NOTE, files=[photo])
     box.client.cancel(box.client.post(packet(ask="Photograph the quay")).id)
     box.advance(timedelta(hours=1))
@@ -59,7 +59,7 @@ def test_waiting_and_touch_time_cover_both_kinds_of_review(box):
     box.advance(timedelta(hours=1))
     box.client.sweep()
     box.advance(timedelta(minutes=10))
-    climb(box, script(PermissionError("refund")))
+    climb(box.client, script(PermissionError("refund")))
     box.advance(timedelta(minutes=20))
     reviews = box.client.reviews()
     for review in reviews:

@@ -21,6 +21,7 @@ from handoff_sdk import checks
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation import Budget
 from handoff_sdk.integrations.langgraph import Handoffs, TripwireMiddleware
+from tests.support import sweep
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/agents/langgraph_agent.py"
 THREAD = {"configurable": {"thread_id": "t"}}
@@ -46,8 +47,8 @@ def untraced(monkeypatch):
 
 
 @pytest.fixture
-def handoffs(box):
-    return Handoffs(box.client)
+def handoffs(client):
+    return Handoffs(client)
 
 
 def chain(*nodes, saved=True):
@@ -65,18 +66,18 @@ def watch(register, graph):
     return results
 
 
-def sweep(box):
+def sweep_later(box, client):
     box.advance(timedelta(hours=1))
-    box.client.sweep()
+    sweep(box, client)
 
 
-def answer(box, text="Saturday"):
+def answer(box, client, text="Saturday"):
     box.submit(box.client.tasks(status="open")[0].id, text=text)
-    sweep(box)
+    sweep_later(box, client)
 
 
 @pytest.mark.slow
-def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path, monkeypatch):
+def test_pauses_is_judged_and_resumes_in_three_processes(box, client, tmp_path, monkeypatch):
     def run(*arguments):
         return subprocess.run(
             [sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True
@@ -95,20 +96,21 @@ def test_pauses_is_judged_and_resumes_in_three_processes(box, tmp_path, monkeypa
     assert (len(box.listings), box.charged_pence) == (2, 2 * 715)
 
 
-def test_two_labels_in_a_subgraph_and_a_stray_resume(box, handoffs):
+@pytest.mark.parametrize("service", ["embedded", "gateway"])
+def test_two_labels_in_a_subgraph_and_a_stray_resume(box, client, handoffs):
     graph = chain(chain(lambda _: notes(*[handoffs.ask(PACKET, label=each) for each in "ab"]), saved=False))
     results = watch(handoffs.resume, graph)
     graph.invoke({"notes": []}, THREAD)
     graph.invoke(Command(resume="stray"), THREAD)
     for text in ["Saturday 1", "Saturday 2"]:
-        answer(box, text)
-    sweep(box)
+        answer(box, client, text)
+    sweep_later(box, client)
     assert results == [{"notes": ["Saturday 1", "Saturday 2"]}]
     assert len(box.listings) == 2
 
 
 @pytest.mark.parametrize("sweep_between", [True, False])
-def test_the_tools_of_one_node_finish_in_the_sweep_of_their_last_answer(box, handoffs, sweep_between):
+def test_the_tools_of_one_node_finish_in_the_sweep_of_their_last_answer(box, client, handoffs, sweep_between):
     def visit(runtime: ToolRuntime):
         """Read a shop's sign."""
         shop = runtime.tool_call_id
@@ -125,12 +127,12 @@ def test_the_tools_of_one_node_finish_in_the_sweep_of_their_last_answer(box, han
         box.submit(listing.task_id, text=f"Saturday {shop}")
         if sweep_between or shop == shops[0]:
             box.advance(timedelta(hours=1))
-            assert box.client.sweep().problems == []
+            assert sweep(box, client) == []
     [state] = results
     assert [told.text for told in state["messages"][1:]] == [f"Saturday {shop}" for shop in shops]
 
 
-def test_unlabelled_tools_of_one_node_never_share_an_answer(box, handoffs):
+def test_unlabelled_tools_of_one_node_never_share_an_answer(box, client, handoffs):
     def visit(shop: str):
         """Read a shop's sign."""
         try:
@@ -145,28 +147,29 @@ def test_unlabelled_tools_of_one_node_never_share_an_answer(box, handoffs):
     assert (len(box.listings), ["label" in refusal for refusal in refusals]) == (1, [True])
 
 
-def test_async_graph(box, handoffs):
+@pytest.mark.parametrize("service", ["embedded", "gateway"])
+def test_async_graph(box, client, handoffs):
     async def node(state):
         return notes(await handoffs.aask(PACKET))
 
     graph = chain(node)
     results = watch(handoffs.aresume, graph)
     asyncio.run(graph.ainvoke({"notes": []}, THREAD))
-    answer(box)
+    answer(box, client)
     assert results == [{"notes": ["Saturday"]}]
 
 
-def test_a_business_key_outlives_new_input(box, handoffs):
+def test_a_business_key_outlives_new_input(box, client, handoffs):
     graph = chain(lambda _: notes(handoffs.ask(PACKET, idempotency_key="order-7")))
     results = watch(handoffs.resume, graph)
     for _ in range(2):
         graph.invoke({"notes": []}, THREAD)
-    answer(box)
+    answer(box, client)
     assert (results, len(box.listings)) == ([{"notes": ["Saturday"]}], 1)
 
 
 @pytest.mark.parametrize("durability", ["sync", "exit"])
-def test_an_outcome_before_the_checkpoint_waits_for_it(box, handoffs, durability):
+def test_an_outcome_before_the_checkpoint_waits_for_it(box, client, handoffs, durability):
     runs = []
 
     def node(state):
@@ -175,18 +178,18 @@ def test_an_outcome_before_the_checkpoint_waits_for_it(box, handoffs, durability
             return notes(handoffs.ask(PACKET))
         finally:
             if len(runs) == 1:
-                answer(box)
+                answer(box, client)
 
     graph = chain(node)
     results = watch(handoffs.resume, graph)
     graph.invoke({"notes": []}, THREAD, durability=durability)
     assert (results, len(runs)) == ([], 1)
-    sweep(box)
+    sweep_later(box, client)
     assert results == [{"notes": ["Saturday"]}]
 
 
 @pytest.mark.parametrize("where", ["asking node", "next node", "callback"])
-def test_a_resume_that_fails_half_way_is_carried_on(box, handoffs, where):
+def test_a_resume_that_fails_half_way_is_carried_on(box, client, handoffs, where):
     faults, results = {where}, []
 
     def passing(place, value):
@@ -201,26 +204,26 @@ def test_a_resume_that_fails_half_way_is_carried_on(box, handoffs, where):
     )
     handoffs.resume(graph, on_result=lambda _, state: results.append(passing("callback", state)))
     graph.invoke({"notes": []}, THREAD)
-    answer(box)
-    sweep(box)
+    answer(box, client)
+    sweep_later(box, client)
     assert (results, faults, len(box.listings)) == ([{"notes": ["Saturday", "done"]}], set(), 1)
 
 
-def test_an_unknown_thread_is_never_started(box, handoffs):
+def test_an_unknown_thread_is_never_started(box, client, handoffs):
     chain(lambda _: notes(handoffs.ask(PACKET))).invoke({"notes": []}, THREAD)
     stranger = chain(lambda _: {"notes": ["started"]})
     results = watch(handoffs.resume, stranger)
-    answer(box)
+    answer(box, client)
     assert (results, stranger.get_state(THREAD).created_at) == ([], None)
 
 
-def test_nothing_is_bought_without_a_checkpointer(box, handoffs):
+def test_nothing_is_bought_without_a_checkpointer(box, client, handoffs):
     with pytest.raises(InvalidInput, match="checkpointer"):
         chain(lambda _: handoffs.ask(PACKET), saved=False).invoke({"notes": []}, THREAD)
     assert not box.listings
 
 
-def test_a_second_handoff_needs_a_label(box, handoffs):
+def test_a_second_handoff_needs_a_label(box, client, handoffs):
     def node(state):
         return [handoffs.ask(PACKET | {"payout_pence": 9000}) for _ in range(2)]
 
@@ -235,7 +238,7 @@ def agent_calling(names, tools, **options):
     return create_agent(Model(messages=iter(replies)), tools, checkpointer=InMemorySaver(), **options)
 
 
-def test_a_refusal_reaches_the_model(box, handoffs):
+def test_a_refusal_reaches_the_model(box, client, handoffs):
     agent = agent_calling(["ask_a_person"], [handoffs.tool(**TERMS, payout_pence=9000)])
     told = json.loads(agent.invoke({"messages": ["go"]}, THREAD)["messages"][-2].text)
     assert (told["status"], box.listings) == ("refused", [])
@@ -243,7 +246,7 @@ def test_a_refusal_reaches_the_model(box, handoffs):
 
 
 @pytest.mark.parametrize(("seconds", "reason"), [(0, "repeated_action"), (40, "time_budget")])
-def test_the_tripwire_stops_a_loop_until_a_person_helps(box, handoffs, seconds, reason):
+def test_the_tripwire_stops_a_loop_until_a_person_helps(box, client, handoffs, seconds, reason):
     now = [0]
 
     def look():
@@ -260,7 +263,7 @@ def test_the_tripwire_stops_a_loop_until_a_person_helps(box, handoffs, seconds, 
     results = watch(handoffs.resume, agent)
     agent.invoke({"messages": ["go"]}, THREAD)
     now[0] += 86_400
-    answer(box)
+    answer(box, client)
     told = [each.text for each in results[0]["messages"] if each.name == "look"]
     assert json.loads(told.pop(2))["reason"] == reason
     assert told == ["nothing"] * 3
@@ -280,7 +283,7 @@ def test_verified_progress_holds_off_a_stall(progress, stopped):
     assert any("checkpoint_stall" in each.text for each in state["messages"]) == stopped
 
 
-def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, handoffs):
+def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, client, handoffs):
     now = [0]
 
     def look():
@@ -292,6 +295,6 @@ def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, handoffs):
     results = watch(handoffs.resume, agent)
     agent.invoke({"messages": ["go"]}, THREAD)
     now[0] += 86_400
-    answer(box)
-    sweep(box)
+    answer(box, client)
+    sweep_later(box, client)
     assert [each.text for each in results[0]["messages"] if each.name == "look"] == ["accepted"] * 2

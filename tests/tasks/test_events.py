@@ -1,14 +1,7 @@
 """Events and pages of tasks miss nothing."""
 
-import pytest
-
 from handoff_sdk.store import timeline
 from tests.support import START, packet
-
-
-@pytest.fixture(params=["local", "remote"])
-def client(request, box):
-    return box.client if request.param == "local" else request.getfixturevalue("gateway").client()
 
 
 def test_a_lost_dispute_is_an_event_after_the_outcome(box, client):

@@ -45,7 +45,7 @@ agent = Agent(ScriptedModel(), tools=[ask_a_person])
 
 
 def runner_for(client):
-    return HandoffRunner(client, agent, name="shops", folder=client.settings.home / "runs", terms=TERMS)
+    return HandoffRunner(client, agent, name="shops", folder="runs", terms=TERMS)
 
 
 def app(client):

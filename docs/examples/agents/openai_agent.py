@@ -1,13 +1,11 @@
 """An OpenAI agent asks people about two shops. Run with `start`, and later with `resume`.
 
-Set HANDOFF_HOME first. The model is scripted, so nothing leaves this machine.
+The model is scripted, so nothing leaves this machine.
 """
 
 import asyncio
 import json
-import os
 import sys
-from pathlib import Path
 
 from agents import Agent, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
@@ -44,7 +42,7 @@ def runner_for(client):
         client,
         agent,
         name="opening-hours",
-        folder=Path(os.environ["HANDOFF_HOME"]) / "runs",
+        folder="runs",
         terms={
             "deadline_hours": 48,
             "payout_pence": 650,

@@ -1,13 +1,11 @@
 """A Pydantic AI agent asks people about two shops. Run with `start`, and later with `resume`.
 
-Set HANDOFF_HOME first. The model is scripted, so nothing leaves this machine.
+The model is scripted, so nothing leaves this machine.
 """
 
 import asyncio
 import json
-import os
 import sys
-from pathlib import Path
 
 from pydantic_ai import Agent, DeferredToolRequests, ModelResponse, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.function import FunctionModel
@@ -46,7 +44,7 @@ def runner_for(client):
         client,
         agent,
         name="opening-hours",
-        folder=Path(os.environ["HANDOFF_HOME"]) / "runs",
+        folder="runs",
         terms={
             "deadline_hours": 48,
             "payout_pence": 650,

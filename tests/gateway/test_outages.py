@@ -1,0 +1,111 @@
+"""A gateway that is down for a while, or whose replies are lost, costs an agent nothing but time."""
+
+import asyncio
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from starlette.responses import Response
+
+from handoff_sdk import AsyncHandoffClient, errors
+from handoff_sdk.api.guard import Guard
+from handoff_sdk.escalation import ErrorRateMonitor
+from handoff_sdk.runtime import leases
+from handoff_sdk.wire import connection
+from tests.support import books, eventually, packet
+
+pytestmark = pytest.mark.parametrize("service", ["gateway"])
+
+
+class Proxy:
+    """Answers 502 in the gateway's place while it is down, and once for each path whose reply it loses."""
+
+    def __init__(self):
+        self.down_for, self.loses = 0, set()
+
+    async def forward(self, gateway, scope, receive, send):
+        async def discard(message):
+            pass
+
+        if self.down_for > 0:
+            self.down_for -= 1
+        elif scope["method"] == "POST" and scope["path"] in self.loses:
+            self.loses.remove(scope["path"])
+            await gateway(scope, receive, discard)
+        else:
+            return await gateway(scope, receive, send)
+        return await Response(status_code=502)(scope, receive, send)
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    proxy, guard = Proxy(), Guard.__call__
+
+    async def through_proxy(self, *request):
+        await proxy.forward(guard.__get__(self), *request)
+
+    monkeypatch.setattr(Guard, "__call__", through_proxy)
+    monkeypatch.setattr(connection, "_PAUSES_SECONDS", (0.001, 0.001))
+    return proxy
+
+
+def listen(client, then=lambda: None):
+    heard = Counter()
+
+    def handler(kind):
+        return lambda _: (heard.update([kind]), then())
+
+    client.on_outcome(handler("outcome"))
+    client.on_resume("agent")(handler("run"))
+    client.on_event(handler("event"))
+    task = client.post(packet())
+    client.pause("agent", "run", {"call": task.id})
+    return task, heard
+
+
+def test_sweeping_outlasts_an_outage(box, client, proxy):
+    task, heard = listen(client)
+    box.client.cancel(task.id)
+    proxy.down_for = 30
+    with pytest.raises(errors.StoreError, match="No gateway answered"):
+        client.sweep()
+    with client.sweeping(every=0.01):
+        eventually(lambda: heard == {"outcome": 1, "run": 1, "event": len(box.client.events())})
+
+
+def test_what_was_handled_but_not_acknowledged_comes_again(box, client, proxy, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE", timedelta(0))
+    outage = [3]
+    task, heard = listen(client, then=lambda: setattr(proxy, "down_for", outage[0]))
+    box.client.cancel(task.id)
+    with pytest.raises(errors.StoreError):
+        client.sweep(workers=1)
+    outage[0] = 0
+    for _ in range(2):
+        box.advance(timedelta(minutes=1))
+        assert client.sweep(workers=1).problems == []
+    assert heard == {"outcome": 2, "run": 2, "event": 2 * len(box.client.events())}
+
+
+def test_a_wait_outlasts_an_outage_until_its_timeout(client, proxy):
+    task = client.cancel(client.post(packet()).id)
+
+    async def asynchronously():
+        async with AsyncHandoffClient() as asynchronous:
+            return await asynchronous.wait(task.id)
+
+    for wait in (lambda: client.wait(task.id, timeout=30), lambda: asyncio.run(asynchronously())):
+        proxy.down_for = 10
+        assert wait().status == "cancelled"
+    proxy.down_for = float("inf")
+    with pytest.raises(errors.StoreError):
+        client.wait(task.id, timeout=0.05)
+
+
+def test_a_lost_reply_buys_once_and_still_suspends(box, client, proxy):
+    proxy.loses = {"/v1/tasks", "/v1/monitors/sync"}
+    client.post(packet())
+    with ErrorRateMonitor(window=1, agent="sync", action="pause") as monitor:
+        assert monitor.record_error()
+        assert monitor.suspended
+    assert (books(box), proxy.loses) == ((715, 0), set())
