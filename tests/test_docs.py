@@ -237,7 +237,7 @@ def test_the_reference_has_every_public_module():
 
 def test_the_reference_has_every_setting():
     named = set(re.findall(r"[`\[](\w+)", read(ROOT / "docs/reference/settings.md")))
-    assert Settings.model_fields.keys() - named == {"source"}  # The file's own path, which nobody sets.
+    assert Settings.model_fields.keys() - named == {"source", "has_token"}  # Nobody sets these.
 
 
 def test_paths_to_pages_in_the_source_exist():

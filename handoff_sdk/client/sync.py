@@ -31,7 +31,6 @@ from handoff_sdk.core.settings import Settings, check_key_name
 from handoff_sdk.errors import InvalidInput, InvalidSettings, WaitTimeout
 from handoff_sdk.escalation.records import ClimbNote, EscalationReport
 from handoff_sdk.service.app import load_app
-from handoff_sdk.wire import refuse_unused_token
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -83,7 +82,7 @@ class HandoffClient:
         else:
             from handoff_sdk.service.local import open_service
 
-            refuse_unused_token(token)
+            self.settings._refuse_unused_token(token)
             self._service = open_service(
                 self.settings,
                 key or self.settings.key,

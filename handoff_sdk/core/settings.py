@@ -24,6 +24,8 @@ from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.redaction import Redactor
 
 DEFAULT_FILE = "handoff.toml"
+#: Lets a redactor or a secret scanner know a gateway's token on sight.
+TOKEN_PREFIX = "hsdk_"
 
 _KEY_NAME_RULE = "1 to 64 letters, digits or _ . - @ : / with spaces only between them"
 _URL_ADVICE = "must be an address such as https://handoff.example.com, with no query"
@@ -208,6 +210,8 @@ class Settings(_Table):
 
     #: The file that these came from.
     source: Path | None = None
+    #: Whether the environment that these came from held a gateway's token.
+    has_token: bool = False
     home: Path
     database_url: str
     key: _KeyName = "default"
@@ -266,8 +270,9 @@ class Settings(_Table):
     def _build(
         cls, data: Mapping[str, Any], base: Path, source: Path | None, overrides: Mapping[str, Any]
     ) -> Self:
-        if "source" in data:
-            raise cls.refusal(("source", "is not a setting; remove it"))
+        for derived in ("source", "has_token"):
+            if derived in data:
+                raise cls.refusal((derived, "is not a setting; remove it"))
         fields = {**data, "source": source}
         if "home" in data:
             fields["home"] = _resolve(data["home"], base, "home")
@@ -281,6 +286,11 @@ class Settings(_Table):
             fields["home"] = user_data_path("handoff", appauthor=False).absolute()
         fields.setdefault("database_url", f"sqlite:///{_in_url(fields['home'] / 'handoff.db')}")
         return cls.from_fields(fields)
+
+    def _refuse_unused_token(self, token: str | None) -> None:
+        """Call this before opening a store, which a token's holder would take for the gateway's."""
+        if token or self.has_token:
+            raise InvalidSettings("There is a token but no gateway. Set HANDOFF_URL, or unset HANDOFF_TOKEN.")
 
     def marketplace_for(self, key: str) -> str:
         return (self.keys[key].marketplace if key in self.keys else None) or self.marketplace
@@ -348,6 +358,7 @@ def _overrides() -> dict[str, Any]:
         overrides["database_url"] = _database_url(url, Path(), "HANDOFF_DATABASE_URL")
     if url := _variable("HANDOFF_URL"):
         overrides["gateway_url"] = url
+    overrides["has_token"] = (_variable("HANDOFF_TOKEN") or "").startswith(TOKEN_PREFIX)
     return overrides
 
 

@@ -12,7 +12,6 @@ from handoff_sdk.core import forking
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.errors import Forbidden, InvalidInput
-from handoff_sdk.wire import refuse_unused_token
 
 T = TypeVar("T")
 
@@ -54,7 +53,7 @@ def record_of(
     settings = config if isinstance(config, Settings) else Settings.load(config)
     if url := url or settings.gateway_url:
         return RemoteRecord(agent, url, token, allow_http)
-    refuse_unused_token(token)
+    settings._refuse_unused_token(token)
     return StoredRecord(agent, settings)
 
 

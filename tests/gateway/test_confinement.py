@@ -6,9 +6,10 @@ from datetime import timedelta
 
 import pytest
 
-from handoff_sdk import AsyncHandoffClient, errors
+from handoff_sdk import AsyncHandoffClient, HandoffClient, errors
 from handoff_sdk.cli import main
 from handoff_sdk.escalation import ErrorRateMonitor
+from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, packet
 
 with_a_token = pytest.mark.parametrize("service", ["gateway"])
@@ -53,7 +54,7 @@ def test_the_other_commands_say_that_a_token_cannot(client, run):
         "serve --port 0",
         "store copy postgresql:///unused",
         "token list",
-        "unfreeze default",
+        "caps unfreeze default",
         "verify",
         "webhook register",
     ):
@@ -103,6 +104,18 @@ def test_an_agents_handlers_neither_fail_nor_pass_the_servers_health_check(box, 
         end_a_task(clients["agent"])
     box.client.sweep()
     assert gateway.http().get("/healthz").status_code == status
+
+
+@with_a_token
+def test_a_token_in_the_environment_stops_a_stray_store_but_not_a_sandbox(client, run, tmp_path, monkeypatch):
+    with Sandbox(tmp_path / "own") as sandbox:
+        sandbox.client.post(packet())
+    assert (run("demo")[0], client.tasks()) == (0, [])
+    with monkeypatch.context() as patch:
+        patch.delenv("HANDOFF_URL")
+        for stray in (HandoffClient, lambda: ErrorRateMonitor(agent="sync")):
+            with pytest.raises(errors.InvalidSettings, match="no gateway"):
+                stray()
 
 
 def test_a_monitor_takes_a_token_as_the_client_does(box, gateway):
