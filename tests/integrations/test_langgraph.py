@@ -96,7 +96,6 @@ def test_pauses_is_judged_and_resumes_in_three_processes(box, client, tmp_path, 
     assert (len(box.listings), box.charged_pence) == (2, 2 * 715)
 
 
-@pytest.mark.parametrize("service", ["embedded", "gateway"])
 def test_two_labels_in_a_subgraph_and_a_stray_resume(box, client, handoffs):
     graph = chain(chain(lambda _: notes(*[handoffs.ask(PACKET, label=each) for each in "ab"]), saved=False))
     results = watch(handoffs.resume, graph)
@@ -147,7 +146,6 @@ def test_unlabelled_tools_of_one_node_never_share_an_answer(box, client, handoff
     assert (len(box.listings), ["label" in refusal for refusal in refusals]) == (1, [True])
 
 
-@pytest.mark.parametrize("service", ["embedded", "gateway"])
 def test_async_graph(box, client, handoffs):
     async def node(state):
         return notes(await handoffs.aask(PACKET))

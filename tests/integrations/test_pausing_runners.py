@@ -155,7 +155,6 @@ def test_one_process_pauses_a_second_judges_and_a_third_resumes(box, client, exa
     assert (len(box.client.tasks()), box.charged_pence) == (2, 1430)
 
 
-@pytest.mark.parametrize("service", ["embedded", "gateway"])
 def test_a_rerun_and_a_second_delivery_buy_and_run_nothing(box, client, build):
     turns, deliveries = [], []
     runner = build(client, lambda told: turns.append(told) or ([] if told else [ask("bakery")]))
