@@ -8,9 +8,19 @@ from functools import cache
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import crowding, deciding, flooding, importing, reserving, scaling, starting, verifying
+from tests.benchmarks import (
+    crowding,
+    deciding,
+    flooding,
+    gateway,
+    importing,
+    reserving,
+    scaling,
+    starting,
+    verifying,
+)
 
-PARTS = ("verify", "import", "reserve", "history", "crowd", "flood", "scale", "decide")
+PARTS = ("verify", "import", "reserve", "history", "crowd", "flood", "scale", "decide", "gateway")
 
 
 def figures(parts, scratch, stack):
@@ -44,6 +54,8 @@ def figures(parts, scratch, stack):
             yield from crowding.figures(folder(), new_url())
         if "flood" in parts:
             yield from flooding.figures(name, folder(), new_url())
+        if "gateway" in parts:
+            yield from gateway.figures(name, folder(), new_url())
     # Last, because the disk is still busy for a while after it.
     for name, new_url in databases.items() if "history" in parts else ():
         yield from reserving.against_a_short_history(name, folder(), new_url(), new_url())

@@ -2,13 +2,9 @@
 
 import http.client
 import json
-import os
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 from queue import SimpleQueue
 from urllib.parse import urlsplit
 
@@ -19,6 +15,7 @@ from handoff_sdk.store import schema
 from handoff_sdk.store.database import Store
 from handoff_sdk.testing import Sandbox
 from tests.benchmarks.measure import Figure
+from tests.serving import serve
 
 WEBHOOKS = 10_000
 CONNECTIONS = 50
@@ -32,32 +29,17 @@ _STORED = select(schema.events.c.id).where(
 def figures(database, home, url):
     with Sandbox(home) as box, closing(Store(url)) as store:
         signer = StandardWebhooks(box.webhook_secret)
-        serve = [sys.executable, "-m", "handoff_sdk", "serve", "--host", "127.0.0.1", "--port", "0", "--json"]
-        env = os.environ | {"HANDOFF_DATABASE_URL": url}
-        with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address = urlsplit(_announcement(server.stdout)["webhook_urls"]["sandbox"])
-                began = time.perf_counter()
-                stored = _flood(address, signer, store)
-                seconds = time.perf_counter() - began
-                megabytes = _peak_bytes(server.pid) / 1e6
-            finally:
-                server.terminate()
+        with serve(HANDOFF_DATABASE_URL=url) as server:
+            began = time.perf_counter()
+            stored = _flood(urlsplit(f"{server.url}/webhooks/sandbox"), signer, store)
+            seconds = time.perf_counter() - began
+            megabytes = _peak_bytes(server) / 1e6
     yield Figure(
         f"{WEBHOOKS:,} webhooks at {CONNECTIONS} connections on {database}",
         f"{stored:,} answered 200 and found stored, in {seconds:.1f} s, {megabytes:.0f} MB at peak",
         f"all, under {MOST_MEGABYTES} MB",
         stored == WEBHOOKS and megabytes < MOST_MEGABYTES,
     )
-
-
-def _announcement(output):
-    lines = ""
-    for line in output:
-        lines += line
-        if line.rstrip().endswith("}") and not line.startswith(" "):
-            break
-    return json.loads(lines)
 
 
 def _flood(address, signer, store):
@@ -86,7 +68,6 @@ def _flood(address, signer, store):
     return stored
 
 
-def _peak_bytes(pid):
+def _peak_bytes(server):
     """Linux's own high-water mark. `getrusage` would include what this process held when it forked."""
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024
+    return server.status("VmHWM") * 1024
