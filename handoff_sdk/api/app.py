@@ -23,6 +23,8 @@ from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet_schema import packet_schemas
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound
 
+_NO_ROUTE = "There is no such route, or nothing with that id. See /openapi.json."
+
 
 def gateway_app(client: HandoffClient | AsyncHandoffClient) -> ASGIApp:
     """The API at /v1, /openapi.json, MCP at /mcp, and all that `client.asgi_app()` serves."""
@@ -36,7 +38,9 @@ def gateway_app(client: HandoffClient | AsyncHandoffClient) -> ASGIApp:
             Route("/mcp", Guard(mcp_app(client.settings), client._service, rate)),
             Route("/openapi.json", lambda request: JSONResponse(openapi())),
             Mount("", receiver),
-        ]
+        ],
+        # No mount matches a path with a line break in it.
+        default=reply_to(NotFound(_NO_ROUTE)),
     )
 
 
@@ -69,7 +73,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
         return reply_to(error)
     if error.status_code == 404:
-        return reply_to(NotFound("There is no such route, or nothing with that id. See /openapi.json."))
+        return reply_to(NotFound(_NO_ROUTE))
     if error.status_code != 405:
         return reply_to(InvalidInput("The body is not valid JSON."))
     reply = reply_to(InvalidInput("That route takes another method.", code="method_not_allowed"))

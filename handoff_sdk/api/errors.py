@@ -1,5 +1,6 @@
 """Errors as replies. None quotes a request, and none tells an agent where the store is."""
 
+import asyncio
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -54,8 +55,12 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-def reply_to(error: Exception) -> JSONResponse:
-    if not isinstance(error, errors.HandoffError):
+def reply_to(error: Exception | asyncio.CancelledError) -> JSONResponse:
+    if isinstance(error, asyncio.CancelledError):
+        error = errors.StoreError(
+            "The gateway is stopping. The request is safe to repeat.", code="gateway_unavailable"
+        )
+    elif not isinstance(error, errors.HandoffError):
         log_unexpected("A request to the gateway failed", error)
         error = errors.HandoffError("The gateway failed. The request is safe to repeat.", code="unexpected")
     elif isinstance(error, errors.StoreError):

@@ -1,5 +1,6 @@
 """What every request must get past before any route sees it, so that a new route cannot be left open."""
 
+import asyncio
 import math
 import time
 from dataclasses import dataclass
@@ -72,7 +73,7 @@ class Guard:
             await self._app(scope, _replaying(await _body_of(request), receive), send_privately)
         except ClientDisconnect:
             return None
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             # Raised further, its message would reach the server's log, and it may quote a packet.
             reply = reply_to(error)
             if not has_replied:

@@ -17,11 +17,25 @@ from handoff_sdk.wire.models import Caller, EventPage, TaskPage
 
 router = APIRouter()
 
+_EXAMPLE = {
+    "goal": "Confirm that a bakery still trades",
+    "reason": "checkpoint_stall",
+    "last_verified": "directory entry parsed",
+    "tried": ["loaded its site twice"],
+    "ask": "Write down the opening hours of Harbour Bakery, 3 Quay Street",
+    "accept_if": "The hours are in the note",
+    "deadline_hours": 48,
+    "spend_cap_pence": 1500,
+    "payout_pence": 650,
+    "checks": [{"type": "text", "min_chars": 10}],
+}
 # The SDK reads the packet itself, since FastAPI's refusals would quote it.
 _PACKET: dict[str, Any] = {
     "requestBody": {
         "required": True,
-        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Handoff"}}},
+        "content": {
+            "application/json": {"schema": {"$ref": "#/components/schemas/Handoff"}, "example": _EXAMPLE}
+        },
     }
 }
 _FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}

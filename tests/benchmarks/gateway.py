@@ -7,7 +7,7 @@ import os
 import resource
 import select
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -95,5 +95,10 @@ def _store_connections(server, url):
     if store.port:
         sockets = map(str.split, (process / "net/tcp").read_text().splitlines())
         names = {f"socket:[{row[9]}]" for row in sockets if row[2].endswith(f":{store.port:04X}")}
-    opened = (os.path.realpath(descriptor) for descriptor in (process / "fd").iterdir())
-    return sum(target.endswith(tuple(names)) for target in opened)
+    count = 0
+    for descriptor in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            count += str(descriptor.readlink()) in names
+    if not count:
+        raise RuntimeError("The server's connections to the store were not found.")
+    return count

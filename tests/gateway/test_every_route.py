@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import NamedTuple
 
+import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
@@ -12,6 +13,7 @@ from handoff_sdk.api import gateway_app
 from handoff_sdk.api.app import _api
 from handoff_sdk.api.waiting import Waiting
 from handoff_sdk.store.schema import metadata
+from tests.gateway.support import running
 from tests.support import NOTE, eventually, packet
 
 WANTED = {"outcome_keys": [None, "research"], "event_keys": [None, "research"], "resumers": {"agent": False}}
@@ -29,7 +31,7 @@ class Case(NamedTuple):
 
 
 def cases(task_id, receipt):
-    climb = {"reason": "stall", "rung": "marketplace", "ending": "handed_off", "attempts": 1}
+    climb = {"reason": "stall", "rung": "person", "ending": "handed_off", "attempts": 1}
     return {
         "GET /me": Case(secret="research"),
         "POST /previews": Case(packet(), secret="research"),
@@ -43,7 +45,7 @@ def cases(task_id, receipt):
         "GET /spend": Case(secret="research"),
         "GET /events": Case(secret=task_id),
         "POST /pauses": Case({"resumer": "agent", "run_id": "other", "calls": {"call": task_id}}),
-        "POST /deliveries/due": Case(WANTED, secret="events."),
+        "POST /deliveries/due": Case(WANTED, secret="run."),
         "POST /deliveries/{delivery_id}/claim": Case(WANTED),
         "POST /deliveries/{delivery_id}/renew": Case({"receipt": receipt}),
         "POST /deliveries/{delivery_id}/stuck": Case(),
@@ -56,6 +58,8 @@ def cases(task_id, receipt):
 
 
 def rows(box):
+    # Any reader numbers the events that are new, which is no change of theirs.
+    box.client.events()
     with box.client._ctx.store.read() as conn:
         return {
             table.name: sorted(map(repr, conn.execute(select(table)))) for table in metadata.sorted_tables
@@ -130,9 +134,15 @@ def test_a_query_cannot_name_another_keys_task(gateway, box):
     assert stranger.post("/v1/tasks", params={"retry_of": task.id}, json=packet()).status_code == 404
 
 
-def test_revoking_a_token_ends_its_open_waits_and_no_others(gateway, box, monkeypatch):
+@pytest.fixture
+def begun(monkeypatch):
+    """Gains an item as each wait opens."""
     begun, wait = [], Waiting.wait
     monkeypatch.setattr(Waiting, "wait", lambda *arguments: begun.append(1) or wait(*arguments))
+    return begun
+
+
+def test_revoking_a_token_ends_its_open_waits_and_no_others(gateway, box, begun):
     task, revoked, kept = box.client.post(packet()), gateway.token(), gateway.token()
     paths = [f"/v1/tasks/{task.id}?wait=30", f"/v1/events?after={box.client.events()[-1].cursor}&wait=30"]
     with ThreadPoolExecutor(4) as pool:
@@ -145,3 +155,23 @@ def test_revoking_a_token_ends_its_open_waits_and_no_others(gateway, box, monkey
         assert not any(each.done() for each in left)
         box.client.cancel(task.id)
         assert [task.id in each.result().text for each in left] == [True, True]
+
+
+def test_a_path_with_a_line_break_gets_the_usual_error(gateway):
+    reply = gateway.http(gateway.token()).get("/v1/tasks/a%0Ab")
+    assert (reply.status_code, reply.json()["error"]["code"]) == (404, "not_found")
+
+
+def test_a_server_that_stops_tells_its_open_waits_to_try_again(box, begun, caplog):
+    task, token = box.client.post(packet()), box.client.tokens.create("default", name="agent").token
+    with ThreadPoolExecutor(1) as pool, running(box) as gateway:
+        url = f"{gateway.url}/v1/tasks/{task.id}?wait=30"
+        waiting = pool.submit(
+            httpx.get, url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30
+        )
+        eventually(lambda: begun)
+    assert (waiting.result().status_code, waiting.result().json()["error"]["code"]) == (
+        503,
+        "gateway_unavailable",
+    )
+    assert not any(record.exc_info for record in caplog.records)

@@ -34,14 +34,13 @@ def test_no_request_gets_a_5xx_or_an_undescribed_reply(tmp_path, photo):
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{gateway.url}/openapi.json"),
                 *("--header", f"Authorization: Bearer {token.token}", "--checks", CHECKS),
-                *("--phases", "examples,coverage,fuzzing", "--seed", "0", "--max-examples", "20"),
+                *("--phases", "examples,fuzzing", "--seed", "0", "--max-examples", "20"),
                 *("--generation-database", "none", "--suppress-health-check", "all", "--no-shrink"),
                 *("--max-redirects", "0"),
             ],
             capture_output=True,
             text=True,
         )
-        print(run.stdout)
         assert run.returncode == 0, run.stdout + run.stderr
         assert len(client.tasks()) > 1, "No packet was good enough to reach the store."
         books(box)

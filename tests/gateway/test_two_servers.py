@@ -25,9 +25,15 @@ setattr(owner, {1!r}, lambda *args, **kwargs: (real(*args, **kwargs), os.kill(os
 
 
 @pytest.fixture
-def box(tmp_path):
-    """Its marketplace lists a task again if it is asked again, so it hides no repeat of ours."""
-    with Sandbox(tmp_path / "home", now=START, settings="marketplaces.sandbox.dedupes_create = false") as box:
+def dedupes():
+    return False
+
+
+@pytest.fixture
+def box(tmp_path, dedupes):
+    """Unless it `dedupes`, the marketplace lists a task each time that it is asked, and hides no repeat."""
+    settings = f"marketplaces.sandbox.dedupes_create = {str(dedupes).lower()}"
+    with Sandbox(tmp_path / "home", now=START, settings=settings) as box:
         box.client.finance.set_caps("default", per_task_cap_pence=1500, monthly_cap_pence=10 * TASK_PENCE)
         yield box
 
@@ -62,14 +68,15 @@ def test_sixteen_callers_race_for_room_for_ten_and_get_ten(box, post):
 
 
 @pytest.mark.parametrize(
-    ("step", "held", "listed"),
+    ("step", "held", "listed", "dedupes"),
     [
-        pytest.param(("handoff_sdk.spend.books", "reserve"), 0, 0, id="before the hold is committed"),
-        pytest.param(("handoff_sdk.tasks.post", "reserve"), 1, 0, id="before the marketplace is asked"),
+        pytest.param(("handoff_sdk.spend.books", "reserve"), 0, 0, False, id="before the hold is committed"),
+        # Without the marketplace's help, this one rightly waits for a person.
+        pytest.param(("handoff_sdk.tasks.post", "reserve"), 1, 0, True, id="before the marketplace is asked"),
         pytest.param(
-            ("handoff_sdk.adapters.sandbox:SandboxAdapter", "create"), 1, 1, id="once it has listed"
+            ("handoff_sdk.adapters.sandbox:SandboxAdapter", "create"), 1, 1, False, id="once it has listed"
         ),
-        pytest.param(("handoff_sdk.tasks.post", "post"), 1, 1, id="before the reply"),
+        pytest.param(("handoff_sdk.tasks.post", "post"), 1, 1, False, id="before the reply"),
     ],
 )
 def test_a_server_killed_in_a_post_and_a_retry_buy_one_task(box, post, step, held, listed):
