@@ -22,9 +22,15 @@ from tests.support import packet
 
 ROUNDS = 200
 FEW, MANY = 10, 1000
-#: Threads and connections come and go with each sweep, and each look at the store.
+#: Threads and connections come and go with each look at the store.
 SLACK = 5
 _UNLIMITED = "api_burst = 1_000_000"
+# The local client has none, and on the sandbox each sweep would visit every task posted so far.
+_NO_SWEEPER = """
+import contextlib, logging, handoff_sdk
+logging.disable(logging.WARNING)
+handoff_sdk.HandoffClient.sweeping = lambda client: contextlib.nullcontext()
+"""
 _numbers = itertools.count()
 
 
@@ -35,7 +41,7 @@ def figures(database, home, url):
         patch.dict(os.environ, HANDOFF_DATABASE_URL=url),
         Sandbox(home, now=shop.NOW, settings=_UNLIMITED),
         HandoffClient(shop.KEY) as local,
-        serve("--api", prelude="import logging; logging.disable(logging.WARNING)") as server,
+        serve("--api", prelude=_NO_SWEEPER) as server,
     ):
         shop.allow_spending(local)
         token = local.tokens.create(shop.KEY, name="bench").token
