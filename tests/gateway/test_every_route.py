@@ -73,8 +73,8 @@ def test_no_route_is_without_a_case(box):
         for method in route.methods
     }
     assert served == set(cases("", ""))
-    # Beside /v1 are only its description, and the receiver, whose callers prove themselves in other ways.
-    assert [route.path for route in gateway_app(box.client).routes] == ["/v1", "/openapi.json", ""]
+    # The last two need no token: the description, and the receiver, whose callers prove themselves otherwise.
+    assert [route.path for route in gateway_app(box.client).routes] == ["/v1", "/mcp", "/openapi.json", ""]
 
 
 @pytest.mark.parametrize("kind", ["outcome", "run"])
@@ -125,6 +125,26 @@ def test_each_route_serves_only_a_live_token_of_the_owner(gateway, box, photo, k
         else:
             assert theirs.is_success, route
             assert (case.secret in ours.text, case.secret in theirs.text) == (True, False), route
+
+
+def test_mcp_serves_only_a_live_token_of_the_owner(gateway, box):
+    task, revoked = box.client.post(packet()), gateway.token()
+    box.client.tokens.revoke(revoked.id)
+
+    def listing(token):
+        call = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": {"name": "list_tasks", "arguments": {}},
+        }
+        return gateway.http(token).post(
+            "/mcp", json=call, headers={"Accept": "application/json, text/event-stream"}
+        )
+
+    assert [listing(token).status_code for token in (None, revoked)] == [401, 401]
+    ours, theirs = listing(gateway.token()), listing(gateway.token("sales"))
+    assert (task.id in ours.text, theirs.status_code, task.id in theirs.text) == (True, 200, False)
 
 
 def test_a_query_cannot_name_another_keys_task(gateway, box):
