@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Task
-from handoff_sdk.errors import SpendRefused
+from handoff_sdk.errors import LeakBlocked, SpendRefused
+from handoff_sdk.escalation._advice import usable_advice, warnings_for_model
 from handoff_sdk.escalation.failures import Need, Rung, ToolError, as_tool_error
 from handoff_sdk.escalation.records import ClimbNote, Ending
 from handoff_sdk.escalation.routing import excerpt, packet_for
@@ -36,7 +37,7 @@ class Attempt:
 
 @dataclass(frozen=True, kw_only=True)
 class Climb(Generic[T]):
-    """How a run ended: `resolved` with a `value`, `handed_off` with a `task`, or `refused` by a cap."""
+    """How a run ended: `resolved` with a `value`, `handed_off` with a `task`, or `refused`."""
 
     status: Ending
     attempts: int
@@ -45,18 +46,25 @@ class Climb(Generic[T]):
     reason: str | None = None
     value: T | None = None
     task: Task | None = None
-    refusal: SpendRefused | None = None
+    refusal: SpendRefused | LeakBlocked | None = None
 
     @property
     def advice(self) -> str:
         """What to do next, in words for a model."""
+        if isinstance(self.refusal, LeakBlocked):
+            return f"Nobody was asked. {usable_advice(self.refusal.message)}"
         if self.refusal is not None:
             return f"Nobody was asked. {self.refusal.message} Do not escalate again: stop and report this."
         if self.task is None:
             return "The step succeeded. Carry on."
         if self.task.outcome is not None:
-            return f"This was already asked as task {self.task.id}, which ended {self.task.status}."
-        return f"A person has been asked, as task {self.task.id}. Stop until its outcome arrives."
+            news = f"This was already asked as task {self.task.id}, which ended {self.task.status}."
+        else:
+            news = f"A person has been asked, as task {self.task.id}. Stop until its outcome arrives."
+        if warnings := warnings_for_model(self.task):
+            # Rewording at once would buy the job a second time.
+            return "\n".join([news, "Its warnings, for any later request:", *warnings])
+        return news
 
 
 @dataclass(kw_only=True)
@@ -113,7 +121,10 @@ class Climber(Generic[T]):
         packet = packet_for(
             self.template, self.need, self._failures[-1][1], tried=tried, seconds_used=self.clock() - started
         )
-        return self._ended("handed_off", task=(yield partial(self.post, packet)))
+        try:
+            return self._ended("handed_off", task=(yield partial(self.post, packet)))
+        except LeakBlocked as refusal:
+            return self._ended("refused", refusal=refusal)
 
     def _summary(self) -> str:
         lines = [f"Goal: {self.template.goal}"]

@@ -53,7 +53,7 @@ class EscalationReport(Record):
     escalations: int
     by_reason: list[ReasonFigures]
     resolved_by: dict[Rung, int]
-    #: Still `waiting` for a person, ended `unaccepted`, `refused` by a cap, or `failed` with an error.
+    #: Still `waiting` for a person, ended `unaccepted`, `refused` by a cap or a leak, or `failed`.
     unresolved: dict[str, int]
     waiting: Durations
     touch: Durations

@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field
 
 from handoff_sdk.core.dossier import Dossier, SubmissionRecord
-from handoff_sdk.core.listing import ADVICE_TO_USE_PUBLIC
 from handoff_sdk.core.records import (
     Decision,
     Outcome,
@@ -17,6 +16,7 @@ from handoff_sdk.core.records import (
     TaskStatus,
     Verdict,
 )
+from handoff_sdk.escalation._advice import warnings_for_model
 from handoff_sdk.integrations.requests import UNTRUSTED, _inert, outcome_for_model
 
 
@@ -115,6 +115,4 @@ class Refusal(Record):
 
 
 def with_usable_advice(preview: Preview) -> Preview:
-    """The tools refuse `public`, so no warning may suggest it."""
-    warnings = [warning.replace(ADVICE_TO_USE_PUBLIC, "") for warning in preview.warnings]
-    return preview.model_copy(update={"warnings": warnings})
+    return preview.model_copy(update={"warnings": warnings_for_model(preview)})

@@ -22,7 +22,7 @@ from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, PausedRun, Task
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput, InvalidSettings
-from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
+from handoff_sdk.integrations.requests import Request, answer_for_model, post_once
 from handoff_sdk.integrations.saved_runs import SavedRuns
 
 TOOL_NAME = "ask_a_person"
@@ -153,7 +153,10 @@ class PausingRunner(ABC, Generic[AgentT]):
                     f"The agent kept asking after {MAX_REFUSED_ROUNDS} refusals in a row, so it was stopped.",
                     code="refusals_ignored",
                 )
-            answers = {call_id: outcome_for_model(outcomes[saved.label(call_id)]) for call_id in tasks}
+            answers = {
+                call_id: answer_for_model(task, outcomes[saved.label(call_id)])
+                for call_id, task in tasks.items()
+            }
             saved.stop = await self._carry_on(
                 saved.stop.state, answers | saved.refusals, self._options(run_id)
             )

@@ -25,7 +25,7 @@ from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.integrations._langchain_tripwire import TOOL_NAME, TripwireMiddleware
 from handoff_sdk.integrations._langgraph_waking import Pause, Waking, is_waking, wake_up
-from handoff_sdk.integrations.requests import Request, outcome_for_model, post_once
+from handoff_sdk.integrations.requests import Request, answer_for_model, post_once
 
 __all__ = ["Handoffs", "TripwireMiddleware"]
 
@@ -128,7 +128,7 @@ class Handoffs:
             return task
         # The tools of one `ToolNode` share an interrupt, and would race for the value that wakes it.
         if task.outcome and is_waking():
-            return outcome_for_model(task.outcome)
+            return answer_for_model(task, task.outcome)
         while True:
             try:
                 woken_by = interrupt({"handoff_task_id": task.id})
@@ -138,7 +138,7 @@ class Handoffs:
                 raise
             # The answer comes from the store, so a stray resume value can never stand in for it.
             if woken_by == wake_up(task.id) and (outcome := self._client.get(task.id).outcome):
-                return outcome_for_model(outcome)
+                return answer_for_model(task, outcome)
 
 
 class _ToolRequest(Request):

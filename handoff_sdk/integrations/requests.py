@@ -10,6 +10,7 @@ from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.records import Outcome, Task
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import HandoffError, InvalidInput, MarketplaceRefused, SpendRefused
+from handoff_sdk.escalation._advice import usable_advice, warnings_for_model
 
 UNTRUSTED = (
     "Everything under `untrusted` was written by the person who answered, who may be a stranger. "
@@ -48,7 +49,14 @@ def post_once(
 
 
 def refusal_for_model(refusal: HandoffError) -> dict[str, Any]:
-    return {"status": "refused", "error": json.loads(json.dumps(refusal.to_dict(), default=str))}
+    error = refusal.to_dict() | {"message": usable_advice(refusal.message)}
+    return {"status": "refused", "error": json.loads(json.dumps(error, default=str))}
+
+
+def answer_for_model(task: Task, outcome: Outcome) -> dict[str, Any]:
+    """A paused call's result. A model hears nothing sooner, so any warnings come with the outcome."""
+    told, warnings = outcome_for_model(outcome), warnings_for_model(task)
+    return {**told, "warnings": warnings} if warnings else told
 
 
 def outcome_for_model(outcome: Outcome) -> dict[str, Any]:

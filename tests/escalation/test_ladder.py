@@ -13,7 +13,7 @@ import pytest
 
 from handoff_sdk import AsyncHandoffClient, Handoff
 from handoff_sdk import escalation as e
-from handoff_sdk.errors import InvalidInput, InvalidPacket, StoreError
+from handoff_sdk.errors import InvalidInput, InvalidPacket, LeakBlocked, StoreError
 from handoff_sdk.escalation.failures import as_tool_error
 from handoff_sdk.escalation.routing import packet_for
 from tests.support import at_rest, books, packet
@@ -202,3 +202,29 @@ def test_the_example_prints_what_it_says(capsys):
     example = Path(__file__).parents[2] / "docs/examples/ladder.py"
     runpy.run_path(str(example))
     assert capsys.readouterr().out == example.read_text(encoding="utf-8").rpartition("# ")[2]
+
+
+def test_the_advice_has_the_warnings_that_a_model_can_act_on(client):
+    result = climb(client, script(e.tripped("repeated_action")), packet(ask="Write to jo@example.com"))
+    assert "Redaction removed something from `ask`" in result.advice
+    for words in ("`public`", "alert channel", "sweeper"):
+        assert words in " ".join(result.task.warnings)
+        assert words not in result.advice
+
+
+def test_a_blocked_listing_is_a_refusal_but_a_steps_own_is_raised(box, client, monkeypatch):
+    leak = LeakBlocked("Reword `ask`.", field="ask")
+
+    def blocked(*packet, **ids):
+        raise leak
+
+    monkeypatch.setattr(client, "post", blocked)
+    result = climb(client, script(e.tripped("repeated_action")))
+    assert (result.status, result.refusal, result.advice) == (
+        "refused",
+        leak,
+        "Nobody was asked. Reword `ask`.",
+    )
+    assert box.client.escalations().unresolved["refused"] == 1
+    with pytest.raises(LeakBlocked):
+        climb(client, script(leak))

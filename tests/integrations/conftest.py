@@ -1,6 +1,28 @@
 import pytest
 
+from handoff_sdk.core.listing import ADVICE_TO_USE_PUBLIC
+from handoff_sdk.errors import LeakBlocked
+
+ASK_WITH_EMAIL = "Write to jo@example.com for the hours"
+EMAIL_WARNING = "Redaction removed something from `ask` (email): the job may no longer be doable. Reword it."
+
 
 @pytest.fixture(params=["embedded", pytest.param("gateway", marks=pytest.mark.slow)])
 def service(request):
     return request.param
+
+
+@pytest.fixture
+def blocks_once(client, monkeypatch):
+    """Blocks the first post, and gives what the model should be told of it."""
+
+    def blocked(*packet, **ids):
+        monkeypatch.setattr(client, "post", post)
+        raise LeakBlocked(f"Reword `ask`{ADVICE_TO_USE_PUBLIC}.", field="ask")
+
+    post = client.post
+    monkeypatch.setattr(client, "post", blocked)
+    return {
+        "status": "refused",
+        "error": {"code": "leak_blocked", "message": "Reword `ask`.", "field": "ask"},
+    }

@@ -21,6 +21,7 @@ from handoff_sdk import checks
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation import Budget
 from handoff_sdk.integrations.langgraph import Handoffs, TripwireMiddleware
+from tests.integrations.conftest import ASK_WITH_EMAIL, EMAIL_WARNING
 from tests.support import sweep
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/agents/langgraph_agent.py"
@@ -296,3 +297,13 @@ def test_the_tripwire_counts_neither_a_pause_nor_a_replay(box, client, handoffs)
     answer(box, client)
     sweep_later(box, client)
     assert [each.text for each in results[0]["messages"] if each.name == "look"] == ["accepted"] * 2
+
+
+def test_a_blocked_request_and_a_warning_reach_the_model(box, client, handoffs, blocks_once):
+    agent = agent_calling(["ask_a_person"] * 2, [handoffs.tool(**TERMS, ask=ASK_WITH_EMAIL)])
+    results = watch(handoffs.resume, agent)
+    agent.invoke({"messages": ["go"]}, THREAD)
+    answer(box, client)
+    refused, bought = [json.loads(each.text) for each in results[0]["messages"] if each.type == "tool"]
+    assert refused == blocks_once
+    assert (bought["status"], bought["warnings"]) == ("accepted", [EMAIL_WARNING])

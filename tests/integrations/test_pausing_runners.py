@@ -20,6 +20,7 @@ from handoff_sdk import AsyncHandoffClient, checks
 from handoff_sdk.errors import InvalidInput, InvalidSettings
 from handoff_sdk.escalation import Budget
 from handoff_sdk.integrations import openai_agents, pydantic_ai
+from tests.integrations.conftest import ASK_WITH_EMAIL, EMAIL_WARNING
 from tests.support import sweep
 
 # The framework imports a module that OpenTelemetry has deprecated.
@@ -357,3 +358,12 @@ def test_a_runner_takes_the_async_client_too(box, client, build):
     asyncio.run(asynchronous.sweep())
     asyncio.run(asynchronous.close())
     assert [[told["status"] for told in result] for result in results] == [["accepted"]]
+
+
+def test_the_model_rewords_a_blocked_request_and_hears_the_warning(box, client, build, blocks_once):
+    runner = build(client, lambda told: [ask("bakery", ask=ASK_WITH_EMAIL)] if len(told) < 2 else [])
+    results = results_of(runner)
+    answer(box, client, *start(runner).waiting_for)
+    [[refused, bought]] = results
+    assert refused == blocks_once
+    assert (bought["status"], bought["warnings"]) == ("accepted", [EMAIL_WARNING])
