@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .._disguises import MASK
 from .._lexicon import is_english
-from .._rule import Match, Span, after
+from .._rule import Match, Span, after, before
 
 PASSWORD = (
     r"(?:pass(?:[ _-]?(?:word|phrase|code)|wd|wort)|mot de passe|contrase[ñn]a|kennwort|wachtwoord"
@@ -15,8 +15,16 @@ PASSWORD = (
     r"|(?<=[_.])pass|(?-i:(?<=[a-z])Pass))"
 )
 PASSWORD_TRIGGERS = "pass|pw|psk|p/w|contrase|kennwort|wachtwoord|senha|wifi|wi-fi|wpa|wep |network|wireless"
+# A quote may be part of the value, so it closes only before a space, a tag or the next field.
+_CLOSES = (
+    r"""(?:(?!(?P=quote))[.,;:!?)\]}>/*"'`]){0,6}(?:\s|$)|/?><"""
+    r"""|[)\]}]{0,4}(?:,[{\[]{0,2}["'][\w.-]{1,40}["']:|[,;&][A-Za-z_][\w ]{2,40}[:=])"""
+)
 # A lookahead, so that a label inside a harmless value is still tried.
-VALUE = r"""(?=(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote)).){1,400})(?P=quote)|["'`]?(?P<v>\S{1,400}))"""
+VALUE = (
+    rf"""(?=(?P<quote>["'`])(?!(?P=quote)(?:{_CLOSES}))(?P<quoted>.{{1,400}}?)(?P=quote)(?:{_CLOSES})"""
+    r"|(?P<v>\S{1,400}))"
+)
 MEASURE = re.compile(
     r"(?i)[£$€][\d,.]+[km]?|\d{1,4}(?:st|nd|rd|th|[ap]m|[a-z]{1,2}|-[a-z]+|\+)|\d{1,2}[:.]\d\d(?:[ap]m)?"
     r"|\d{1,4}[/.-]\d\d?[/.-]\d{2,4}(?:T[\d:.+Z]+)?|v?\d+(?:\.\d+)+|[a-z]+://.*|www\..*|[^@]+@[\w.-]+\.[a-z]+"
@@ -24,14 +32,23 @@ MEASURE = re.compile(
     r"|pbkdf2|oauth2|base64|wpa\d.*|utf-?8"
 )
 _REST_OF_VALUE = re.compile(r"\S{1,8000}")
-_END_OF_VALUE = re.compile(r"""[&;,](?=[A-Za-z_][\w -]{0,30}=)|["'`](?=[,;)}\]]|$)|</|;;$""")
+_ELEMENT = re.compile(r"(?:<!\[CDATA\[((?s:.){1,4000}?)\]\]>|(.{1,400}?))\s{0,20}</[\w:.-]{1,60}>")
+_NEXT_FIELD = re.compile(
+    r"""[&;,](?P<name>[A-Za-z_][\w-]{0,30})(?: \w{1,20}){0,2}=|["'],["'][\w-]{1,40}["']:"""
+)
+_ENCLOSURES = {")": "(", "]": "[", "}": "{", '"': '"', "'": "'", "`": "`"}
 _NO_VALUE = re.compile(
-    r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?\{\{? ?[\w.]+ ?\}{0,2}|\$\(.*|%\w+%|%s|<[\w -]+>?|[xX*•.#_-]+|\W+"
-    r"|(?i:null|none|nil|true|false|undefined|n/a|str|\[?(?:redacted|hidden|filtered)\]?|your[_-].*)"
-    r"|(?:os\.|process\.env|env[.\[(:]|settings\.|config[.\[]|self\.|this\.|request\.).*"
-    r"|[a-z_.][A-Za-z_.]*\(.*"
-    r"|~?/[a-z]+/[\w./-]*"
-    r"|[A-Z]+(?:_[A-Z]+)*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS)"
+    r"""["'`]?(?:%s|[xX*•.#_-]+|\W{1,4}|~?/[a-z]+/[\w./-]*"""
+    r"|(?i:null|none|nil|true|false|undefined|n/a|str|[\[<]?(?:redacted|hidden|filtered|unset|empty)[\]>]?|your[_-][a-z_-]+)"
+    r"|(?:os\.(?:environ|getenv)|process\.env|env[.\[(:]).*|\$?\{\{?|<(?:your|the|my|insert|enter|not?)|--[a-z-]{3,})"
+)
+# A variable, template or call stands for a secret only if it is named after one: `heron(1984)` is a password.
+_REFERENCE = re.compile(
+    r"(?=.{0,60}(?i:pass|pw|secret|token|key|cred|auth))"
+    r"(?:\$[A-Z_]+|\$(?:[a-z]+_)*(?:pass(?:word)?|pwd?|secret|token|key)|\$?\{\{? ?[A-Za-z_.]+ ?\}\}?"
+    r"|\$\([a-z]+ .*|%[A-Z_]+%|<[A-Za-z_ -]+>|[a-z_.][A-Za-z_.]*\((?:[\"'][A-Za-z_]+[\"'])?\)"
+    r"|(?:settings|config|self|this|request)[.\[][A-Za-z_.\[\]\"']+"
+    r"|[A-Z]+(?:_[A-Z]+)*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS))|\$\((?:cat|pass|op|vault|aws|gcloud|gh)"
 )
 _LINE_ENDS = re.compile(r"[.,;)]?[ \t]*(?:[\r\n]|$)|[.,;)]\s")
 _WRAPPED_TAIL = re.compile(
@@ -54,17 +71,47 @@ _ABOUT_A_PASSWORD = (
 
 
 def value_of(match: Match) -> tuple[str, Span]:
-    """The value after a label, less the punctuation that belongs to the text around it."""
+    """The whole value after a label. It ends early only where the text around it plainly resumes."""
+    text, start = match.string, match.end()
+    if match[0].rstrip().endswith(">") and (element := _ELEMENT.match(text, start)):
+        group = 1 if element[1] else 2
+        return element[group], element.span(group)
     if match["quoted"]:
         return match["quoted"], match.span("quoted")
-    start = match.start("v")
-    value = _END_OF_VALUE.split(match["v"], maxsplit=1)[0].rstrip(".,;:")
-    while value and value[-1] in ")]}" and not set(value) & set("([{"):
-        value = value[:-1].rstrip(".,;:")
-    end = start + len(value)
-    if len(value) > 390 and (rest := _REST_OF_VALUE.match(match.string, end)):
-        end = rest.end()
-    return value, (start, end)
+    start, end = match.span("v")
+    if end - start == 400 and (rest := _REST_OF_VALUE.match(text, end)):
+        return match["v"], (start, rest.end())
+    lead = (before(match, 200) + match[0]).rpartition("\n")[2]
+    value = _before_next_field(match, lead)
+    if not (re.fullmatch(r"\s*[\w.-]+ ?[:=] ?", lead) and text[end : end + 1] in "\r\n"):
+        value = _without_closing_punctuation(value, lead)
+    return value, (start, start + len(value))
+
+
+def _before_next_field(match: Match, lead: str) -> str:
+    """In a query or a connection string, a field follows if its name is a word or a whole token precedes it."""
+    value: str = match["v"]
+    for field in _NEXT_FIELD.finditer(match.string, match.start("v"), match.end("v") + 44):
+        head, name = value[: field.start() - match.start("v")], field["name"]
+        if not name or (
+            lead.endswith("=")
+            and ((len(name) > 3 and is_wording(name)) or re.fullmatch(rf"[\w+/=.-]{{16,}}|{MASK}", head))
+        ):
+            return head
+    return re.sub(r"</[\w:.-]{1,60}>(?:<.*)?$", "", value)
+
+
+def _without_closing_punctuation(value: str, lead: str) -> str:
+    """Leaves the sentence its last mark, and closes the quotes and brackets opened before the value."""
+    lead = re.sub(r"(?<=\w)'(?=\w)", "", lead)
+    value = re.sub(r"(?<=.)[.,;:]$", "", value)
+    for _ in range(4):
+        if not (opener := _ENCLOSURES.get(closer := value[-1:])):
+            break
+        if not (lead.count(opener) % 2 if opener == closer else lead.count(opener) > lead.count(closer)):
+            break
+        value, lead = value[:-1], lead + closer
+    return re.sub(r"(?<=\w)[.,;]$", "", value)
 
 
 def with_wrapped_tail(text: str, span: Span) -> Span:
@@ -78,11 +125,11 @@ def with_wrapped_tail(text: str, span: Span) -> Span:
 
 
 def is_blank(value: str) -> bool:
-    return not value or value[0] == MASK or bool(_NO_VALUE.fullmatch(value))
+    return not value or value[0] == MASK or bool(_NO_VALUE.fullmatch(value) or _REFERENCE.fullmatch(value))
 
 
 def is_wording(value: str) -> bool:
-    words = re.split(r"[-_/' ]", value.rstrip("!?"))
+    words = re.split(r"[-_/' ]", value.rstrip(".,;!?)\"'").lstrip("(\"'"))
     return all(len(word) < 3 or is_english(word) for word in words) and not re.search(r"\d", value)
 
 
@@ -116,6 +163,10 @@ def looks_random(value: str) -> bool:
     )
 
 
+def describes_a_password(word: str) -> bool:
+    return bool(re.fullmatch(_ABOUT_A_PASSWORD, word.lower().strip(".,;!?()\"'")))
+
+
 def _ends_clause(match: Match, span: Span) -> bool:
     return bool(_LINE_ENDS.match(match.string, span[1], span[1] + 40))
 
@@ -124,7 +175,7 @@ def _is_passphrase(phrase: Match) -> bool:
     """Words that fill the rest of a clause with no grammar between them."""
     first, *rest = phrase[0].split()
     return (
-        not re.fullmatch(_ABOUT_A_PASSWORD, first)
+        not describes_a_password(first)
         and not any(re.fullmatch(_GRAMMAR, word) for word in rest)
         and (_ends_clause(phrase, phrase.span()) or bool(re.match(_THEN, after(phrase, 9))))
     )
@@ -135,7 +186,7 @@ def plain_words(match: Match, value: str, span: Span) -> Iterator[Span]:
     phrase = re.compile(_PHRASE).match(match.string, span[0], span[0] + 200)
     if phrase and ("phrase" in match[0].lower() or _is_passphrase(phrase)):
         yield phrase.span()
-    elif re.fullmatch(_ABOUT_A_PASSWORD, value.lower()):
+    elif describes_a_password(value):
         return
     elif value.count("-") >= 2 or _ends_clause(match, span) or re.match(_THEN, match.string[span[1] :][:12]):
         yield span
@@ -143,7 +194,7 @@ def plain_words(match: Match, value: str, span: Span) -> Iterator[Span]:
 
 def any_value(match: Match) -> Iterator[Span]:
     value, span = value_of(match)
-    if not is_blank(value) and value[0] != "-":
+    if not is_blank(value) and not re.fullmatch(r"-[A-Za-z]|--?[a-z][a-z-]+(?:=.*)?", value):
         yield span
 
 

@@ -21,6 +21,8 @@ _WORDS_BETWEEN = (
 )
 _ONE_TIME = (
     r"(?:otp|totp|2fa|mfa|two[ -]factor|one[ -]time (?:pass)?(?:code|password|pin)|authenticator"
+    r"|(?:text|sms)(?: (?:they|we|you|it) (?:sent|got))? (?:says|said|reads)(?= \d{6}\b)"
+    r"|(?:sign-in|login|verification) (?:e-?mail|text|message) \w{1,8} code"
     r"|(?:verification|sms|login|sign-in|auth\w*|backup|recovery|reset|texted|activation)[ _]?code"
     r"|(?:verification|one[ -]time|sms|authentication|sign-in) (?:number|digits)"
     r"|(?:texted|sms'd)(?: me| us)?(?: the| a)? (?:\w{3,5}[ -])?digits?(?: number)?)"
@@ -92,7 +94,7 @@ _OTHER_CODE = re.compile(
 )
 _AFTER_A_CODE = re.compile(
     r"(?i)[\"'*]{0,2}(?:[.,;:)!?\n]|$| [(-]| (?:then|and|or|to|on|at|in|into|for|when|if|but|so|as"
-    r"|followed|until"
+    r"|followed|until|within"
     r"|from|now|today|this|last|which|it|is|was|after|before|plus|btw|i|you|please|thanks)\b)"
 )
 
@@ -139,7 +141,7 @@ RULES = (
     Rule(
         "one_time_code",
         "otp",
-        triggers="otp|fa|factor|time|auth|code|verification|sms|sign-in|digit",
+        triggers="otp|fa|factor|time|auth|code|verification|sms|sign-in|digit|text",
         pattern=rf"(?i)(?<![a-z]){_ONE_TIME}(?![a-z])[^\d\n.;\ufffc]{{0,40}}?{_CODE}",
         accept=lambda match: len(match["v"]) >= 4 and _is_code(match),
         hides=("the OTP we got was «{d6}»", "backup code «{d4}-{d4}»"),
@@ -161,8 +163,8 @@ RULES = (
         triggers="code|pin|puk|comb|safe|box|pad|lock|s with|entry",
         pattern=(
             rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|(?:entry|keypad|lock) number"
-            rf"|pin(?:[ _]?(?:code|number))?(?! \d+ [a-z]+s\b)"
-            rf"|passcode|combination|combo|puk"
+            rf"|pin(?:[ _]?(?:code|number))?(?! \d{{1,3}} [a-z]+s\b)"
+            rf"|passcode|digicode|combination|combo|puk"
             rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) "
             rf"(?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"
             rf"|{_LOCK}\b[^\d\n.;]{{0,30}}?\b(?:(?:open|unlock|disarm)s with"
@@ -193,12 +195,12 @@ RULES = (
     Rule(
         "code_then_label",
         "access_code",
-        triggers="code|pad|pin|otp|door|gate|lock|alarm|get in|safe|intercom",
+        triggers="code|pad|pin|otp|door|gate|lock|alarm|get in|gets you|safe|intercom",
         pattern=(
             rf"(?i)(?=[\d#*a-z]{{0,2}}\d){_CODE}\"? (?:(?:is|was|as) (?:your|the|my|her|his) "
             rf"(?:[\w-]{{1,20}} ){{0,3}}?(?:(?:pass)?code|pin|otp)"
             rf"|(?:on|at|into) the (?:\w{{1,20}} )?(?:key ?(?:pad|safe)|lock ?box|intercom|panel|padlock)"
-            rf"|(?:to (?:open|unlock|disarm)|opens|unlocks) the (?:\w{{1,20}} )?{_LOCK}|to get in)\b"
+            rf"|(?:to (?:open|unlock|disarm)|opens|unlocks|gets you (?:through|past|into)) the (?:\w{{1,20}} )?{_LOCK}|to get in)\b"
         ),
         accept=lambda match: not re.search(r"(?i)(?:product|location|error|store|zip|bar) ?code$", match[0]),
         hides=("punch «{d4}» into the keypad", "«{d5}» opens the side gate"),
@@ -208,7 +210,7 @@ RULES = (
         "otp",
         triggers="code|otp",
         pattern=(
-            rf"(?i)(?<![a-z])(?:{_ONE_TIME}|{_LOCK} code|your code)s?(?: is| are| was)?[:=]?\s{{1,4}}"
+            rf"(?i)(?<![a-z])(?:{_ONE_TIME}|{_LOCK} code|digicode|your code)s?(?: is| are| was)?[:=]?\s{{1,4}}"
             r"(?P<v>(?:(?=[a-z-]{0,12}\d|[a-f]{5}-)(?=[\w-]{5})[a-z0-9]{1,10}(?:-[a-z0-9]{3,10}){0,3}"
             r"(?![\w:/-])"
             r"(?:,?\s{1,4}(?:and |or )?)?){1,16})"
@@ -219,11 +221,11 @@ RULES = (
     Rule(
         "grouped_code",
         "otp",
-        triggers="backup|recovery|activation|licen|app pass|app-|unlock|redemption|product key|setup|pairing",
+        triggers="backup|recovery|activation|licen|app pass|app-|unlock|redemption|product key|setup|pairing|scratch",
         pattern=(
             r"(?i)\b(?:(?:backup|recovery|activation|licen[cs]e|unlock|redemption|setup|pairing)"
-            r"[ _-](?:code|key)s?|product key|app[ -](?:specific )?password)\b"
-            r"(?: (?:for|from|on)(?: [a-z]{1,15}){1,4}?)?(?: is| was| are)?\W{1,4}"
+            r"[ _-](?:code|key)s?|product key|scratch (?:panel|code)|app[ -](?:specific )?password)\b"
+            r"(?: (?:for|from|on)(?: [a-z]{1,15}){1,4}?)?(?: is| was| are| reads)?\W{1,4}"
             r"(?P<v>[a-z0-9]{3,8}(?:-[a-z0-9]{3,8}){1,11}"
             r"|(?:[a-z0-9]{4} ){3,7}[a-z0-9]{4})(?![\w-])"
         ),

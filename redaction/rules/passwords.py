@@ -160,7 +160,7 @@ RULES = (
         triggers=PASSWORD_TRIGGERS,
         pattern=(
             rf"(?i){PASSWORD}(?:(?P<gap>(?: [\w'@.()\ufffc-]{{1,30}}){{1,7}}?)??"
-            r"(?P<link> (?:is|was|to|of|as|be|reads|remains|->|-)"
+            r"(?P<link> (?:is|was|to|of|as|be|reads|remains|ist|lautet|est|es|->|-)"
             r"(?: (?:now|still|just|set to|probably|the word|simply|literally))?:? |: |'s )"
             rf"(?=(?(gap)(?:\S{{0,40}}[^a-z\s.,]|[a-z]{{3,30}}(?: [a-z]{{3,12}}){{0,6}}(?:[.,\n]|$))|))"
             rf"|,? \(?){VALUE}"
@@ -217,7 +217,7 @@ RULES = (
         triggers="security question|secret question",
         pattern=(
             r"(?i)(?:\b(?:answer|name) (?:to|for) (?:the|my|her|his|their|our) (?:security|secret) question"
-            rf"|(?:security|secret) question\b[^\n]{{0,60}}?\banswer)(?: is| was|:) {VALUE}"
+            rf"|(?:security|secret) question\b[^\n]{{0,60}}?\banswer)(?: is| was|:|ed(?: with)?) {VALUE}"
         ),
         locate=_new_password,
         hides=("The answer to the security question is «Biscuit».",),
@@ -264,7 +264,11 @@ RULES = (
         triggers="seed|mnemonic|recovery",
         pattern=(
             r"(?i)(?:(?:seed|recovery)[ _](?:phrase|words)|mnemonic)(?: is)?\W{1,4}"
-            r"(?P<v>[a-z]{3,8}(?: [a-z]{3,8}\b){11,23})"
+            r"(?P<v>[a-z]{3,8}(?: [a-z]{3,8}\b){5,23})"
+        ),
+        accept=lambda match: (
+            not re.search(r"\b(?:the|and|was|are|for|has|not|with)\b", match["v"])
+            or match["v"].count(" ") > 10
         ),
         hides=("mnemonic: «" + " ".join(["otter"] * 12) + "»",),
     ),

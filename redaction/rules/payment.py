@@ -120,8 +120,8 @@ RULES = (
     Rule(
         "sort_code_and_account",
         "bank",
-        triggers="00-00-00",
-        pattern=r"\b(?:\d\d-\d\d-\d\d[ ,/]{1,3}\d{8}|\d{8}[ ,/]{1,3}\d\d-\d\d-\d\d)\b",
+        triggers="00-00-00|00 00 00",
+        pattern=r"\b(?:\d\d[ -]\d\d[ -]\d\d[ ,/]{1,3}\d{8}|\d{8}[ ,/]{1,3}\d\d-\d\d-\d\d)\b",
         hides=("send it to «20-11-45 {d8}»",),
     ),
     Rule(

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from .._lexicon import is_english
-from .._rule import Match, Rule, Span, before
+from .._rule import Match, Rule, Span, after, before
 from ._values import (
     MEASURE,
     PASSWORD,
     PASSWORD_TRIGGERS,
     VALUE,
     any_value,
+    describes_a_password,
     is_blank,
     is_wording,
     looks_like_password,
@@ -27,34 +28,43 @@ _KEY = (
 _IDENTIFIER_SETTING = (
     r"\w*(?:ID|SHA\d*|COMMIT|REV\w*|HASH|DIGEST|SUM|VERSION|TAG|BUILD|REF|SKU|RELEASE|PATH|DIR)="
 )
-_KEY_TRIGGERS = "secret|token|key|cred|auth|sig|sid|pat|pass|jwt|salt|hmac|sess|bearer|srf|cookie"
+_KEY_TRIGGERS = (
+    "secret|token|key|cred|auth|sig|sid|pat|app_?id|pass|jwt|salt|hmac|sess|bearer|srf|cookie|appid|app_id"
+)
 _ASSIGNED = (
     r"(?:[_-]?(?:id|value|hash|base|b64|prod|live|test|old|new|confirm(?:ation)?|\d)"
     r"|(?!_?(?:file|path|url|uri|name|type|len|min|max|exp|ttl|count|reset|policy|hint|field|changed"
     r"|updated))"
     r"(?-i:(?:_[A-Z0-9]{1,12}){1,3}))?(?:\[\]|:? ?(?:str|string)(?= ?=))?"
-    r"""["'`*\]]{0,3}[ \t]{0,20}(?P<sign>=>|(?::{1,3}|[?+.])=|==?|:|>"""
-    r"""(?=\s{0,20}[^<\s]{1,200}\s{0,20}</)\s{0,20}"""
+    r"""["'`*\]]{0,3}[ \t]{0,20}(?P<sign>(?:=>|==)(?=[\s"'])|(?::{1,3}|[?+.])=|=|:"""
+    r"""|(?: [\w:]{1,20}="[^"<>]{0,200}"){0,3}>(?=\s{0,20}(?:<!\[CDATA\[|(?!<[\w/:]{1,60}>)\S.{0,400}?\s{0,20}</))\s{0,20}"""
     # A name and its value may be two fields, or two arguments.
     r"""|(?<=["']),(?= ?["'][^"']{1,200}["']\))"""
     r"""|,?\s{0,40}["']?value["']? ?[:=]|\((?=["']))"""
-    r"""\**[ \t]{0,20}(?:[|>]-?\r?\n[ \t]{1,20}|[@bru](?=["']))?"""
+    r"""(?:\*{1,2}(?= ))?[ \t]{0,20}(?:[|>]-?\r?\n[ \t]{1,20}|[@bru](?=["'][^"'\n]{1,200}["'](?![^\s,;)])))?"""
+)
+_MANIFEST_ENTRY = re.compile(
+    r"""(?<![\w.-])[\w.-]{1,253}"?: ?(?:"(.{1,4000}?)"(?=\s{0,40}(?:,\s{0,40}"|$))|'(.{1,4000})'$)"""
+    r"|^(?P<indent> +)[\w.-]{1,253}: +(?![\"'].+[\"']$)(?:[|>][+-]?\s+)?(\S.*(?:\n(?P=indent) .*)*)",
+    re.MULTILINE,
 )
 
 
 def _rest_of_line(match: Match, span: Span) -> Match | None:
-    """On a line of its own, an unquoted password may hold spaces, if its last word has a digit."""
+    """On a line of its own, an unquoted password may hold spaces, unless its words make a sentence."""
     if not re.search(r"(?:^|\n)[ \t]*(?:\w+ ){0,2}[\w.]*$", before(match)):
         return None
     rest = re.compile(r"(?: [^\s=:(#]{1,30}){1,3}(?=\r?\n|$)").match(match.string, span[1])
     if not rest or re.search(r"\b(?:the|is|see|on|in|at|for|of|to|and|or)\b", match["v"] + rest[0]):
         return None
-    return rest if re.search(r"\d\S*$", rest[0]) else None
+    words = [match["v"], *rest[0].split()]
+    is_phrase = match["v"].isalpha() and not any(map(describes_a_password, words))
+    return rest if is_phrase or re.search(r"\d\S*$", rest[0]) else None
 
 
 def _assigned_password(match: Match) -> Iterator[Span]:
     value, span = value_of(match)
-    if is_blank(value):
+    if is_blank(value) or re.search(r"</[\w:.-]*$", before(match)):
         return
     if not match["quoted"] and (rest := _rest_of_line(match, span)):
         yield span[0], rest.end()
@@ -76,9 +86,9 @@ def _assigned_key(match: Match) -> Iterator[Span]:
     )
     if is_blank(value) or (" " in value and not (match["quoted"] and re.search(r"secret\W*$", label))):
         return
-    if value.startswith("//") and match["sign"] == ":":
+    if match[0].endswith(":") and value.startswith("//"):
         return
-    if re.search(r"//\w{0,12}$", before(match, 14)):
+    if re.search(r"[/<]/\w{0,12}$", before(match, 14)):
         return
     if re.search(r"(?:boarding|day|bus|rail|season|guest|gym|parking|travel) pass", label):
         return
@@ -88,10 +98,27 @@ def _assigned_key(match: Match) -> Iterator[Span]:
     elif named and len(value) >= 8 and not is_english(value) and not MEASURE.fullmatch(value):
         yield span
     elif certain and len(value) >= 6 and not MEASURE.fullmatch(value):
-        if looks_like_password(value) or match["sign"] == "=" or match["quoted"]:
+        if match["sign"] != ":" or match["quoted"] or not is_wording(value):
             yield span
     elif re.search(r"[_-](?:key|token)\W*$|cred", label) and len(value) >= 8 and looks_like_password(value):
         yield span
+
+
+def _password_of_pair(match: Match) -> Iterator[Span]:
+    value, (start, end) = value_of(match)
+    user, _, password = value.partition(":")
+    if re.fullmatch(r"[A-Za-z][\w.@-]*", user) and not is_blank(password) and not MEASURE.fullmatch(value):
+        yield start + len(user) + 1, end
+
+
+def _manifest_values(match: Match) -> Iterator[Span]:
+    """Every value in a Secret's data, whatever its name. The `kind` may stand before or after the data."""
+    document = before(match, 2000).rpartition("\n---")[2] + after(match, 4000).partition("\n---")[0]
+    if not re.search(r"kind\"?: ?[\"']?Secret\b", document):
+        return
+    for entry in _MANIFEST_ENTRY.finditer(match.string, *match.span("entries")):
+        if not is_blank(entry[entry.lastindex or 0]):
+            yield entry.span(entry.lastindex or 0)
 
 
 RULES = (
@@ -99,7 +126,7 @@ RULES = (
         "url_password",
         "password",
         triggers="://",
-        pattern=r"://[^\s:/@]{0,100}:(?!\d{1,5}[/?])(?P<v>[^\s\"]{1,200})@(?=[\w\ufffc\[])",
+        pattern=r"://[^\s:/@]{0,100}:(?!\d{1,5}[/?])(?P<v>(?:(?!\",\")\S){1,200})@(?=[\w\ufffc\[])",
         accept=lambda match: not is_blank(match["v"]),
         hides=("amqp://guest:«p@ss/{a6}»@example.com/jobs",),
         keeps=("https://example.com:8443/@shop", "postgres://app:${DB_PASSWORD}@example.com/db"),
@@ -139,6 +166,30 @@ RULES = (
         locate=_assigned_key,
         hides=("clientSecret: «{a20}»", "https://example.com/f?sv=2&sig=«{b43}»&sp=r", "SIGNING_KEY=«{h32}»"),
         keeps=("max_tokens=4096", "key=opening_hours", "token: expired", "api_key=YOUR_API_KEY"),
+    ),
+    Rule(
+        "assigned_pair",
+        "password",
+        triggers="auth|cred|login|userp",
+        pattern=rf"(?i)(?:auth|cred(?:ential)?s?|login|user_?(?:pwd|pass)){_ASSIGNED}{VALUE}",
+        locate=_password_of_pair,
+        hides=("basicAuth: 'ops:«heronry»'", "PROXY_CREDENTIALS=ops:«heronry»"),
+        keeps=("login: https://example.com/in", "last login: 09:30"),
+    ),
+    Rule(
+        "kubernetes_secret",
+        "password",
+        triggers="secret",
+        pattern=(
+            r"(?m)(?:^(?P<indent> {0,20})(?:stringD|d)ata: {0,4}(?=\r?\n)|\b(?:stringD|d)ata\"?: ?\{)"
+            r"(?=(?P<entries>(?(indent)(?:\r?\n(?P=indent) .{1,8000}){1,100}|[^{}]{1,8000})))"
+        ),
+        locate=_manifest_values,
+        hides=(
+            "kind: Secret\nstringData:\n  db: «heronry»\n  note: |\n    «one\n    two»\ntype: Opaque",
+            '{"data":{"db":"«aGVyb24=»","mq":"«b3R0ZXI=»"},"kind":"Secret"}',
+        ),
+        keeps=("kind: Secret\n---\nkind: ConfigMap\ndata:\n  colour: blue",),
     ),
     Rule(
         "piped_password",

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from .._rule import Match, Rule, Span, after, before
 from ._values import (
     VALUE,
-    is_blank,
+    any_value,
     is_wording,
     looks_random,
     odd_value,
+    value_of,
     with_wrapped_tail,
 )
 
@@ -21,9 +22,7 @@ _CUE_AFTER = (
     r"(?i)\W{1,3}(?:to (?:auth|log|sign|call)|(?:for|with|against) the (?:\w+ )?api\b"
     r"|(?:as|is|was) (?:the|my|our|an?) (?:\w+ )?(?:key|token|secret))"
 )
-_SECRET_ROUTE = (
-    r"(?i)/(?:(?:web)?hooks?|reset[\w-]*|[\w-]*reset|verify|confirm|invite|magic[\w-]*|token|auth|login)/"
-)
+_SECRET_ROUTE = r"(?i)/(?:(?:web)?hooks?(?:\.[\w.-]{1,60})?|reset[\w-]*|[\w-]*reset|verify|confirm|invite|magic[\w-]*|token|auth|login)/"
 
 
 def _cookie_values(match: Match) -> Iterator[Span]:
@@ -66,11 +65,11 @@ RULES = (
         "token",
         triggers="bearer|basic|authorization",
         pattern=(
-            r"(?i)(?:authorization[\"']?\s?[:=]\s?[\"']?(?:[a-z-]{3,10} )?|\bbearer )(?!username=)"
-            r"(?P<v>[\w.~+/:-]{8,}=*)"
+            r"(?i)(?:authorization[\"']?\s?[:=]\s?[\"']?(?:[a-z-]{3,10} )?|\bbearer )(?![a-z_]{4,30}=[\w\"])"
+            rf"(?=\S{{6}}){VALUE}"
         ),
-        accept=lambda match: not is_wording(match["v"]) and not is_blank(match["v"]),
-        locate=lambda match: [(match.start("v"), match.start("v") + len(match["v"].rstrip(".:")))],
+        accept=lambda match: not is_wording(value_of(match)[0]),
+        locate=any_value,
         hides=("Authorization: Token «{h40}»", "sent bearer «{a12}»."),
         keeps=("Authorization: Bearer $TOKEN", "uses bearer authentication"),
     ),
@@ -115,7 +114,7 @@ RULES = (
         "random_string",
         "token",
         triggers="",
-        pattern=r"(?<![\w+/-])[A-Za-z0-9_+/-]{16,}+={0,2}",
+        pattern=r"(?<![\w+/-])(?![a-z_\d]{1,40}_[a-z]{2,20}=\w)[A-Za-z0-9_+/-]{16,}+={0,2}",
         accept=_in_telling_context,
         locate=lambda match: [with_wrapped_tail(match.string, match.span())],
         hides=("rotated the key, now «{h32}»", "tried «{a40}» twice"),
