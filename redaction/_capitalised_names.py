@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from ._lexicon import fold, is_english, listed
 from ._name_cues import (
     ACRONYMS,
+    BUSINESSES,
     ERRAND_BEFORE,
     GOODS_AFTER,
     HEADER_NAME,
     LIST_OF_GOODS,
+    MONTHS,
     NEVER_NAMES,
     PART_OF_A_TRADE_NAME,
     PARTICLES,
@@ -48,7 +50,14 @@ from ._rule import Match, Span, after, before
 _DERIVED = re.compile(r"(?<=...)(?:able|ness|less|ified|i[sz]ed|i[sz]er)$")
 _INITIAL = re.compile(r"\b[A-Z]\b")
 _CODE_AFTER = re.compile(r"[\d_]|-\d|\.[a-z]|\(\)")
-_CODE_WORD = re.compile(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*")
+_CODE_WORD = re.compile(r"[A-Z]{2,5}|\w*[a-z][A-Z]\w*[a-z][A-Z]\w*|\w+(?:Error|Exception)")
+_REST_OF_PHRASE = re.compile(r"(?:'s?)?(?: (?:& )?[A-Z]\w+){1,4}\b(?! (?:order|account|card|booking|bill))")
+_ADDRESS_BEFORE = re.compile(r"\d{4} $|\d (?:[A-Z]\w+ ){1,3}[A-Z]\w+, $")
+_TIME_BEFORE = re.compile(
+    r"(?i)\b(?:last|next|this|every|early|late|mid|in|since|until|till|during|before|after|of|\d\w{0,2})[ -]$"
+)
+_BARE_POSSESSIVE = re.compile(r"'s (?:if|whether|opens|closes|sells|serves)\b")
+_LISTED_BEFORE = re.compile(r"((?:[A-Z][\w']+ ){0,2}[A-Z][\w']+),? (?:and|or) $")
 _INTRODUCERS = ROLES | TITLES
 _LETTERS_ONLY = bytes(code if chr(code).islower() else ord(" ") for code in range(256))
 
@@ -74,8 +83,20 @@ def capitalised_names(match: Match) -> Iterator[Span]:
     elif before(match, 12).rstrip(" \"':=").endswith("name") and is_business_field(match):
         return
     start, end = words[0].start(), words[-1].end()
+    if _opens_a_business(text, words[0].end(), cue):
+        return
     if _weight(text, start, end, cue, opens_run=start == match.start()) >= ENOUGH:
         yield start, end
+
+
+def _opens_a_business(text: str, end: int, cue: int) -> bool:
+    """Whether the word that ends here begins the like of Mrs Brown's Tea Room."""
+    phrase = _REST_OF_PHRASE.match(text, end, end + 80)
+    if not phrase or cue == ROLE:
+        return False
+    words = fold(phrase[0]).split()
+    owned = phrase[0].startswith("'")
+    return words[-1] in BUSINESSES and (owned or (len(words) <= 2 and all(map(is_plain_word, words))))
 
 
 def _ends_no_name(word: str) -> bool:
@@ -112,18 +133,25 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
         return 0
     if is_brand(name) and not (cue >= ROLE and is_listed(words[0])):
         return 0
+    if rest.startswith("'s") and is_brand(f"{lead.rstrip().rpartition(' ')[2]} {name}'s"):
+        return 0
+    if fold(name) in MONTHS and cue < ROLE and _is_date(lead, rest, cued=bool(cue)):
+        return 0
     if cue < ROLE and _is_trade_name(name, words, lead, rest):
         return 0
     if len(words) == 1 and not is_listed(name) and _CODE_WORD.fullmatch(name):
         return 0
     if cue >= ROLE:
         return cue
-    if lead.endswith(("\ufffc and ", "\ufffc or ")) and (len(words) > 1 or is_listed(name)):
+    beside_a_person = lead.endswith(("\ufffc and ", "\ufffc or ")) or rest.startswith(" and \ufffc")
+    if beside_a_person and (len(words) > 1 or is_listed(name)):
         cue = ENOUGH
     acts = acts_as_person(rest)
+    if not (cue or acts) and (_follows_a_brand(lead) or _BARE_POSSESSIVE.match(rest)):
+        return 0
     if THING_CALLED.search(lead.lower()) or (len(words) == 1 and not (cue or acts) and _is_compound(name)):
         return 0
-    if _is_place(name, lead) and not (acts and is_listed(words[0])):
+    if _is_place(name, lead) and not (acts and is_listed(words[0]) and not _ADDRESS_BEFORE.search(lead)):
         return cue if len(words) == 1 and fold(name) in listed("given_names") else 0
     if len(words) > 1 and not acts and (is_brand(words[0]) and not is_given(words[0])):
         return 0
@@ -150,6 +178,17 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
     if not cue and not acts and _is_followed_like_a_business(lead, rest, lone=len(words) == 1):
         return 0
     return weight
+
+
+def _follows_a_brand(lead: str) -> bool:
+    """Things listed together are of one kind."""
+    previous = _LISTED_BEFORE.search(lead)
+    return bool(previous and is_brand(previous[1]) and not is_given(previous[1]))
+
+
+def _is_date(lead: str, rest: str, *, cued: bool) -> bool:
+    """April and June are months, unless they are spoken to or act as people do."""
+    return bool(_TIME_BEFORE.search(lead)) or not (acts_as_person(rest) or (cued and "said" not in lead[-6:]))
 
 
 def _is_compound(word: str) -> bool:
@@ -229,17 +268,25 @@ def _likeness(words: list[str], *, initialled: bool) -> int:
         return -1
     if all(unusual):
         return 2 if any(map(is_listed, words)) and not words[0].isupper() else 1
-    return int(is_listed(words[-1]) and fold(words[-1]) not in PREMISES)
+    return int(is_listed(words[-1]) and unusual[-1])
 
 
 def is_surname_first(match: Match) -> bool:
     """Whether "Okafor, Chidi" is one person, and not a shop and its town."""
     family, given = fold(match["family"]), fold(match["given"])
     lead = match.string[max(0, match.start() - 40) : match.start()]
+    more = WORD.findall(match["more"])
     if is_plain_word(given) or is_plain_word(family):
         return False
-    if cue_before(match.string, match.start()) >= ROLE:
+    if more and not (is_given(given) and all(len(word) == 1 or is_given(word) for word in more)):
+        return False
+    cue = cue_before(match.string, match.start())
+    if cue >= ROLE or (
+        is_given(given) and lead.endswith(("Name: ", "name: ")) and not is_business_field(match)
+    ):
         return True
+    if more:
+        return len(more[-1]) == 1 and is_listed(family) and not re.search(r"\b[A-Z]\w+ $", lead)
     return (
         (given in listed("given_names") or (family in listed("family_names") and not is_english(given)))
         and len(given) > 2

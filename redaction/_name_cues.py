@@ -21,7 +21,7 @@ ROLES = vocabulary(
     "kid boyfriend girlfriend roommate flatmate grandma grandpa granddaughter grandson teacher"
 )
 PARTICLES = vocabulary(
-    "van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten"
+    "van von der den de del della di da das dos du la le bin binti bint ibn al el ni mac ter ten ap"
 )
 PREMISES = vocabulary(
     "street st road rd lane avenue ave drive close way square place court crescent terrace gardens park "
@@ -31,6 +31,15 @@ PREMISES = vocabulary(
     "corp group trattoria osteria ristorante pizzeria taqueria brasserie patisserie boulangerie tandoori "
     "max pro plus zero strasse platz allee nv ag sa spa holdings"
 )
+BUSINESSES = vocabulary(
+    "room rooms tearoom tearooms cafe coffee restaurant diner bistro grill kitchen takeaway pizza pizzeria "
+    "burgers chicken chips noodles deli bakery bakes butchers bar pub inn hotel shop shoppe store stores "
+    "market mart emporium boutique books hardware studio salon barbers spa gym clinic surgery practice "
+    "pharmacy chemist opticians garage motors autos repairs cleaners laundry launderette florist academy "
+    "nursery gallery museum sweets cakes pies creamery parlour parlor ltd inc llc"
+)
+"""A capitalised phrase that ends in one of these is a business, even if it opens with Mr or Dr."""
+MONTHS = vocabulary("january february march april may june july august september october november december")
 NEVER_NAMES = vocabulary(
     "a an the in on at to of for and or but if is was so no not do he she it we you i me my our his her "
     "their this that then there here see go ask call ring tell visit check take look find buy get let "
@@ -41,7 +50,10 @@ NICKNAMES = vocabulary("pat bob sue rob jack joe tom tim ben dan ken ted jenny s
 """Dictionary words that, straight after a role, are names even in lower case."""
 VENUE_OPENERS = vocabulary(
     "casa chez rue calle santa san maison mont cafe hotel villa los las fort port "
-    "taqueria trattoria osteria ristorante pizzeria brasserie cite fratelli"
+    "taqueria trattoria osteria ristorante pizzeria brasserie cite fratelli "
+    "farmacia pharmacie apotheke apotheek backerei boulangerie patisserie panaderia padaria pasticceria "
+    "metzgerei boucherie carniceria libreria librairie ferreteria supermercado mercado restaurante gelateria "
+    "konditorei gasthaus gasthof galerie galeria museo musee teatro praxis"
 )
 TRADE = vocabulary(
     "price prices priced cost costs stock stocks stocked shelf shelves aisle facings sell sells selling sold "
@@ -61,7 +73,7 @@ NAME_LABEL = re.compile(
     r"|customer|client|patient|guest|recipient|billing|shipping|my|her|his|your"
     r"|partner)(?:'s)?[ _-]?name(?: is| was)?"
     r"|\"(?:first|last|given|family)(?=\")|name on (?:the )?\w+(?: is)?|under the name(?: of)?"
-    r"|in the name of|\b[fl]name)[\"']? ?[:=?]?"
+    r"|in the name of|\b[fl]name)[\"']? ?(?:\?\sa(?:nswer)?:|[:=?])?"
     r"|(?:regards|sincerely|cheers|best wishes|thanks|best),\r?\n)[ *\"']{0,4}$"
 )
 PERSON_BEFORE = re.compile(
@@ -79,7 +91,7 @@ PERSON_BEFORE = re.compile(
     r"|(?:calls?|called|named?) (?:me|him|her)"
     r"|follow(?:ing|ed)?[ -]up (?:with|for)|said|(?<=\" )says|starring"
     r"|meet(?:ing)? with|heard from|married(?: to)?|(?:it'?s|is|be) under|apologi[sz]e to|reply to"
-    r"|according to|per|this is|it'?s|ok|sorry|named),? "
+    r"|according to|per|this is|it's|(?:^|(?<=hey )|(?<=hi )|(?<=hello )|(?<=[,.:] ))its|ok|sorry|named),? "
     r"|(?:(?<![\w ])name|\bfrom|\bto|\bcc|[ _-]by)[\"'*]{0,2} ?[:=][ *\"']{0,4})$"
 )
 SPOKEN_TO = re.compile(
@@ -115,21 +127,23 @@ PERSON_AFTER = re.compile(
 )
 VENUE_BEFORE = re.compile(
     r"\b(?:at|in|inside|outside|near|opposite|visit|the|into|towards|past|the new|the latest"
-    r"|via|on|(?:go|walk|head|travel|drive) to"
-    r"|(?:branch|front|statue|portrait|photo|window|bust|mural|copy|bottle|pair|pack|box) of"
+    r"|via|(?<!waiting )on|(?:plaque|memorial|monument) (?:for"
+    r"|to)|(?<![a-z]s )(?:go|walk|head|travel|drive) to"
+    r"|(?:swing|stop|drop|pop|pass) (?:by|round)"
+    r"|(?:branch|front|statue|portrait|photo|window|bust|mural|grave|copy|bottle|pair|pack|box) of"
     r"|saint|st\.?|next to"
     r"|(?:book|novel|album|painting|written) by|nearest|local|rue|calle|avenida|rua|piazza|plaza|casa|chez"
     r"|compare|buy|carry|carries|count|stocks?|sells?|price of|look for|(?:hours"
     r"|menu|facings|prices) (?:of|for)|\d+) $"
     r"|(?:shop|store|business|company|brand|product|venue|city|town|merchant"
-    r"|branch|vendor|item)(?:[ _]?name)?(?:\W{1,5}| is called )$"
+    r"|branch|vendor|item)(?:[ _]?name)?(?:\W{1,5}| is (?:called )?)$"
 )
 VENUE_AFTER = re.compile(
     r"(?:'s)?(?:,? (?:on|at) \d*\s?(?:[A-Z]\w+ ){1,3}(?:St|R[od]|Lane|Ave|Sq|Way|Blvd|Parade)"
     r"| \(?\d[\d.]* ?(?:k?g|ml|cl|l|oz|lb|pack|pk|ct)\b"
     r"|(?: in [A-Z]\w+(?: [A-Z]\w+)?)? (?:still )?(?:shops?|stores?|branch"
     r"|outlet|restaurant|caf[eé]|salon|showroom|gallery|station|statue"
-    r"|mural|plaque|exhibition|concert|poster|sells"
+    r"|museum|boutique|windows|mural|plaque|exhibition|concert|poster|sells"
     r"|stocks|opens|closes|trades|serves|delivers|(?:has|does) a (?:shop|store|branch|menu|\w+ menu)\w*|tea"
     r"|facings|is (?:still )?(?:open|closed|shut|trading)|range|display|counter|brand|books?|novel)\b)"
 )

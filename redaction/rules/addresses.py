@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .._records import is_personal_field
-from .._rule import Match, Rule, Span, after, before
+from .._rule import Match, Rule, Span, after, before, clause_before
 
 _STREET_TYPES = (
     "street|st|road|rd|lane|ln|avenue|ave|drive|dr|close|way|court|ct"
@@ -27,13 +27,21 @@ _TOWN_AND_CODE = (
 )
 _NAME = r"(?:[A-ZÀ-ÞĀ-ž][\w'-]{0,30}\.?)"
 _NAMES = rf"{_NAME}(?: (?:(?!(?:on|at|in|by|for|and|to|is|or) )[^\W\d_]{{1,5}}\.? ){{0,2}}{_NAME}){{0,4}}"
-_NUMBER = r"\d{1,5}[A-Za-z]?(?:[-/]\d{1,4})?\b"
+_NUMBER = r"\d{1,5}[A-Za-z]?(?:[-/]\d{1,4}){0,2}\b"
+_STREET_WORD_ABROAD = (
+    r"(?i:\b(?:rue|avenue|boulevard|chemin|impasse|all[eé]e|via|viale|piazza|corso|calle|carrer|avenida|rua"
+    r"|ul|jalan)\b"
+    r"|(?:stra(?:ss|ß)e|str\.|weg|gasse|platz|straat|laan|gracht|gatan|vägen|gade|vej|vei|katu| gate(?= \d))\W)"
+)
 _ANY_STREET = (
     rf"(?:{_NUMBER},? (?:[a-zé]{{2,9}}\.? ){{0,3}}(?:[dl]')?{_NAMES}(?: {_NUMBER})?"
-    rf"|(?:[a-z]{{2,3}}\. )?{_NAMES}(?: (?:u\.|utca|út|tér|gate|vei|väg|vej|tee))?,? {_NUMBER}(?! [A-Z]))"
+    rf"|(?:[a-z]{{2,3}}\. )?{_NAMES}(?: (?:u\.|utca|út|tér|gate|vei|väg|vej|tee))?,? {_NUMBER}"
+    rf"(?! [A-Z]| {_STREET_WORD_ABROAD}))"
 )
 _ANY_TOWN = (
-    rf"(?:,\s(?:\d{{4,6}} )?{_NAMES}(?: [A-Z]{{0,2}}\d[\dA-Z-]{{1,9}}(?: \d[\dA-Z]{{1,2}})?\b)?){{0,3}}"
+    rf"(?:,\s(?:(?i:(?:ap|dep|dp)to?\.?|piso|app\.?) ?\d{{1,4}}\w?\b|\d\d?[ºª°o](?: ?[A-Z]\b)?"
+    rf"|(?:(?:\d{{4,6}}|\d{{2,5}}[ -]\d{{2,3}}) )?{_NAMES}"
+    rf"(?: [A-Z]{{0,2}}\d[\dA-Z-]{{1,9}}(?: \d[\dA-Z]{{1,2}})?\b)?)){{0,4}}"
 )
 _PERSON = (
     r"(?:customer|client|patient|tenant|buyer|guest|user|recipient|resident"
@@ -41,7 +49,7 @@ _PERSON = (
 )
 _HOME = re.compile(
     r"(?i)(?<![a-z])(?:liv(?:es?|ed|ing)|resid\w+|home(?! (?:depot|bargains|store))"
-    r"|staying|(?:he|she|i|they) (?:has |have )?moved"
+    r"|staying|(?:customer|client|tenant|patient)[ _]address|(?:he|she|i|they) (?:has |have )?moved"
     r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding"
     r"|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
     r"|(?:send|mail|post|ship) (?:me|my|her|his|him|a new|a replacement) (?:\w+ ){0,2}to"
@@ -49,10 +57,17 @@ _HOME = re.compile(
     r"|(?:parcel|package|mail|post|letter) [^.]{0,40}(?:went|gone|goes|go"
     r"|left) (?:to|at)|(?:pick|drop) (?:me|him|her)"
     rf"|(?:his|her|my|your|\ufffc's|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*"
-    r"|house|flat|apartment|place|post ?code|zip)"
+    r"|house|flat|apartment|place|front door|post ?code|zip)"
     rf"|{_PERSON}(?: \ufffc{{1,20}})?(?: is)? at|address on (?:file|the (?:order"
     r"|account))|billing|shipping)(?![a-z])"
-    r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,|,? of|,? at|\n| -| \|)\s?$"
+    r"|(?:\ufffc|\b(?-i:[A-Z][a-z]+ [A-Z][a-z]+)(?= of \d?$))(?:,|,? of|,? at|\n| -| \|| \(|:)\s?$"
+)
+_HOME_AFTER = re.compile(
+    r"(?i)(?:, [a-z]{2,20})?\W{1,3}(?:which )?(?:is |was )?"
+    r"(?:(?:her|his|my|the \w+'s|\ufffc+'s) (?:home|house|flat)|where [\w \ufffc]{1,30} lives?\b)"
+)
+_KNOWN_PERSON = re.compile(
+    rf"(?i)\b(?:{_PERSON}:?|(?:order|parcel|refund|delivery) (?:for|to)) \ufffc+\W{{1,3}}$"
 )
 _ADDRESS_FIELD = re.compile(
     r"(?i)(?:street|addr|line[_ ]?[12]|zip|post(?:al)?[_ ]?code)\w{0,9}[\"'*]{0,2} ?[:=]\s{0,12}[\"']?$"
@@ -65,15 +80,16 @@ _NOT_A_STREET = re.compile(
     r"(?i)^(?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july"
     r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
 )
+_POSITION_WORD = re.compile(r"(?i)\b(?:location|position|pin|gps|coord\w+|what3words|w3w|phone|door)\b")
 _ERRAND = re.compile(
-    r"(?i)\b(?:visit|go to|photograph|branch|shop|store|collection point"
+    r"(?i)\b(?:visit|(?<![a-z]s )go to|photograph|branch|shop|store|collection point"
     r"|nearest|office|depot|locker|pharmacy|job|task|worker|restaurant|check)\b"
 )
 
 
 def _is_home(match: Match) -> bool:
     lead = re.split(r"(?<!\b[A-Z][a-z])(?<!address)[.!?;]\s|(?<!:)\n\n", before(match, 110))[-1]
-    if re.match(r"(?i)\W{1,3}(?:is |was )?(?:her|his|my|the \w+'s) home", after(match)):
+    if _HOME_AFTER.match(after(match)):
         return True
     if _ADDRESS_FIELD.search(before(match, 36)) and is_personal_field(match):
         return True
@@ -85,7 +101,8 @@ def _is_home(match: Match) -> bool:
     if not cues:
         return bool(re.search(r"(?i)\b(?:flat|apt|apartment)\b", match[0]))
     if cues[-1][0][0] == "\ufffc":  # After a person's details, but "ask for [NAME] at 4 Mill Lane" is a shop.
-        return not re.search(r" at\s?$", lead) and not _ERRAND.search(lead)
+        is_errand = re.search(r" at\s?$", lead) or _ERRAND.search(lead)
+        return not is_errand or bool(_KNOWN_PERSON.search(lead))
     between = lead[cues[-1].end() :]
     names_a_shop = re.fullmatch(r" (?:the )?(?:[A-Z&][\w'&]* ?){1,4}(?:,| at| on) ", between)
     return not _ERRAND.search(between) and not names_a_shop
@@ -94,7 +111,22 @@ def _is_home(match: Match) -> bool:
 def _is_home_in_any_form(match: Match) -> bool:
     """With no word such as "Road" to go by, the cue must stand straight before the address."""
     street = _ANY_FORM.match(match.string, match.end())
-    return bool(street and not _NOT_A_STREET.search(street[0]) and _is_home(street))
+    if not street or _NOT_A_STREET.search(street[0]):
+        return False
+    # A person's name is a weaker cue than "lives at", so the address must be plainly one.
+    if match[0].startswith("\ufffc") and not re.search(
+        rf"{_STREET_WORD_ABROAD}|, \d{{4,6}} [A-Z]", street[0]
+    ):
+        return False
+    return _is_home(street)
+
+
+def _is_home_position(match: Match) -> bool:
+    lead = clause_before(match, 60)
+    if _is_home(match) or (re.search(r"[:=][ \"'\[]{0,3}$", lead) and is_personal_field(match)):
+        return True
+    whose = re.search(rf"(?i)(?:\b(?:his|her|my)|(?:{_PERSON}|\ufffc)'s) (?!.*\b(?:his|her|my)\b)(.*)", lead)
+    return bool(whose and _POSITION_WORD.search(whose[1]) and not _ERRAND.search(whose[1]))
 
 
 def _street_after(match: Match) -> Iterator[Span]:
@@ -156,7 +188,7 @@ RULES = (
         "address",
         triggers="0",
         pattern=(
-            r"(?:\b(?:to|at|on|in|is|with|from|are)|[:=?|])[\s\"']{1,3}"
+            r"(?:\b(?:to|at|on|in|is|with|from|are)|[:=?|]|\ufffc(?:,| of|(?=\n| \()))[\s\"'(]{1,3}"
             r"(?=[\dA-ZÀ-ž]|ul\.)(?=[^\d\n]{0,50}\d)"
         ),
         accept=_is_home_in_any_form,
@@ -164,6 +196,7 @@ RULES = (
         hides=(
             "please send my card to «Koskikatu 83, Espoo»",
             "her new address is «31 rue de la Paix, 75002 Paris»",
+            "he lives at «ul. Długa 5/7, 00-238 Warszawa»",
             "ship to «PO Box 12, Boise, ID 83701»",
         ),
         keeps=("the shop's address is Koskikatu 83", "ship it to Leeds on 4 May"),
@@ -180,6 +213,27 @@ RULES = (
             "deliver to «Yew Tree Farm, Little Snoring NR21 0AA»",
         ),
         keeps=("Photograph the gate at Rose Cottage, Mill Lane", "delivered to Londis, Balham Hill"),
+    ),
+    Rule(
+        "home_position",
+        "address",
+        triggers="0.000|///|what0words|w0w|0?",
+        pattern=(
+            r"(?<![\w.-])-?\d\d?\.\d{3,15}°? ?[NS]?"
+            r"(?:[\"']?,? ?[\"']?(?:lng|lon|long|longitude)[\"']? ?[:=] ?[\"']?"
+            r"|, ?| )-?\d{1,3}\.\d{3,15}(?:°? ?[EW]\b)?"
+            r"|\b\d\d?°[\d .'\"\u2032]{2,16}[NS],? ?\d{1,3}°[\d .'\"\u2032]{2,16}[EW]"
+            r"|(?:(?<![:/])///|(?:what3words\.com|w3w\.co)/"
+            r"|(?<=3words )|(?<=3words: )|(?<=3words is )|(?<=w3w ))"
+            r"[^\W\d_]{2,20}\.[^\W\d_]{2,20}\.[^\W\d_]{2,20}"
+        ),
+        accept=_is_home_position,
+        hides=(
+            "her phone put her home at «52.629731, 1.292347».",
+            "Customer's front door is at «///pebble.shrimp.lantern», far from Boots",
+            "he lives at «51°30'26\"N 0°07'39\"W»",
+        ),
+        keeps=("Photograph the postbox at 52.629731, 1.292347 (///pebble.shrimp.lantern)",),
     ),
     Rule(
         "home_postcode",

@@ -11,7 +11,7 @@ _SHARED_MAILBOXES = vocabulary(
     "reception shop store orders press events customerservice customerservices customercare feedback"
 )
 _PERSONAL = (
-    r"(?i)(?<![a-z])(?:(?:customer|client)(?!s? (?:service|care|support))"
+    r"(?i)(?<![a-z])(?:(?:customer|client)(?!s? (?:service|care|support|line|helpline|relations))"
     r"|buyer|guest|patient|tenant|user|caller"
     r"|her|his|my|home|personal|private|mobile|cell|direct|mrs?|ms|owner|manager|on file)(?![a-z])|\ufffc"
 )
@@ -44,6 +44,11 @@ _OTHER_LABEL = (
 _NOT_A_PHONE = (
     r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d[.-](?:\d\d|\d{4})(?: |$)|[01]\d[03]0 ?- ?\d{4}$|\d+\.\d+$|\d{6}$"
     r"|\d\d?\.\d\d ?- ?\d|20\d\d-20\d\d"
+)
+_GAP = r"(?: ?- ?|[ ./])?"
+_SPOKEN_DIGIT = r"(?:(?:double|triple) )?(?:oh|zero|one|two|three|four|five|six|seven|eight|nine)"
+_NOT_A_PROFILE = vocabulary(
+    "p reel reels watch events groups pages marketplace explore search share help i home"
 )
 _AT = r"(?: ?[\[({<]at[\])}>] ?| at | @ )"
 _DOT = r"(?: ?[\[({<]dot[\])}>] ?| dot )"
@@ -83,6 +88,22 @@ def _is_personal_phone(match: Match) -> bool:
     return not re.search(_CALL_A_BUSINESS, lead)
 
 
+def _is_personal_account(match: Match) -> bool:
+    if re.search(_PERSONAL, clause_before(match, 40)):
+        return True
+    return not re.search(_BUSINESS + r"|\b(?:their|official)\b", clause_before(match))
+
+
+def _is_personal_page(match: Match) -> bool:
+    """On sites that businesses share with people, a page that an errand consults is the business's."""
+    if match["v"].lower() in _NOT_A_PROFILE:
+        return False
+    if re.search(_PERSONAL + r"|\b(?:she|he|profile)\b", clause_before(match, 50)):
+        return not re.search(_BUSINESS, clause_before(match, 25))
+    is_consulted = re.search(_ERRAND, before(match, 80) + after(match, 80))
+    return not (match["code_host"] or is_consulted) and _is_personal_account(match)
+
+
 RULES = (
     Rule(
         "email",
@@ -113,21 +134,29 @@ RULES = (
     Rule(
         "phone",
         "phone",
-        triggers="000|00 00|00.00|00-00",
+        triggers="000|00 00|00.00|00-00|00 - 00",
         pattern=(
             r"(?<![\w/£$€.-])(?<!\d )(?=[+\d]|\(\+?\d{1,5}\))"
-            r"(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,12}"
-            r"|\(?0[1-9]\d{0,3}\)?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"
-            r"|\(\d{2,3}\) ?\d{3,5}[ -]\d{3,4}"
-            r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4})"
+            r"(?:\(?(?:\+ ?|00)[1-9]\d{0,2}\)?(?:[ .-]?\(\d{1,4}\))?"
+            rf"(?:{_GAP}\d){{6,12}}|\(?0 ?7\d{{3}}\)?(?:{_GAP}\d){{6}}"
+            r"|\(?0[1-9]\d{0,3}\)?(?: - | ?/ ?(?=\d{5}))?(?:[ -]?\d){6,9}|0[1-9](?:\.\d\d){4}|447\d{9}"
+            r"|\(\d{2,3}\) ?\d{3,5}(?: - |[ -])\d{3,4}"
+            r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d(?: - |[ .-]))\d{3}(?: - |[ .-])\d{4})"
             r"(?: ?(?:x|ext\.?) ?\d{1,5})?(?![\w:]|[.-]\d)"
         ),
         accept=lambda match: (
             len(digits(match[0])) >= 9
-            and not re.match(r"\d\d-\d\d-\d{4}|0\d[03]0 ?- ?\d{4}|\+\d+\.\d{4}|\d{12,}$", match[0])
+            and not re.match(
+                r"\d\d-\d\d-\d{4}|0\d[03]0 ?- ?\d{4}|\+\d+\.\d{4}|(?!00(?:44|1)[1-9]\d{9}$)\d{12,}$", match[0]
+            )
             and _is_personal_phone(match)
         ),
-        hides=("try «(212) 555-0147» or «+49 30 5550 1234»", "she left («020 7946 0321»)"),
+        hides=(
+            "try «(212) 555-0147» or «+49 30 5550 1234»",
+            "she left («020 7946 0321»)",
+            "try «07700 - 900461», «07700.900.462» or «(415) 555 - 0132»",
+            "caller_id=«00447700900461»",
+        ),
         keeps=(
             "the store's number is (212) 555-0147",
             "call 0800 123 4567",
@@ -142,7 +171,7 @@ RULES = (
             "phone|tel|mob|cell|fax|whatsapp|sms|text|call|ring|rang|dial|reach|contact|msisdn|line|number"
             "|desk|answering|messages|registered| on 0|office|home|work"
         ),
-        pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:[ ().-]{0,2}\d){5,14}(?![\w:])",
+        pattern=r"(?<![\w/£$€.-])\+?(?:\((?=\d{1,5}\)))?\d(?:(?: - |[ ().-]{0,2})\d){5,14}(?![\w:])",
         accept=lambda match: (
             (re.search(_PHONE_LABEL, before(match, 40)) or re.match(_LABEL_AFTER, after(match, 16)))
             and not re.match(_NOT_A_PHONE, match[0])
@@ -153,14 +182,19 @@ RULES = (
         keeps=("called on 2027-01-08",),
     ),
     Rule(
+        "spoken_phone",
+        "phone",
+        triggers="oh |zero|one|two|three|four|five|six|seven|eight|nine",
+        pattern=rf"(?i)\b{_SPOKEN_DIGIT}(?:,?[ -]{_SPOKEN_DIGIT}){{6,14}}\b",
+        hides=("call me on «oh seven seven double oh nine double oh four one eight»",),
+        keeps=("aisles one, two, three and four",),
+    ),
+    Rule(
         "handle",
         "handle",
         triggers="@",
         pattern=r"(?<![\w@/.\ufffc:})-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(]|\.\w)",
-        accept=lambda match: (
-            re.search(_PERSONAL, clause_before(match, 40))
-            or not re.search(_BUSINESS + r"|\b(?:their|official)\b", clause_before(match))
-        ),
+        accept=_is_personal_account,
         hides=("she posts as «@mossy_92»",),
         keeps=("the shop's Instagram is @marlowcycles", "npm i @types/node"),
     ),
@@ -170,6 +204,27 @@ RULES = (
         triggers="/in/|t.me/|wa.me/|paypal.me/",
         pattern=r"(?:linkedin\.com/in|\bt\.me|wa\.me|paypal\.me)/(?P<v>[\w-]{3,80})",
         hides=("see linkedin.com/in/«mossy-92»",),
+    ),
+    Rule(
+        "social_page",
+        "handle",
+        triggers=".com/|.net/|.app/|.tv/|.me/",
+        pattern=(
+            r"(?i)(?<![\w.-])(?:https?://)?(?:\w{1,6}\.)?"
+            r"(?:(?:facebook|fb|instagram|twitter|x|tiktok|pinterest|venmo|(?P<code_host>github|gitlab))\.com/"
+            r"(?:profile\.php\?id=|people/|u/|@)?|(?:threads\.net|twitch\.tv|m\.me|cash\.app)/[@$]?"
+            r"|[\w-]{1,30}\.(?:com|net|app)/(?:@|(?:u|user|profile|athletes|add)/))(?P<v>\w(?:[\w.-]{0,60}\w)?)"
+        ),
+        accept=_is_personal_page,
+        hides=(
+            "Customer's profile is https://www.facebook.com/«gideon.marsh.5521».",
+            "he posted at x.com/«gmarsh»/status/12 and reddit.com/user/«mossy_92»",
+        ),
+        keeps=(
+            "the shop's page is https://www.facebook.com/marlowcycles",
+            "instagram.com/marlowcycles gives different hours",
+            "see https://github.com/psf/requests/issues/12",
+        ),
     ),
     Rule(
         "username",

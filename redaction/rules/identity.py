@@ -63,6 +63,13 @@ RULES = (
         keeps=("part 512-44-1200",),
     ),
     Rule(
+        "brazilian_taxpayer",
+        "id_number",
+        triggers="000.000.000-00",
+        pattern=r"\b\d{3}\.\d{3}\.\d{3}-\d\d\b",
+        hides=("do cliente: «{d3}.{d3}.{d3}-{d2}»",),
+    ),
+    Rule(
         "nhs_number",
         "id_number",
         triggers="nhs",

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from .._rule import Match, Rule, before
 
 _PRIVATE_ZONES = "internal|local|localdomain|lan|corp|intranet|intra|private|svc|consul|home\\.arpa|ts\\.net"
+_PUBLIC_RESOLVERS = frozenset({"1.1.1.1", "1.0.0.1", "8.8.8.8", "8.8.4.4", "9.9.9.9"})
 _CLOUD_ZONES = (
     r"(?:rds|cache|elb|compute|redshift|es)\.amazonaws\.com"
     r"|database\.(?:windows\.net|azure\.com)|mongodb\.net"
@@ -17,7 +18,7 @@ def _is_address(match: Match) -> bool:
         address = ip_address(match[0])
     except ValueError:
         return False
-    if address.is_loopback or address.is_unspecified:
+    if address.is_loopback or address.is_unspecified or match[0] in _PUBLIC_RESOLVERS:
         return False
     return not re.search(
         r"(?i)(?:\b(?:version|firmware|release|build|section|clause|v|(?:up|down)graded? (?:to"

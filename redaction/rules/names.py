@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .._capitalised_names import capitalised_names, is_surname_first
+from .._lexicon import fold, is_english, listed
 from .._lower_case_names import lower_case_names
 from .._name_cues import PARTICLES, ROLES
+from .._name_words import NOT_NAMES, WORD, is_brand, is_given, is_listed, is_plain_word
 from .._rule import Match, Rule, Span
 
 _UPPER = "".join(c for c in map(chr, [*range(0x41, 0x530), *range(0x1E00, 0x1F00)]) if c.isupper())
@@ -20,7 +23,8 @@ _INITIALS = r"(?:[A-Z]\. ?){0,3}"
 _PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{1,2}}"
 _JOIN = rf"(?:(?<= [A-Z])\.)? (?:(?=[a-z]){_PARTICLES})?"
 _PERSON_COLUMN = (
-    rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name|customer|client"
+    rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name"
+    r"|customer|client|passenger|guest|patient|tenant|recipient|attendee|resident"
 )
 
 
@@ -47,6 +51,24 @@ def _name_column(match: Match) -> Iterator[Span]:
             ):
                 yield start + name.start(1), start + name.end(1)
             start += len(cell) + 1
+
+
+def _is_name_field(match: Match) -> bool:
+    words = WORD.findall(match["v"])
+    if is_brand(match["v"]) or NOT_NAMES.issuperset(map(str.lower, words)):
+        return False
+    if match["part"]:
+        return not (match["v"].islower() and all(map(is_plain_word, words)))
+    later = [word for word in words[1:] if len(word) > 1]
+    return bool(later) and any(map(is_listed, words)) and not any(map(is_plain_word, later))
+
+
+def _names_in_file_name(match: Match) -> Iterator[Span]:
+    for given, family in pairwise(re.compile(r"[^\W\d_]+").finditer(match.string, *match.span())):
+        name = f"{given[0]} {family[0]}"
+        unusual = not (is_english(given[0]) or is_brand(name) or fold(name) in listed("places"))
+        if unusual and len(given[0]) > 2 and is_given(given[0]) and is_listed(family[0]):
+            yield given.start(), family.end()
 
 
 RULES = (
@@ -79,6 +101,32 @@ RULES = (
         ),
     ),
     Rule(
+        "quoted_name_field",
+        "name",
+        triggers="\":|':|=\"|='",
+        pattern=(
+            rf"(?i)(?<![a-z])(?:(?P<part>first|last|full|given|family|middle|sur)[_ -]?name"
+            rf"|(?:{'|'.join(sorted(ROLES))})(?:[_ -]?name)?)\\{{0,6}}[\"']? ?[:=] ?\\{{0,6}}[\"']"
+            r"(?P<v>[^\W\d_]{1,30}(?:(?:[,.]? |['-])[^\W\d_]{1,30}){0,4})\.?\\{0,6}[\"']"
+        ),
+        accept=_is_name_field,
+        hides=(
+            '{"customer":"«Piers Lockhart»"}',
+            r'{\\"tenant\\": \\"«Ellery, Martin K».\\"}',
+            "first_name='«wren»'",
+        ),
+        keeps=('{"customer": "not found", "user": "admin", "first_name": "required"}',),
+    ),
+    Rule(
+        "name_in_a_file_name",
+        "name",
+        triggers=".pdf|.doc|.jp|.png|.xls|.csv|.txt|.eml",
+        pattern=r"(?i)(?<![\w-])[\w-]{5,100}\.(?:pdf|docx?|jpe?g|png|xlsx?|csv|txt|eml)\b",
+        locate=_names_in_file_name,
+        hides=("saved as «marek_zielinski»_complaint.pdf",),
+        keeps=("see rose_garden_menu.pdf and robert-dyas-front.jpg",),
+    ),
+    Rule(
         "ticketed_name",
         "name",
         triggers=" mr| ms| miss",
@@ -90,10 +138,15 @@ RULES = (
         "name",
         triggers=", ",
         pattern=(
-            rf"(?P<family>[{_UPPER}](?<![\w-].)(?<![A-Z][a-z] .){_REST}), (?P<given>{_WORD})(?! [A-Z]|[\w'])"
+            rf"(?P<family>[{_UPPER}](?<![\w-].)(?<![A-Z][a-z] .){_REST}), "
+            rf"(?P<given>{_WORD})(?P<more>(?: (?!I\b){_WORD}){{0,2}})(?! (?!I\b)[A-Z]|[\w'])"
         ),
         accept=is_surname_first,
-        hides=("next is «Kowalczyk, Marta»",),
+        hides=(
+            "next is «Kowalczyk, Marta»",
+            "Customer: «Ellery, Martin K». wants a refund",
+            "Patient: «BAKER, ROSE ANNE» was late",
+        ),
         keeps=("Halfords, Chester",),
     ),
     Rule(
@@ -128,6 +181,14 @@ RULES = (
             r"(?P<v>[\u0590-\u1dff\u3040-\ud7af]{1,20}(?: [\u0590-\u1dff\u3040-\ud7af]{1,20}){0,3})"
         ),
         hides=("customer «王小明» is waiting",),
+    ),
+    Rule(
+        "name_before_an_honorific",
+        "name",
+        triggers="??",
+        pattern=r"(?P<v>[\u3005\u4e00-\u9fff]{2,6})(?<!お客) ?(?:さん|様|先生|女士|小姐)",
+        hides=("連絡先 «佐々木美咲» さん",),
+        keeps=("お客様",),
     ),
     Rule(
         "name_column",
