@@ -130,10 +130,10 @@ class IdempotencyConflict(InvalidInput):
 
 
 class LeakBlocked(InvalidInput):
-    """A credential was still in the finished listing, so it was not posted."""
+    """The listing might give something away, so it was not posted."""
 
     code = "leak_blocked"
-    #: The kind of credential that was found in `field`.
+    #: The kind of credential that was found in `field`, or "doubt".
     kind: str
 
 

@@ -62,7 +62,7 @@ _INTRODUCERS = ROLES | TITLES
 _LETTERS_ONLY = bytes(code if chr(code).islower() else ord(" ") for code in range(256))
 
 
-def capitalised_names(match: Match) -> Iterator[Span]:
+def capitalised_names(match: Match, enough: int = ENOUGH) -> Iterator[Span]:
     """The names in a run of capitalised words, which may open with a verb, a role or a title."""
     text = match.string
     run = fold(match[0])
@@ -85,7 +85,7 @@ def capitalised_names(match: Match) -> Iterator[Span]:
     start, end = words[0].start(), words[-1].end()
     if _opens_a_business(text, words[0].end(), cue):
         return
-    if _weight(text, start, end, cue, opens_run=start == match.start()) >= ENOUGH:
+    if _weight(text, start, end, cue, opens_run=start == match.start()) >= enough:
         yield start, end
 
 
@@ -123,7 +123,7 @@ def _opens_no_name(words: list[Match]) -> bool:
 def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> int:
     name, lead, rest = text[start:end], text[max(0, start - 40) : start], text[end : end + 60]
     words = [word for word in WORD.findall(name) if len(word) > 1 and fold(word) not in PARTICLES]
-    if not words or _CODE_AFTER.match(rest):
+    if not words or _CODE_AFTER.match(rest) or name == "Us" or re.search(r"[A-Z]&$", lead):
         return 0
     if HEADER_NAME.fullmatch(words[0]) or (cue < TITLE and ACRONYMS.issuperset(words)):
         return 0
@@ -170,7 +170,7 @@ def _weight(text: str, start: int, end: int, cue: int, *, opens_run: bool) -> in
         weight += _setting_of_one_word(words[0], lead, rest, in_trade=in_trade, cued=bool(cue or acts))
     else:  # The tail of a longer title, as in "Cafe Zoe".
         weight -= 2
-    if weight < ENOUGH:
+    if weight <= 0:
         return weight
     lead = lead.lower().removesuffix("sir ").removesuffix("dame ")
     if VENUE_BEFORE.search(lead, max(0, len(lead) - 20)) or (in_trade and lead.endswith("'s ")):

@@ -28,11 +28,22 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class Doubt:
+    """Words that were kept without being explained. `start` and `end` index the text as it was given."""
+
+    kind: str
+    """`code`, `name`, `address` or `health`."""
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
 class Redacted:
-    """The safe text, and what was taken out of it, in order."""
+    """The safe text, what was taken out of it, and what may have been missed, each in order."""
 
     text: str
     findings: tuple[Finding, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
 
 class Hit(NamedTuple):

@@ -84,7 +84,7 @@ PERSON_BEFORE = re.compile(
     r"|(?:sp(?:oke|eak)|talk|chat|check|confirm)\w* (?:to|with)"
     r"|(?:assign|belong|address|register|escalat)\w* to"
     r"|(?:plac|sign|rais|report|book|order|request|submitt|approv|collect"
-    r"|review|paid|sent|fil|open|creat|direct|sung|handl|receiv)\w* (?:for )?by"
+    r"|review|left|paid|sent|fil|open|creat|direct|sung|handl|receiv)\w* (?:for )?by"
     r"|(?:parcel|package|order|refund|booking|reservation|appointment|prescription"
     r"|delivery|table|gift) (?:is )?(?:for|under)"
     r"|(?:message|email|complaint|call|text|note|voicemail|ticket) from"

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from ._disguises import MASK, PLACEHOLDER, Edited, undisguise
-from ._findings import SECRET_KINDS, Finding, Hit, Redacted
+from ._doubts import REMOVED_AS, Doubts
+from ._findings import SECRET_KINDS, Doubt, Finding, Hit, Redacted
+from ._places import PLACE_KINDS, is_at, place_identity
 from ._repeats import Literals, Repeats, flags, identity, with_base64
 from ._scanner import Scanner
 from ._unicode import normalize
 
-_PLACE_KINDS = frozenset({"address", "postcode"})
 _UNMASKED = re.compile(f"[^{MASK}]+")
 _MAX_PASSES = 16
-_LONGEST_PLACE = 2000
-"""Every address is looked for in the place of work, so its length is bounded to keep that linear."""
 
 
 @cache
@@ -23,11 +22,7 @@ def _scanner(secrets_only: bool) -> Scanner:
 
     if secrets_only:  # Often all that a short command needs, so each rule is compiled when triggered.
         return Scanner([rule for rule in RULES if rule.kind in SECRET_KINDS])
-    # Running the examples compiles the patterns and reads the word lists now, so that no later text stalls.
-    for rule in RULES:
-        for example in rule.hides + rule.keeps:
-            rule.spans(example.replace("«", "").replace("»", ""))
-    return Scanner(RULES)
+    return Scanner(RULES).warmed()
 
 
 class Redactor:
@@ -65,21 +60,28 @@ class Redactor:
         public: Iterable[str] = (),
         private: Iterable[str] = (),
         places: Collection[str] = (),
+        strict: Collection[str] = (),
+        unpublished: Collection[str] = (),
         secrets_only: bool = False,
     ) -> dict[str, Redacted]:
         """Redact texts that belong together: a value found in one is removed from all.
 
         `public` strings are kept, unless they are credentials or cards; `private` strings always go.
         `places` names the fields that hold the place of work, whose address is kept everywhere.
-        With `secrets_only`, only credentials, cards and `private` strings go.
+        Fields named in `strict` lose their doubts too. Those in `unpublished` raise no doubts of their own,
+        but what they file under a person or a secret is doubted in the others.
+        With `secrets_only`, only credentials, cards and `private` strings go, and nothing is doubted.
         Raises `ValueError`, rather than return it, if a text cannot be made clean.
         """
-        if isinstance(places, str):
+        if any(isinstance(names, str) for names in (places, strict, unpublished)):
             raise TypeError("Expected a sequence of field names, not one string: wrap it in a list.")
         kept, removed = Literals(public), Literals(private, anywhere=True)
         views = {name: undisguise(text) for name, text in fields.items()}
-        workplaces = [identity(views[name].text[:_LONGEST_PLACE]) for name in places if name in views]
+        workplaces = [place_identity(views[name].text) for name in places if name in views]
         repeats = Repeats()
+        doubts = Doubts(
+            views, public=kept, places=places, unpublished=fields if secrets_only else unpublished
+        )
         hits: dict[str, list[Hit]] = {name: [] for name in fields}
         outputs: dict[str, Edited] = {}
         changed = list(fields)
@@ -88,18 +90,23 @@ class Redactor:
             found: dict[str, list[Hit]] = {name: [] for name in fields}
             for name in changed:
                 text = views[name].text
-                found[name] = _unprotected(self._scan(text, removed, secrets_only), text, kept, workplaces)
+                scanned = self._scan(text, removed, secrets_only)
+                doubts.note_homes(scanned, text)
+                found[name] = _unprotected(scanned, text, kept, workplaces)
                 for hit in found[name]:
                     if hit.kind != "private":
                         repeats.learn(hit, text[hit.start : hit.end])
             for name, view in views.items():
                 found[name] += _unprotected(repeats.find(view.text, found[name]), view.text, kept, workplaces)
+            if not any(found.values()):
+                doubted = doubts.find(views)
+                found |= {name: list(map(_as_removal, doubted[name])) for name in strict if name in doubted}
+                if not any(found.values()):
+                    return {
+                        name: _report(text, views[name], outputs.get(name), hits[name], doubted.get(name, []))
+                        for name, text in fields.items()
+                    }
             changed = [name for name in fields if found[name]]
-            if not changed:
-                return {
-                    name: _report(outputs[name].text, hits[name]) if hits[name] else Redacted(text)
-                    for name, text in fields.items()
-                }
             for name in changed:
                 traced = [_trace(hit, views[name], outputs.get(name), repeats) for hit in found[name]]
                 hits[name] = _merge(hits[name] + traced, fields[name])
@@ -121,8 +128,21 @@ class Redactor:
         return hits
 
 
-def _report(text: str, hits: list[Hit]) -> Redacted:
-    return Redacted(text, tuple(Finding(hit.kind, hit.start, hit.end, hit.rule) for hit in hits))
+def _as_removal(doubt: Hit) -> Hit:
+    return doubt._replace(kind=REMOVED_AS[doubt.kind], rule="doubt")
+
+
+def _report(text: str, view: Edited, output: Edited | None, hits: list[Hit], doubts: list[Hit]) -> Redacted:
+    return Redacted(
+        output.text if output else text,
+        tuple(Finding(hit.kind, hit.start, hit.end, hit.rule) for hit in hits),
+        tuple(Doubt(doubt.kind, *_source_span(doubt, view, output)) for doubt in doubts),
+    )
+
+
+def _source_span(hit: Hit, view: Edited, output: Edited | None) -> tuple[int, int]:
+    span = view.source_span(hit.start, hit.end)
+    return output.source_span(*span) if output else span
 
 
 def _compile(pattern: str, number: int) -> re.Pattern[str]:
@@ -140,7 +160,7 @@ def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[
     remaining = []
     for hit in hits:
         value = text[hit.start : hit.end]
-        if hit.kind in _PLACE_KINDS and any(_is_at(identity(value), place) for place in workplaces):
+        if hit.kind in PLACE_KINDS and any(is_at(identity(value), place) for place in workplaces):
             continue
         shown = is_public[hit.start : hit.end]
         if 1 in shown and hit.kind not in SECRET_KINDS and hit.rule != "private":
@@ -158,11 +178,6 @@ def _unprotected(hits: list[Hit], text: str, public: Literals, workplaces: list[
     return remaining
 
 
-def _is_at(address: str, place: str) -> bool:
-    """Whether an address repeats the place of work. It may add a town to it, but not a street to a town."""
-    return address in place or (place[:1].isdigit() and not place.isdigit() and address.startswith(place))
-
-
 def _trace(hit: Hit, view: Edited, output: Edited | None, repeats: Repeats) -> Hit:
     """Move a hit from the scanned view to the text as given, and settle which value it is."""
     value = view.text[hit.start : hit.end]
@@ -174,8 +189,7 @@ def _trace(hit: Hit, view: Edited, output: Edited | None, repeats: Repeats) -> H
         key = value if hit.kind in SECRET_KINDS else identity(value)
     if hit.kind in {"card", "phone"}:  # However it is spaced, and with or without a country code.
         key = identity(key)[-10 if hit.kind == "phone" else 0 :]
-    span = view.source_span(hit.start, hit.end)
-    return Hit(*(output.source_span(*span) if output else span), hit.kind, hit.rule, key)
+    return Hit(*_source_span(hit, view, output), hit.kind, hit.rule, key)
 
 
 def _merge(hits: list[Hit], text: str) -> list[Hit]:

@@ -29,9 +29,12 @@ def redact(
         raise InvalidInput(f"{'Standard input' if piped else file} {fault}.") from None
     redacted = redactor.redact(text)
     if shared().json:
-        write(as_json({"text": redacted.text, "findings": redacted.findings}))
+        write(as_json({"text": redacted.text, "findings": redacted.findings, "doubts": redacted.doubts}))
     elif sys.stdout.isatty():
         write(strip_control_chars(redacted.text))
     else:
         # As bytes, so that a pipe gets the same text and line ends whatever the locale.
         sys.stdout.buffer.write(redacted.text.encode(errors="replace"))
+    if not shared().json:
+        for doubt in redacted.doubts:
+            typer.echo(f"Kept in doubt: {doubt.kind}, characters {doubt.start + 1} to {doubt.end}.", err=True)

@@ -59,7 +59,7 @@ def show_review(
         saved = _save_files(client, item, save) if save else []
         page = page_for(client, client.get(item.task_id).marketplace, item.simulated)
     page.heading(f"Review {item.id}")
-    (_add_submission if item.kind == "submission" else _add_story)(page, item)
+    {"submission": _add_submission, "listing": _add_listing}.get(item.kind, _add_story)(page, item)
     page.facts(("Saved", path) for path in saved)
     if item.files and not save:
         page.line().line("Add --save FOLDER to get the files.")
@@ -78,12 +78,21 @@ def accept(
     value: Annotated[
         list[str] | None, typer.Option(metavar="NAME=ANSWER", help="Correct a value. Repeat for more.")
     ] = None,
+    publish: Annotated[
+        str | None,
+        typer.Option(metavar="MARKS", help='The marks of a listing to publish, as "1,3" or "none".'),
+    ] = None,
 ) -> None:
-    """Pay for work, or approve spending or an in-house handoff."""
-    if (action is not None or value) and len(review_ids) > 1:
-        raise InvalidInput("An edited action or value is for one handoff at a time.")
+    """Pay for work, or approve spending, a listing or an in-house handoff."""
+    if (action is not None or value or publish) and len(review_ids) > 1:
+        raise InvalidInput("An edited action, a value or a choice of marks is for one handoff at a time.")
+    if publish is not None and not re.fullmatch(r"none|[0-9]{1,4}([, ]+[0-9]{1,4})*", publish):
+        raise InvalidInput('Write --publish as marks\' numbers, such as "1,3", or as "none".')
+    marks = None if publish is None else [int(number) for number in re.findall("[0-9]+", publish)]
     edited, values = _parse_action(action), parse_pairs(value, "--value") or None
-    _decide_each(review_ids, "accepted", lambda item: item.accept(reason, action=edited, values=values))
+    _decide_each(
+        review_ids, "accepted", lambda item: item.accept(reason, action=edited, values=values, publish=marks)
+    )
 
 
 @app.command()
@@ -97,6 +106,8 @@ def reject(
 def _waits_for(item: "Review") -> str:
     if item.amount_pence is not None:
         return f"approve {format_pence(item.amount_pence)}"
+    if item.kind == "listing":
+        return "read the listing"
     if item.unchecked:
         return "could not be checked"
     return f"checks: {item.verdict}" if item.kind == "submission" else f"for {item.assignee or item.to}"
@@ -149,6 +160,17 @@ def _add_submission(page: Page, item: "Review") -> None:
     page.heading("What the listing said would be accepted").quote(item.acceptance)
     page.heading("What the worker sent").quote(item.text)
     page.facts(("File", f"{file.name} ({file.problem or f'{file.size_bytes} bytes'})") for file in item.files)
+
+
+def _add_listing(page: Page, item: "Review") -> None:
+    page.facts([("Why", item.reason), ("Decide by", when(item.decide_by))])
+    shown = {mark.number: f"«{mark.number}: {mark.text}»" for mark in item.marks}
+    text = "".join(shown[piece] if isinstance(piece, int) else piece for piece in item.marked_text)
+    page.heading("The listing").quote(text)
+    if item.marks:
+        rows = ([str(m.number), m.kind, "removed" if m.removed else "unsure", m.text] for m in item.marks)
+        page.table(["Mark", "Kind", "Redaction", "Words"], rows)
+        page.line().line(f"Marks that you leave out are erased: handoff review accept {item.id} --publish 1")
 
 
 def _add_story(page: Page, item: "Review") -> None:

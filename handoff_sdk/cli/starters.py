@@ -24,6 +24,8 @@ undecided = "pay"
 # Your own words and regular expressions, removed from every listing.
 terms = []     # ["Project Bluebell"]
 patterns = []  # ['ACME-\\d{{6}}']
+# When redaction is unsure of a listing: "warn", hold it for a person to "review", or "refuse".
+doubts = "{doubts}"
 """
 
 _PACKET = """\
@@ -96,7 +98,8 @@ class Starter:
     commands: tuple[str, ...] = ("preview",)
 
     def settings(self, name: str) -> str:
-        return _SETTINGS.format(name=name, about=self.about, tables=self.tables)
+        doubts = "warn" if name == "sandbox" else "review"
+        return _SETTINGS.format(name=name, about=self.about, tables=self.tables, doubts=doubts)
 
     def packet(self) -> str:
         return _PACKET.format(task=self.task, checks=self.checks)

@@ -1,6 +1,6 @@
 """Review items that can be answered."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Self
 
 from pydantic import PrivateAttr
@@ -33,13 +33,15 @@ class Review(_Answerable):
         *,
         action: object = None,
         values: Mapping[str, object] | None = None,
+        publish: Collection[int] | None = None,
         by: str | None = None,
     ) -> None:
         """`values` corrects what was read from a worker's note, each as text or in its own type.
 
         For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one.
+        For a listing, `publish` has the numbers of the `marks` to publish. The others are erased.
         """
-        self._service.decide(self, "accepted", reason, action=action, values=values, by=by)
+        self._service.decide(self, "accepted", reason, action=action, values=values, publish=publish, by=by)
 
     def reject(self, reason: str, *, by: str | None = None) -> None:
         """The worker reads `reason`, after redaction."""
@@ -58,9 +60,19 @@ class AsyncReview(_Answerable):
         *,
         action: object = None,
         values: Mapping[str, object] | None = None,
+        publish: Collection[int] | None = None,
         by: str | None = None,
     ) -> None:
-        await to_thread(self._service.decide, self, "accepted", reason, action=action, values=values, by=by)
+        await to_thread(
+            self._service.decide,
+            self,
+            "accepted",
+            reason,
+            action=action,
+            values=values,
+            publish=publish,
+            by=by,
+        )
 
     async def reject(self, reason: str, *, by: str | None = None) -> None:
         await to_thread(self._service.decide, self, "rejected", reason, by=by)

@@ -71,6 +71,13 @@ def _decision(request: ConsoleRequest) -> str:
 def _decide(request: ConsoleRequest, item: ReviewItem) -> None:
     decide, reason = request.service.reviewer.decide, request.field("reason")
     match request.field("decision"):
+        case "accept" if item.kind == "listing":
+            choices = {mark.number: request.field(f"mark-{mark.number}") for mark in item.marks}
+            if not set(choices.values()) <= {"publish", "remove"}:
+                raise InvalidInput(
+                    "Choose, on the listing's own page, to publish or remove each marked part."
+                )
+            decide(item, "accepted", reason, publish=[n for n, each in choices.items() if each == "publish"])
         case "accept":
             typed = {name: request.field(f"value-{number}") for number, name in enumerate(item.values)}
             decide(

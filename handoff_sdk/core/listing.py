@@ -1,7 +1,7 @@
 """The one road from a packet to what a stranger may read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -13,17 +13,14 @@ from handoff_sdk.core.privacy import redact_beside
 from handoff_sdk.core.records import Redaction
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
+from handoff_sdk.redaction._disguises import PLACEHOLDER
 
 MAX_TITLE_CHARS = 100
+#: Left out wherever the reader cannot set `public`.
 ADVICE_TO_USE_PUBLIC = ", or list what is safe to publish in `public`"
 
-#: The fields that a worker relies on, and what a gap in each puts at risk.
-_RISKS = {
-    "ask": "the job may no longer be doable",
-    "accept_if": "the job may no longer be doable, as the worker cannot see all that is required",
-    "location": "the job may no longer be doable, as the worker may not find the place",
-    "checks": "the job may no longer be doable, as the worker cannot see all that is checked",
-}
+#: Published, but not needed for the job, so a doubt there is simply removed.
+BACKGROUND = ("goal", "last_verified", "tried")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +28,9 @@ class Draft:
     listing: Listing
     #: One for each value removed from a published field, then each kind of secret removed from any other.
     redactions: tuple[Redaction, ...]
-    warnings: tuple[str, ...]
+    #: Each published text as it was given, and after redaction. A field of several is `FIELD.NUMBER`.
+    given: Mapping[str, str] = field(repr=False)
+    parts: Mapping[str, Redacted]
     #: Whether a check's sentence lost something, so that failing the check would be unfair to the worker.
     checks_altered: bool
 
@@ -49,55 +48,76 @@ def build_listing(
 ) -> Draft:
     """Pass the caller's packet, not the stored copy, whose secrets would go uncounted and unwarned of."""
     published = _published_texts(packet, implied, publish_history)
-    everything = redact_beside(published, packet, redactor, covering={_field(name) for name in published})
-    parts = {name: part for name, part in everything.items() if name in published or name == "location"}
+    everything = redact_beside(
+        published,
+        packet,
+        redactor,
+        covering={field_of(name) for name in published},
+        strict=[name for name in published if field_of(name) in BACKGROUND],
+    )
+    if isinstance(packet.location, Location):
+        published["location"] = packet.location.address
+    parts = {name: everything[name] for name in published}
     redactions = tuple(
-        Redaction(field=_field(name), kind=found.kind)
+        Redaction(field=field_of(name), kind=found.kind)
         for name, part in parts.items()
         for found in part.findings
     )
     # What is not published is still stored, but without its secrets.
     unstored = dict.fromkeys(
-        Redaction(field=_field(name), kind=found.kind)
+        Redaction(field=field_of(name), kind=found.kind)
         for name, part in everything.items()
         for found in part.findings
         if found.is_secret and name not in parts
     )
     posted_at = now.astimezone(UTC)
-    deadline = posted_at + timedelta(hours=packet.deadline_hours)
-    location = _place(packet, parts)
-    acceptance = "\n".join([parts["accept_if"].text, *_bullets(parts, "checks")])
-    sections = {
-        "What to do": parts["ask"].text,
-        "Why": parts["goal"].text,
-        "Where": _describe_place(location),
-        "By when": f"{deadline:%A} {deadline.day} {deadline:%B %Y, %H:%M} UTC",
-        "Pay": _describe_pay(payout, currency, packet.estimated_minutes),
-        "What will be accepted": acceptance,
-        "Last confirmed": parts["last_verified"].text if publish_history else "",
-        "Already tried": "\n".join(_bullets(parts, "tried")),
-        "Please note": "Details in square brackets were removed for privacy." if redactions else "",
-    }
-    listing = Listing(
+    blank = Listing(
         reference=reference,
-        title=headline(parts.get("title", parts["ask"]).text),
-        description="\n\n".join(f"{heading}\n{body}" for heading, body in sections.items() if body),
-        acceptance=acceptance,
+        title="",
+        description="",
+        acceptance="",
         evidence=_evidence(packet.checks, implied),
         payout=payout,
         currency=currency,
         slots=packet.slots,
         posted_at=posted_at,
-        deadline=deadline,
-        location=location,
+        deadline=posted_at + timedelta(hours=packet.deadline_hours),
+        location=None,
         estimated_minutes=packet.estimated_minutes,
     )
-    _refuse_leaks(listing, redactor)
+    listing = worded(blank, {name: part.text for name, part in parts.items()}, packet)
+    refuse_leaks(listing, redactor)
     return Draft(
         listing=listing,
         redactions=(*redactions, *unstored),
-        warnings=_warnings(redactions),
+        given=published,
+        parts=parts,
         checks_altered=any(redaction.field == "checks" for redaction in redactions),
+    )
+
+
+def worded(listing: Listing, texts: Mapping[str, str], packet: Handoff) -> Listing:
+    """`listing` in the words of `texts`, which have been through redaction."""
+    location, deadline = _place(packet, texts), listing.deadline
+    acceptance = "\n".join([texts["accept_if"], *_bullets(texts, "checks")])
+    has_gaps = any(map(PLACEHOLDER.search, texts.values()))
+    sections = {
+        "What to do": texts["ask"],
+        "Why": texts["goal"],
+        "Where": _describe_place(location),
+        "By when": f"{deadline:%A} {deadline.day} {deadline:%B %Y, %H:%M} UTC",
+        "Pay": _describe_pay(listing.payout, listing.currency, listing.estimated_minutes),
+        "What will be accepted": acceptance,
+        "Last confirmed": texts.get("last_verified"),
+        "Already tried": "\n".join(_bullets(texts, "tried")),
+        "Please note": "Details in square brackets were removed for privacy." if has_gaps else "",
+    }
+    return replace(
+        listing,
+        title=headline(texts.get("title", texts["ask"])),
+        description="\n\n".join(f"{heading}\n{body}" for heading, body in sections.items() if body),
+        acceptance=acceptance,
+        location=location,
     )
 
 
@@ -122,22 +142,22 @@ def _evidence(checks: Sequence[Check], implied: Sequence[Check]) -> tuple[Eviden
     )
 
 
-def _field(name: str) -> str:
+def field_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _bullets(parts: Mapping[str, Redacted], field: str) -> list[str]:
-    return [f"- {part.text}" for name, part in parts.items() if _field(name) == field and part.text.strip()]
+def _bullets(texts: Mapping[str, str], wanted: str) -> list[str]:
+    return [f"- {text}" for name, text in texts.items() if field_of(name) == wanted and text.strip()]
 
 
-def _place(packet: Handoff, parts: Mapping[str, Redacted]) -> Place | Literal["remote"] | None:
+def _place(packet: Handoff, texts: Mapping[str, str]) -> Place | Literal["remote"] | None:
     location = packet.location
     if not isinstance(location, Location):
         return location
-    address = parts["location"]
+    address = texts["location"]
     # Coordinates would give back whatever was taken out of the address.
-    lat, lon = (None, None) if address.findings else (location.lat, location.lon)
-    return Place(address=address.text, country=location.country, lat=lat, lon=lon)
+    lat, lon = (None, None) if PLACEHOLDER.search(address) else (location.lat, location.lon)
+    return Place(address=address, country=location.country, lat=lat, lon=lon)
 
 
 def _describe_place(place: Place | Literal["remote"] | None) -> str:
@@ -161,18 +181,7 @@ def headline(text: str) -> str:
     return (whole_words or line[: MAX_TITLE_CHARS - 1]).rstrip(",;:") + "…"
 
 
-def _warnings(redactions: tuple[Redaction, ...]) -> tuple[str, ...]:
-    warnings = []
-    for field, risk in _RISKS.items():
-        if kinds := sorted({redaction.kind for redaction in redactions if redaction.field == field}):
-            warnings.append(
-                f"Redaction removed something from `{field}` ({', '.join(kinds)}): {risk}. "
-                f"Reword it{ADVICE_TO_USE_PUBLIC}."
-            )
-    return tuple(warnings)
-
-
-def _refuse_leaks(listing: Listing, redactor: Redactor) -> None:
+def refuse_leaks(listing: Listing, redactor: Redactor) -> None:
     """The last gate. Joining and cutting make new text, so the finished listing is read again."""
     for name, text in (("title", listing.title), ("description", listing.description)):
         if findings := redactor.redact(text, secrets_only=True).findings:

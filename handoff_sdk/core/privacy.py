@@ -133,12 +133,17 @@ def _remember(private: Collection[str], data: Mapping[str, Any], redactor: Redac
 
 
 def redact_beside(
-    texts: Mapping[str, str], packet: Handoff, redactor: Redactor, *, covering: Collection[str] = ()
+    texts: Mapping[str, str],
+    packet: Handoff,
+    redactor: Redactor,
+    *,
+    covering: Collection[str] = (),
+    strict: Collection[str] = (),
 ) -> dict[str, Redacted]:
     """Redacts `texts` in full, also removing whatever the rest of `packet` shows to be sensitive.
 
-    `covering` names the packet's fields that `texts` already holds. The declared address is always
-    in the result, as `location`. The rest of the packet is there too, as `FIELD.NUMBER`.
+    `covering` names the packet's fields that `texts` already holds, and `strict` the texts that lose their
+    doubts too. The result also has the address, as `location`, and the other fields, as `FIELD.NUMBER`.
     """
     rest = {name: value for name, value in _given_fields(packet).items() if name not in covering}
     fields = dict(texts)
@@ -150,7 +155,13 @@ def redact_beside(
         for number, text in enumerate(_texts({name: value}))
     }
     return _redact(
-        redactor, fields | background, public=packet.public, private=packet.private, places=("location",)
+        redactor,
+        fields | background,
+        public=packet.public,
+        private=packet.private,
+        places=("location",),
+        strict=strict,
+        unpublished=background.keys(),
     )
 
 

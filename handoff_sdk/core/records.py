@@ -172,12 +172,22 @@ class TaskList(list[Task]):
     next_cursor: str | None = None
 
 
+class Mark(Record):
+    """Words in a listing that a reviewer either publishes or removes."""
+
+    number: int
+    kind: str
+    text: str
+    #: True for what redaction took out of `ask`, and False for what it kept in doubt.
+    removed: bool
+
+
 class ReviewItem(Record):
     """Something that a person must decide. `text` and file names are a stranger's words."""
 
     id: str
-    #: A worker's submission, a question for one of your own people, or spending to approve.
-    kind: Literal["submission", "in_house", "approval"] = "submission"
+    #: A worker's submission, a question for your own people, spending to approve, or a listing to read.
+    kind: Literal["submission", "in_house", "approval", "listing"] = "submission"
     task_id: str
     submission_id: str | None = None
     simulated: bool
@@ -203,6 +213,10 @@ class ReviewItem(Record):
     suggested_action: Any = None
     #: What accepting an approval may spend.
     amount_pence: int | None = None
+    #: What accepting a listing must choose about.
+    marks: list[Mark] = []
+    #: That listing's text, as a run of words and marks' numbers.
+    marked_text: list[str | int] = []
 
 
 class PausedRun(Record):

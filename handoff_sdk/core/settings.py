@@ -98,6 +98,8 @@ class _Table(StrictModel):
 class RedactionSettings(_Table):
     patterns: Items[Annotated[str, AfterValidator(_pattern)]] = ()
     terms: Items[Words] = ()
+    #: Unless it is set, a token that spends real money gets "review", and everyone else "warn".
+    doubts: Literal["warn", "review", "refuse"] | None = None
 
 
 class ExchangeSettings(_Table):

@@ -1,6 +1,6 @@
 """What people decide: submissions, in-house handoffs and approvals."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from handoff_sdk.core.packet import IN_HOUSE
@@ -35,6 +35,7 @@ class ReviewerService(RoleService):
         *,
         action: object = None,
         values: Mapping[str, object] | None = None,
+        publish: Collection[int] | None = None,
         by: str | None = None,
     ) -> None:
         ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
@@ -42,4 +43,6 @@ class ReviewerService(RoleService):
         with ctx.store.read() as conn:
             if item.kind == "in_house" and tasks.get(conn, item.task_id).marketplace != IN_HOUSE:
                 raise NotFound(f"Task {item.task_id} is not an in-house handoff.")
-        reviews.decide(ctx, item, decision, reason, reviewer=name, action=action, values=values)
+        reviews.decide(
+            ctx, item, decision, reason, reviewer=name, action=action, values=values, publish=publish
+        )

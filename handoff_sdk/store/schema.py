@@ -140,6 +140,8 @@ tasks = Table(
     # Set for as long as the task may not be published without a person's approval.
     Column("approve_by", UtcTime),
     Column("approved_at", UtcTime),
+    # Set while it waits for a person to read its listing.
+    Column("listing_review", Json),
     Column("cancel_requested_at", UtcTime),
     Column("attention", Text),
     Column("created_at", UtcTime, nullable=False),

@@ -25,6 +25,7 @@ from sqlalchemy import update as sql_update
 
 from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.marks import ListingReview
 from handoff_sdk.core.packet import IN_HOUSE, Handoff
 from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
 from handoff_sdk.errors import NotFound
@@ -75,6 +76,7 @@ class TaskRow:
     first_sent_at: datetime | None = None
     last_sent_at: datetime | None = None
     approve_by: datetime | None = None
+    listing_review: ListingReview | None = None
     approved_at: datetime | None = None
     cancel_requested_at: datetime | None = None
     attention: str | None = None
@@ -115,7 +117,7 @@ _unfinished = _t.next_action_at.is_not(None)
 _INSERT = insert(tasks)
 _GET = select(tasks).where(_this)
 _LOCK = _GET.with_for_update(key_share=True)
-# A packet can be a megabyte, so what never changes is not read again.
+# A packet can be a megabyte, so what only a listing's review can change is not read again.
 _FIXED = (
     "packet",
     "implied_checks",
@@ -206,6 +208,7 @@ def _row(row: Row[Any]) -> TaskRow:
         "redactions": [Redaction(each["field"], each["kind"]) for each in stored["redactions"]],
         "implied_checks": [parse_check(each) for each in stored["implied_checks"] or ()],
         "outcome": _outcome(row),
+        "listing_review": row.listing_review and ListingReview.model_validate(row.listing_review),
     }
     return TaskRow(**stored | decoded)
 
@@ -232,6 +235,8 @@ def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
 def lock(conn: Connection, task: TaskRow) -> TaskRow:
     """The task as it is now, with its row held until the transaction ends."""
     row = conn.execute(_RELOCK, {"task_id": task.id}).one()
+    if task.listing_review is not None:
+        return get(conn, task.id)
     now: dict[str, Any] = {**row._asdict(), "outcome": task.outcome or _outcome(row)}
     return replace(task, **now)
 

@@ -1,4 +1,4 @@
-"""Tasks above a key's approval threshold: the money is held, and a person decides whether to publish."""
+"""Tasks whose money is held while a person decides whether to publish: for their cost, or their words."""
 
 from datetime import datetime
 
@@ -28,7 +28,15 @@ def approve_by(now: datetime, deadline: datetime) -> datetime:
 
 def announce(conn: Connection, task: TaskRow, now: datetime, kind: str = "approval_waiting") -> None:
     cost, until = format_pence(task.quote.total_pence), f"{task.approve_by:%Y-%m-%d %H:%M} UTC"
-    alert(conn, task.id, now, kind, f"Spending {cost} needs approval by {until}. Run `handoff review`.")
+    if task.listing_review is None:
+        alert(conn, task.id, now, kind, f"Spending {cost} needs approval by {until}. Run `handoff review`.")
+    else:
+        message = f"A listing needs to be read by {until}, before it is published. Run `handoff review`."
+        alert(conn, task.id, now, kind, message, about="listing")
+
+
+def awaits_finance(task: TaskRow) -> bool:
+    return task.approve_by is not None and (task.listing_review is None or task.listing_review.then_approval)
 
 
 def check_approval(ctx: Context, lease: Lease) -> None:
@@ -39,7 +47,7 @@ def check_approval(ctx: Context, lease: Lease) -> None:
         if task.approve_by is None:
             # A person answered after the lease was taken.
             lease.release(conn, task.next_action_at)
-        elif _expire(conn, task, task.approve_by, now):
+        elif expire(conn, task, task.approve_by, now):
             lease.release(conn, None)
         elif now < (reminder := remind_at(task.created_at, task.approve_by)):
             lease.release(conn, reminder)
@@ -48,7 +56,7 @@ def check_approval(ctx: Context, lease: Lease) -> None:
             lease.release(conn, task.approve_by)
 
 
-def queue(conn: Connection) -> list[ReviewItem]:
+def queue(waiting: list[TaskRow]) -> list[ReviewItem]:
     return [
         ReviewItem(
             id=task.id,
@@ -62,8 +70,8 @@ def queue(conn: Connection) -> list[ReviewItem]:
             story=story_of(task),
             amount_pence=task.quote.total_pence,
         )
-        for task in tasks.awaiting_approval(conn)
-        if task.approve_by is not None
+        for task in waiting
+        if task.approve_by is not None and task.listing_review is None
     ]
 
 
@@ -72,7 +80,9 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
     now, reason = ctx.clock(), without_secrets({"reason": reason}, ctx.redactor)["reason"]
     with ctx.store.write() as conn:
         task = tasks.get(conn, task_id, lock=True)
-        if task.approve_by is not None and not _expire(conn, task, task.approve_by, now):
+        if task.listing_review is not None:
+            raise WrongState(f"The listing of task {task_id} must be reviewed before its cost.")
+        if task.approve_by is not None and not expire(conn, task, task.approve_by, now):
             verb = "Approved" if decision == "accepted" else "Declined"
             timeline.add(
                 conn, task.id, now, "decided", f"{verb} by {reviewer}. {reason}".strip(), by=reviewer
@@ -94,7 +104,7 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
     return task
 
 
-def _expire(conn: Connection, task: TaskRow, approve_by: datetime, now: datetime) -> bool:
+def expire(conn: Connection, task: TaskRow, approve_by: datetime, now: datetime) -> bool:
     """End the task if it is no longer wanted, or its time is up. Whether it did."""
     if task.cancel_requested_at is not None:
         end_without_work(conn, task, "cancelled", "It was cancelled before it was approved.", now)

@@ -7,6 +7,7 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Tended
+from handoff_sdk.core.marks import ListingReview, marked
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Task
@@ -44,7 +45,7 @@ def post(
     order = replace(Order.of(ctx, packet, key, idempotency_key, retry_of), posted_by=token)
     task, replayed = _buy(ctx, packet, order)
     # These are true only of this call, so they are not stored.
-    warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if task.approve_by else None]
+    warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if approval.awaits_finance(task) else None]
     if replayed and order.packet.labels != task.packet.labels:
         warnings.append("This task was already bought, so it keeps its first labels. These were not applied.")
     if replayed and task.fingerprint not in order.fingerprint.aliases:
@@ -72,6 +73,8 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
     if shortfall := extras.shortfall([*packet.checks, *ctx.settings.terms_for(key).checks]):
         raise InvalidSettings(shortfall, code="missing_extra")
     plan = make_plan(ctx, packet, key, by_token=order.posted_by is not None)
+    if plan.doubts.refusal is not None:
+        raise plan.doubts.refusal
     if plan.packet is not packet:
         # The fingerprint stays that of the agent's own packet, so a repeat replays after the terms change.
         order = replace(order, packet=scrub(plan.packet, ctx.redactor))
@@ -129,15 +132,19 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
     now = usage.now
     task = TaskRow(
         **order.columns(plan.preview, now),
-        id=plan.listing.reference,
+        id=plan.draft.listing.reference,
         month=usage.book.month,
-        listing=replace(plan.listing, quoted_total=plan.preview.quote.native_total),
+        listing=replace(plan.draft.listing, quoted_total=plan.preview.quote.native_total),
         on_fail=_on_fail(order),
         implied_checks=list(plan.implied),
-        checks_altered=plan.checks_altered,
+        checks_altered=plan.draft.checks_altered,
         next_action_at=now,
     )
-    if limits.needs_approval(task.quote.total_pence, usage.caps):
+    needs_approval = limits.needs_approval(task.quote.total_pence, usage.caps)
+    if plan.doubts.needs_review:
+        to_read = marked(plan.draft, order.packet.ask)
+        task = replace(task, listing_review=ListingReview(texts=to_read, then_approval=needs_approval))
+    if needs_approval or plan.doubts.needs_review:
         until = approval.approve_by(now, task.deadline)
         task = replace(task, approve_by=until, next_action_at=remind_at(now, until))
         return state.apply(conn, task, Event.HELD_FOR_APPROVAL, now)

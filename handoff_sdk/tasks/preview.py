@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from handoff_sdk.checks import Check
 from handoff_sdk.checks._accept_if import runs_sentence
-from handoff_sdk.core.listing import build_listing
-from handoff_sdk.core.marketplace import Listing
+from handoff_sdk.core.listing import Draft, build_listing
 from handoff_sdk.core.money import iso_minor_digits
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.pricing import Exchange
@@ -17,7 +16,7 @@ from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
 from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
-from handoff_sdk.tasks import advice, in_house, terms
+from handoff_sdk.tasks import advice, doubts, in_house, terms
 from handoff_sdk.tasks.checks import implied_by
 
 NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits for a person."
@@ -27,10 +26,9 @@ NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits f
 class Plan:
     #: As it is posted, under its key's terms.
     packet: Handoff
-    listing: Listing
+    draft: Draft
     preview: Preview
-    #: Redaction changed what a check asks for, so a worker cannot fairly be failed by it.
-    checks_altered: bool
+    doubts: doubts.Assessment
     implied: Sequence[Check]
 
 
@@ -39,12 +37,15 @@ def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) 
     if packet.to != "marketplace":
         asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
         return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
-    shown = make_plan(ctx, packet, key, by_token=by_token).preview
+    plan = make_plan(ctx, packet, key, by_token=by_token)
+    shown = plan.preview
     shown.warnings.extend(filter(None, [alerts.no_channel(ctx)]))
     try:
         with ctx.store.read() as conn:
             usage = books.budget_usage(conn, ctx.budget(key), ctx.clock())
-        obstacle: Exception | None = limits.refusal(shown.quote.total_pence, packet.spend_cap_pence, usage)
+        obstacle: Exception | None = plan.doubts.refusal or limits.refusal(
+            shown.quote.total_pence, packet.spend_cap_pence, usage
+        )
         if obstacle is None and limits.needs_approval(shown.quote.total_pence, usage.caps):
             shown.warnings.append(NEEDS_APPROVAL)
     except StoreError as error:
@@ -56,23 +57,23 @@ def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) 
 
 def make_plan(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) -> Plan:
     packet, overruled = terms.apply(ctx, packet, key, by_token=by_token)
-    plan = _plan_that_fits(ctx, packet, key)
+    plan = _plan_that_fits(ctx, packet, key, by_token)
     plan.preview.warnings.extend(overruled)
     return plan
 
 
-def _plan_that_fits(ctx: Context, packet: Handoff, key: str) -> Plan:
+def _plan_that_fits(ctx: Context, packet: Handoff, key: str, by_token: bool) -> Plan:
     implied = implied_by(ctx, packet)
     try:
-        return _plan(ctx, packet, key, implied)
+        return _plan(ctx, packet, key, implied, by_token)
     except DoesNotFit as refusal:
         if packet.checks or not implied or refusal.code != "too_long":
             raise
     # Our own additions must not stop a post. What the listing does not state is not demanded.
-    return _plan(ctx, packet, key, ())
+    return _plan(ctx, packet, key, (), by_token)
 
 
-def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> Plan:
+def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check], by_token: bool) -> Plan:
     name = ctx.settings.marketplace_for(key)
     market = ctx.marketplace(name)
     exchange = exchange_for(ctx, name)
@@ -88,13 +89,14 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> 
         publish_history=ctx.settings.publish_history,
         implied=implied if runs_sentence(packet.checks) else (),
     )
-    listing = draft.listing
+    listing, mode = draft.listing, terms.on_doubt(ctx, key, by_token=by_token)
+    assessed = doubts.assess(draft, mode, may_use_public=terms.may_use_public(ctx, key, by_token=by_token))
     shown = Preview(
         listing=ListingText(title=listing.title, description=listing.description),
         redactions=list(draft.redactions),
         quote=exchange.quote(payout_pence, market.quote(listing), listing.slots),
         warnings=[
-            *draft.warnings,
+            *assessed.warnings,
             *filter(None, [market.terms.cannot_post]),
             *advice.about_checks(packet.checks, implied, ctx.settings.judge),
         ],
@@ -105,7 +107,7 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check]) -> 
         outcome_by=listing.deadline + market.terms.auto_accepts_within,
         implied_checks=[check.model_dump() for check in implied],
     )
-    return Plan(packet, listing, shown, draft.checks_altered, implied)
+    return Plan(packet, draft, shown, assessed, implied)
 
 
 def exchange_for(ctx: Context, name: str) -> Exchange:

@@ -1,5 +1,6 @@
 """The queue of what a person must decide, and their decisions."""
 
+from collections.abc import Collection
 from datetime import datetime
 from functools import cache, partial
 from typing import Any, get_args
@@ -15,7 +16,7 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import submissions, tasks, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.tasks import approval, in_house
+from handoff_sdk.tasks import approval, in_house, listing_review
 from handoff_sdk.tasks.advance import advance_now
 from handoff_sdk.tasks.decide import record, redacted
 
@@ -27,8 +28,9 @@ def queue(ctx: Context) -> list[ReviewItem]:
     with ctx.store.read() as conn:
         get_task, waiting = cache(partial(tasks.get, conn)), submissions.awaiting_person(conn)
         items = [_item(get_task(row.task_id), row, row.judgement) for row in waiting if row.judgement]
+        held = tasks.awaiting_approval(conn)
         return sorted(
-            [*items, *in_house.queue(conn), *approval.queue(conn)],
+            [*items, *in_house.queue(conn), *listing_review.queue(held), *approval.queue(held)],
             key=lambda item: (item.decide_by, item.id),
         )
 
@@ -53,6 +55,7 @@ def decide(
     reviewer: str,
     action: object = None,
     values: object = None,
+    publish: Collection[int] | None = None,
 ) -> None:
     reason = reason.strip()
     if decision not in get_args(Decision):
@@ -63,17 +66,23 @@ def decide(
         raise InvalidInput(f"A reason may have at most {MAX_REASON_CHARS} characters.")
     if values is not None and (item.kind, decision) != ("submission", "accepted"):
         raise InvalidInput("Values can be corrected only in accepting a worker's submission.")
+    if publish is not None and item.kind != "listing":
+        raise InvalidInput("Only a listing has marks to publish.")
+    reviewer = one_line(reviewer, 100)
     if item.kind == "in_house":
-        return in_house.answer(ctx, item.task_id, decision, reason, action, reviewer=one_line(reviewer, 100))
+        return in_house.answer(ctx, item.task_id, decision, reason, action, reviewer=reviewer)
     if action is not None:
         raise InvalidInput("Only an in-house handoff has an action to edit.")
-    if item.kind == "approval":
-        task = approval.decide(ctx, item.task_id, decision, reason, reviewer=one_line(reviewer, 100))
-        # The first step makes the listing, and the second publishes it if it is only a draft.
-        for _ in range(2):
-            advance_now(ctx, task)
-        return None
-    return _decide_submission(ctx, item, decision, reason, reviewer, values)
+    if item.kind == "submission":
+        return _decide_submission(ctx, item, decision, reason, reviewer, values)
+    if item.kind == "listing":
+        task = listing_review.decide(ctx, item.task_id, decision, reason, publish, reviewer=reviewer)
+    else:
+        task = approval.decide(ctx, item.task_id, decision, reason, reviewer=reviewer)
+    # The first step makes the listing, and the second publishes it if it is only a draft.
+    for _ in range(2):
+        advance_now(ctx, task)
+    return None
 
 
 def _decide_submission(
@@ -90,8 +99,8 @@ def _decide_submission(
             raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
         corrected = {} if values is None else read_corrections(task.packet.checks, row.values, values)
         if row.awaits_person:
-            record(conn, row, ruling, now, reviewer=one_line(reviewer, 100))
-            _correct(conn, row, corrected, now, one_line(reviewer, 100))
+            record(conn, row, ruling, now, reviewer=reviewer)
+            _correct(conn, row, corrected, now, reviewer)
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
         elif row.values | corrected != row.values:

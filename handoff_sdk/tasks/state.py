@@ -101,7 +101,7 @@ def apply(
     if after is None:
         raise IllegalTransition(f"Task {task.id} is {before or 'new'}, which {event} cannot follow.")
     if before is Phase.AWAITING_APPROVAL:
-        columns["approve_by"] = None
+        columns |= {"approve_by": None, "listing_review": None}
     if after is Phase.UNSENT:
         columns |= {"first_sent_at": None, "last_sent_at": None}
     if after is Phase.CLOSED:

@@ -10,10 +10,7 @@ from handoff_sdk.runtime.context import Context
 def apply(ctx: Context, packet: Handoff, key: str, *, by_token: bool) -> tuple[Handoff, list[str]]:
     """The packet as it will be posted, and a warning for each of its choices that was overruled."""
     terms = ctx.settings.terms_for(key)
-    allow_public = terms.allow_public
-    if allow_public is None:
-        allow_public = not by_token or ctx.budget(key).simulated
-    if packet.public and not allow_public:
+    if packet.public and not may_use_public(ctx, key, by_token=by_token):
         raise DoesNotFit(
             f"The terms of the key {key!r} do not allow `public`. Leave it out.", code="outside_terms"
         )
@@ -40,3 +37,17 @@ def check_payout(ctx: Context, key: str, payout_pence: int) -> None:
             f"The terms of the key {key!r} allow a payout of at most {format_pence(pence)}.",
             code="outside_terms",
         )
+
+
+def may_use_public(ctx: Context, key: str, *, by_token: bool) -> bool:
+    allowed = ctx.settings.terms_for(key).allow_public
+    return not _is_untrusted(ctx, key, by_token) if allowed is None else allowed
+
+
+def on_doubt(ctx: Context, key: str, *, by_token: bool) -> str:
+    return ctx.settings.redaction.doubts or ("review" if _is_untrusted(ctx, key, by_token) else "warn")
+
+
+def _is_untrusted(ctx: Context, key: str, by_token: bool) -> bool:
+    """A token on a real marketplace gets the safer defaults, since no released program relies on others."""
+    return by_token and not ctx.budget(key).simulated

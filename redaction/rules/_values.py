@@ -89,7 +89,7 @@ def value_of(match: Match) -> tuple[str, Span]:
 
 
 def _before_next_field(match: Match, lead: str) -> str:
-    """In a query or a connection string, a field follows if its name is a word or a whole token precedes it."""
+    """In a query or connection string, a field follows if its name is a word or a token precedes it."""
     value: str = match["v"]
     for field in _NEXT_FIELD.finditer(match.string, match.start("v"), match.end("v") + 44):
         head, name = value[: field.start() - match.start("v")], field["name"]

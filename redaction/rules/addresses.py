@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .._name_words import is_listed
 from .._records import is_personal_field
 from .._rule import Match, Rule, Span, after, before, clause_before
 
@@ -13,7 +14,7 @@ _STREET_TYPES = (
     "|loop|end|fields?|meadows?|chase|croft|vale|parade|wharf|quay|mount|bank|heights|cottages|villas|house"
 )
 _FLAT = r"(?:flat|apartment|apt\.?|unit|suite|ste\.?|room|#) ?#?\d{0,4}[a-z]?\b"
-_POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[abd-hjlnp-uw-z]{2}\b"
+POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[abd-hjlnp-uw-z]{2}\b"
 _ZIP = r"(?<= [a-z]{2} )\d{5}(?:-\d{4})?\b|[a-z]\d[a-z] \d[a-z]\d\b"
 _OTHER_CODES = r"(?:nsw|vic|qld|wa|sa|tas|act|nt) \d{4}\b|[a-z]\d\d [a-z][a-z\d]{3}\b"
 _STREET = (
@@ -23,7 +24,17 @@ _STREET = (
     rf"(?:{_STREET_TYPES})\b(?: (?:{_STREET_TYPES}|[ns][ew]?)\b)?(?:\.?,? {_FLAT})?"
 )
 _TOWN_AND_CODE = (
-    rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{_POSTCODE}|{_ZIP}|{_OTHER_CODES}))?"
+    rf"(?:\.?(?:(?:,\s?|\s)[a-z'.-]{{2,20}}){{0,4}}?(?:,\s?|\s)(?:{POSTCODE}|{_ZIP}|{_OTHER_CODES}))?"
+)
+STREET_ADDRESS = rf"(?<![\w£$.:-])(?=[\d#]|flat|ap[at]|unit|suite|ste|room|no\b){_STREET}{_TOWN_AND_CODE}"
+POSITION = (
+    r"(?<![\w.-])-?\d\d?\.\d{3,15}°? ?[NS]?"
+    r"(?:[\"']?,? ?[\"']?(?:lng|lon|long|longitude)[\"']? ?[:=] ?[\"']?"
+    r"|, ?| )-?\d{1,3}\.\d{3,15}(?:°? ?[EW]\b)?"
+    r"|\b\d\d?°[\d .'\"\u2032]{2,16}[NS],? ?\d{1,3}°[\d .'\"\u2032]{2,16}[EW]"
+    r"|(?:(?<![:/])///|(?:what3words\.com|w3w\.co)/"
+    r"|(?<=3words )|(?<=3words: )|(?<=3words is )|(?<=w3w ))"
+    r"[^\W\d_]{2,20}\.[^\W\d_]{2,20}\.[^\W\d_]{2,20}"
 )
 _NAME = r"(?:[A-ZÀ-ÞĀ-ž][\w'-]{0,30}\.?)"
 _NAMES = rf"{_NAME}(?: (?:(?!(?:on|at|in|by|for|and|to|is|or) )[^\W\d_]{{1,5}}\.? ){{0,2}}{_NAME}){{0,4}}"
@@ -31,7 +42,8 @@ _NUMBER = r"\d{1,5}[A-Za-z]?(?:[-/]\d{1,4}){0,2}\b"
 _STREET_WORD_ABROAD = (
     r"(?i:\b(?:rue|avenue|boulevard|chemin|impasse|all[eé]e|via|viale|piazza|corso|calle|carrer|avenida|rua"
     r"|ul|jalan)\b"
-    r"|(?:stra(?:ss|ß)e|str\.|weg|gasse|platz|straat|laan|gracht|gatan|vägen|gade|vej|vei|katu| gate(?= \d))\W)"
+    r"|(?:stra(?:ss|ß)e|str\.|weg|gasse|platz|straat|laan|gracht|gatan|vägen|gade|vej|vei|katu"
+    r"| gate(?= \d))\W)"
 )
 _ANY_STREET = (
     rf"(?:{_NUMBER},? (?:[a-zé]{{2,9}}\.? ){{0,3}}(?:[dl]')?{_NAMES}(?: {_NUMBER})?"
@@ -49,12 +61,13 @@ _PERSON = (
 )
 _HOME = re.compile(
     r"(?i)(?<![a-z])(?:liv(?:es?|ed|ing)|resid\w+|home(?! (?:depot|bargains|store))"
-    r"|staying|(?:customer|client|tenant|patient)[ _]address|(?:he|she|i|they) (?:has |have )?moved"
+    rf"|staying|(?:customer|client|tenant|patient)[ _]address|(?:he|she|i|they|{_PERSON}) (?:has "
+    rf"|have )?moved"
     r"|(?:deliver(?:y|ed)?|ship(?:ping|ped)?|bill(?:ing)?|mail(?:ing|ed)?|postal|forwarding"
     r"|sent|posted|dispatched)[ _-]?(?:it )?(?:to|addr\w*)"
     r"|(?:send|mail|post|ship) (?:me|my|her|his|him|a new|a replacement) (?:\w+ ){0,2}to"
     r"|(?:chang|updat)\w+ (?:\w+ ){0,4}address"
-    r"|(?:parcel|package|mail|post|letter) [^.]{0,40}(?:went|gone|goes|go"
+    r"|misdelivered|im at|(?:parcel|package|mail|post|letter) [^.]{0,40}(?:went|gone|goes|go"
     r"|left) (?:to|at)|(?:pick|drop) (?:me|him|her)"
     rf"|(?:his|her|my|your|\ufffc's|{_PERSON}(?:'s|s')?)[ _](?:\w+ )?(?:addr\w*"
     r"|house|flat|apartment|place|front door|post ?code|zip)"
@@ -74,8 +87,15 @@ _ADDRESS_FIELD = re.compile(
 )
 _ANY_FORM = re.compile(rf"(?:(?i:p\.? ?o\.? box) \d{{1,6}}|{_ANY_STREET}){_ANY_TOWN}")
 _PLACE = r"[A-Z][a-z][\w'-]{0,24}(?: (?:(?:on|upon|under|the) ){0,2}[A-Z][a-z][\w'-]{0,24}){0,3}"
-_NAMED_HOUSE = re.compile(rf"{_PLACE}(?:,\s{_PLACE}){{1,4}}(?:,?\s(?i:{_POSTCODE}))?")
+_NAMED_HOUSE = re.compile(rf"{_PLACE}(?:,\s{_PLACE}){{1,4}}(?:,?\s(?i:{POSTCODE}))?")
 _DWELLING = re.compile(r"[^,]*\b(?:Cottage|House|Farm|Farmhouse|Lodge|Barn|Bungalow|Manor|Rectory|Vicarage),")
+RESIDENTIAL = re.compile(
+    r"(?i) (?:close|rise|mews|crescent|terrace|gardens|grove|drive|view|cottages|villas|fields?"
+    r"|meadows?|croft)\b"
+)
+_BUSINESS_BEFORE = re.compile(
+    r"(?:(?<![.!?] )(?<!^)\b(?P<name>[A-Z][\w'&]+)|shop|store|branch|office|caf[eé]|pub)(?:,| at| on| \() ?$"
+)
 _NOT_A_STREET = re.compile(
     r"(?i)^(?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july"
     r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
@@ -85,6 +105,11 @@ _ERRAND = re.compile(
     r"(?i)\b(?:visit|(?<![a-z]s )go to|photograph|branch|shop|store|collection point"
     r"|nearest|office|depot|locker|pharmacy|job|task|worker|restaurant|check)\b"
 )
+
+
+def follows_a_business(match: Match) -> bool:
+    found = _BUSINESS_BEFORE.search(before(match, 120))
+    return bool(found and not (found["name"] and is_listed(found["name"]) and RESIDENTIAL.search(match[0])))
 
 
 def _is_home(match: Match) -> bool:
@@ -98,6 +123,8 @@ def _is_home(match: Match) -> bool:
     ):
         return True
     cues = list(_HOME.finditer(lead))
+    if RESIDENTIAL.search(match[0]) and "\ufffc" in lead + after(match) and not follows_a_business(match):
+        return True
     if not cues:
         return bool(re.search(r"(?i)\b(?:flat|apt|apartment)\b", match[0]))
     if cues[-1][0][0] == "\ufffc":  # After a person's details, but "ask for [NAME] at 4 Mill Lane" is a shop.
@@ -141,7 +168,7 @@ def _named_house_after(match: Match) -> Iterator[Span]:
         return
     labelled = re.search(r"(?i)\b(?:home|lives|(?:his|her|my) address)\W*(?:is |at )?$", before(house, 24))
     if _DWELLING.match(house[0]) or (
-        labelled and re.search(rf"(?i) (?:{_STREET_TYPES}|{_POSTCODE})\b", house[0])
+        labelled and re.search(rf"(?i) (?:{_STREET_TYPES}|{POSTCODE})\b", house[0])
     ):
         yield house.span()
 
@@ -159,7 +186,7 @@ RULES = (
         "home_address",
         "address",
         triggers="0 |0, |0a |0b |0c |0d ",
-        pattern=rf"(?i)(?<![\w£$.:-])(?=[\d#]|flat|ap[at]|unit|suite|ste|room|no\b){_STREET}{_TOWN_AND_CODE}",
+        pattern=f"(?i){STREET_ADDRESS}",
         accept=_is_home,
         hides=(
             "she lives at «12b Alder Road, Leeds LS6 2AB» now",
@@ -218,15 +245,7 @@ RULES = (
         "home_position",
         "address",
         triggers="0.000|///|what0words|w0w|0?",
-        pattern=(
-            r"(?<![\w.-])-?\d\d?\.\d{3,15}°? ?[NS]?"
-            r"(?:[\"']?,? ?[\"']?(?:lng|lon|long|longitude)[\"']? ?[:=] ?[\"']?"
-            r"|, ?| )-?\d{1,3}\.\d{3,15}(?:°? ?[EW]\b)?"
-            r"|\b\d\d?°[\d .'\"\u2032]{2,16}[NS],? ?\d{1,3}°[\d .'\"\u2032]{2,16}[EW]"
-            r"|(?:(?<![:/])///|(?:what3words\.com|w3w\.co)/"
-            r"|(?<=3words )|(?<=3words: )|(?<=3words is )|(?<=w3w ))"
-            r"[^\W\d_]{2,20}\.[^\W\d_]{2,20}\.[^\W\d_]{2,20}"
-        ),
+        pattern=POSITION,
         accept=_is_home_position,
         hides=(
             "her phone put her home at «52.629731, 1.292347».",

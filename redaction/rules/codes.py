@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from .._rule import Match, Rule, Span, after, before
-from ._values import MEASURE, is_wording
+from .._rule import Match, Rule, Span, after, before, clause_before
+from ._unexplained import CODE, is_unexplained_code
+from ._values import MEASURE, is_wording, looks_like_password
 
 _LOCK = (
     r"(?:door|gate|alarm|entry|entrance|access|lock|padlock"
@@ -126,6 +127,29 @@ def _is_keyed_in(match: Match) -> bool:
     return bool(introduced and _AFTER_A_CODE.match(after(match, 14)))
 
 
+_LETS_IN = re.compile(
+    r"(?i)\b(?:(?:open|unlock)s? (?:with|on|using)|to (?:unlock|log in|sign in|get in)|(?:punch|key|tap) in"
+    r"|(?:enter|type) $|(?:for|on|at) the (?:\w+ )?(?:barrier|keypad|alarm|padlock)|wi-?fi [^.]{1,40} / $)"
+)
+
+
+def _lets_someone_in(match: Match) -> bool:
+    """Whatever would be a doubt elsewhere is a secret where its own clause says that it opens something."""
+    value = match[0]
+    if not _LETS_IN.search(clause_before(match, 50)) and not _LETS_IN.match(after(match).lstrip()):
+        return False
+    if value.isdigit():
+        is_counted = re.match(r" [a-z]+s\b", after(match)) or _NOT_KEYED_IN.search(before(match, 30))
+        return len(value) <= 8 and not is_counted and is_unexplained_code(match)
+    if not re.search(r"\d", value):
+        return not re.search(r"\b(?:to|of|in|and|the|a)\b", value)
+    return (
+        looks_like_password(value)
+        and bool(re.search("[a-z]{3}|[a-z].*[A-Z]", value))
+        and is_unexplained_code(match)
+    )
+
+
 def _is_grouped_code(match: Match) -> bool:
     """Groups that spell nothing and are no date."""
     return not is_wording(match["v"]) and not MEASURE.fullmatch(match["v"])
@@ -200,7 +224,8 @@ RULES = (
             rf"(?i)(?=[\d#*a-z]{{0,2}}\d){_CODE}\"? (?:(?:is|was|as) (?:your|the|my|her|his) "
             rf"(?:[\w-]{{1,20}} ){{0,3}}?(?:(?:pass)?code|pin|otp)"
             rf"|(?:on|at|into) the (?:\w{{1,20}} )?(?:key ?(?:pad|safe)|lock ?box|intercom|panel|padlock)"
-            rf"|(?:to (?:open|unlock|disarm)|opens|unlocks|gets you (?:through|past|into)) the (?:\w{{1,20}} )?{_LOCK}|to get in)\b"
+            rf"|(?:to (?:open|unlock|disarm)|opens|unlocks|gets you (?:through|past"
+            rf"|into)) the (?:\w{{1,20}} )?{_LOCK}|to get in)\b"
         ),
         accept=lambda match: not re.search(r"(?i)(?:product|location|error|store|zip|bar) ?code$", match[0]),
         hides=("punch «{d4}» into the keypad", "«{d5}» opens the side gate"),
@@ -210,7 +235,8 @@ RULES = (
         "otp",
         triggers="code|otp",
         pattern=(
-            rf"(?i)(?<![a-z])(?:{_ONE_TIME}|{_LOCK} code|digicode|your code)s?(?: is| are| was)?[:=]?\s{{1,4}}"
+            rf"(?i)(?<![a-z])(?:{_ONE_TIME}|{_LOCK} code|digicode|your code)s?(?: is| are"
+            rf"| was)?[:=]?\s{{1,4}}"
             r"(?P<v>(?:(?=[a-z-]{0,12}\d|[a-f]{5}-)(?=[\w-]{5})[a-z0-9]{1,10}(?:-[a-z0-9]{3,10}){0,3}"
             r"(?![\w:/-])"
             r"(?:,?\s{1,4}(?:and |or )?)?){1,16})"
@@ -221,7 +247,10 @@ RULES = (
     Rule(
         "grouped_code",
         "otp",
-        triggers="backup|recovery|activation|licen|app pass|app-|unlock|redemption|product key|setup|pairing|scratch",
+        triggers=(
+            "backup|recovery|activation|licen|app pass|app-|unlock|redemption|product key|setup|pairing"
+            "|scratch"
+        ),
         pattern=(
             r"(?i)\b(?:(?:backup|recovery|activation|licen[cs]e|unlock|redemption|setup|pairing)"
             r"[ _-](?:code|key)s?|product key|scratch (?:panel|code)|app[ -](?:specific )?password)\b"
@@ -260,5 +289,18 @@ RULES = (
         r"(?:left|right) \d\d?)){2,4}\b",
         accept=lambda match: re.search(r"(?i)safe|comb|lock|dial", before(match)),
         hides=("the safe opens at «left 12, right 40, left 7»",),
+    ),
+    Rule(
+        "lets_someone_in",
+        "access_code",
+        triggers="open|unlock| in|enter|type|barrier|keypad|alarm|padlock|wifi|wi-fi",
+        pattern=rf"{CODE}|(?<!\S)[a-z]{{3,12}}(?:-[a-z]{{3,12}}){{2,5}}\b",
+        accept=_lets_someone_in,
+        hides=(
+            "The PDF opens with «fjord{d3}».",
+            "You need «5577» for the barrier",
+            "Use «quiver-mango-tuba» to unlock the album",
+        ),
+        keeps=("The shop opens on 2027-01-08", "enter 1200 grams", "use the easy-to-find link to sign in"),
     ),
 )

@@ -37,7 +37,7 @@ RULES = (
     Rule(
         "date_of_birth",
         "dob",
-        triggers="dob|d.o.b|birth|born|bday| b. 0",
+        triggers="dob|d.o.b|birth|born|bday|b. 0",
         pattern=(
             rf"(?i)(?<![a-z])(?:dob|d\.o\.b|birth[ _]?(?:day|date)?|born|bday|b\.(?= \d))"
             rf"(?![a-z])[^\d\ufffc]{{0,24}}?\b(?P<v>{_DATE})(?!\d)"

@@ -22,6 +22,7 @@ _FIRST_WORD = (
 _INITIALS = r"(?:[A-Z]\. ?){0,3}"
 _PARTICLES = rf"(?:(?:{'|'.join(sorted(PARTICLES))}) ){{1,2}}"
 _JOIN = rf"(?:(?<= [A-Z])\.)? (?:(?=[a-z]){_PARTICLES})?"
+CAPITALISED_RUN = rf"{_FIRST_WORD}(?:{_JOIN}{_INITIALS}{_WORD}){{0,7}}"
 _PERSON_COLUMN = (
     rf"(?i)(?:(?:first|last|full|sur|given|family|{'|'.join(sorted(ROLES))})[ _]?)?name"
     r"|customer|client|passenger|guest|patient|tenant|recipient|attendee|resident"
@@ -76,7 +77,7 @@ RULES = (
         "capitalised_name",
         "name",
         triggers="",
-        pattern=rf"{_FIRST_WORD}(?:{_JOIN}{_INITIALS}{_WORD}){{0,7}}",
+        pattern=CAPITALISED_RUN,
         locate=capitalised_names,
         hides=(
             "Customer «Ngozi Eze» is waiting",
@@ -129,8 +130,11 @@ RULES = (
     Rule(
         "ticketed_name",
         "name",
-        triggers=" mr| ms| miss",
-        pattern=r"\b[A-Z]{2,30}/[A-Z]{2,30}(?= (?:MRS?|MS|MISS)\b)",
+        triggers="/",
+        pattern=(
+            r"\b[A-Z]{2,30}/[A-Z]{2,30}(?= (?:MRS?|MS|MISS)\b)|(?<=(?:uest"
+            r"|nger): )[A-Z]{2,30}/[A-Z]{2,30}\b"
+        ),
         hides=("ticket for «OKAFOR/ADA» MS",),
     ),
     Rule(

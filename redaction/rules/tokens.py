@@ -22,7 +22,10 @@ _CUE_AFTER = (
     r"(?i)\W{1,3}(?:to (?:auth|log|sign|call)|(?:for|with|against) the (?:\w+ )?api\b"
     r"|(?:as|is|was) (?:the|my|our|an?) (?:\w+ )?(?:key|token|secret))"
 )
-_SECRET_ROUTE = r"(?i)/(?:(?:web)?hooks?(?:\.[\w.-]{1,60})?|reset[\w-]*|[\w-]*reset|verify|confirm|invite|magic[\w-]*|token|auth|login)/"
+_SECRET_ROUTE = (
+    r"(?i)/(?:(?:web)?hooks?(?:\.[\w.-]{1,60})?|reset[\w-]*|[\w-]*reset|verify|confirm|invite"
+    r"|magic[\w-]*|token|auth|login)/"
+)
 
 
 def _cookie_values(match: Match) -> Iterator[Span]:
@@ -66,7 +69,7 @@ RULES = (
         triggers="bearer|basic|authorization",
         pattern=(
             r"(?i)(?:authorization[\"']?\s?[:=]\s?[\"']?(?:[a-z-]{3,10} )?|\bbearer )(?![a-z_]{4,30}=[\w\"])"
-            rf"(?=\S{{6}}){VALUE}"
+            rf"(?=\S{{6}})(?![a-z-]{{3,10}} \ufffc){VALUE}"
         ),
         accept=lambda match: not is_wording(value_of(match)[0]),
         locate=any_value,

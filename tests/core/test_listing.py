@@ -7,11 +7,16 @@ from handoff_sdk import checks
 from handoff_sdk.core.listing import build_listing
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redactor
+from handoff_sdk.tasks.doubts import assess
 from tests.core.packets import CARD, PASSWORD, packet
 
 # The clocks go forward during the 48 hours that follow.
 NOW = datetime(2026, 3, 28, 9, 30, tzinfo=ZoneInfo("Europe/London"))
 PLACE = {"address": "14 Bridge Street, Reading RG1 2LR", "country": "GB", "lat": 51.45, "lon": -0.97}
+
+
+def warnings(built):
+    return assess(built, "warn", may_use_public=True).warnings
 
 
 def draft(*, history=False, redactor=None, **changes):
@@ -40,7 +45,7 @@ def test_a_listing_says_what_where_when_how_much_and_what_passes():
     )
     assert built.listing.deadline == datetime(2026, 3, 30, 9, 30, tzinfo=UTC)
     assert built.listing.evidence == ("photo", "text")
-    assert (built.redactions, built.warnings, built.checks_altered) == ((), (), False)
+    assert (built.redactions, warnings(built), built.checks_altered) == ((), [], False)
 
 
 def test_history_is_published_only_on_request_and_context_never():
@@ -61,8 +66,8 @@ def test_what_an_unpublished_field_reveals_is_removed_with_a_warning(source):
     assert PASSWORD not in repr(built)
     assert {redaction.field for redaction in built.redactions} <= {"ask", "public", *source}
     assert built.redactions[0].field == "ask"
-    assert "`ask`" in built.warnings[0]
-    assert "no longer be doable" in built.warnings[0]
+    assert "`ask`" in warnings(built)[0]
+    assert "no longer be doable" in warnings(built)[0]
 
 
 def test_a_title_is_cut_after_redaction():
@@ -83,7 +88,7 @@ def test_coordinates_go_with_a_redacted_address():
     built = draft(location=PLACE, private=["14 Bridge Street"])
     assert built.listing.location.lat is None
     assert "51.45" not in built.listing.description
-    assert "`location`" in built.warnings[0]
+    assert "`location`" in warnings(built)[0]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ def upgrade() -> None:
     _fill_opened_entries()
 
     op.add_column("handoff_tasks", sa.Column("gaps", sa.JSON()))
+    op.add_column("handoff_tasks", sa.Column("listing_review", sa.JSON()))
 
     attempts = sa.Column("attempts", sa.Integer(), nullable=False, server_default=sa.text("0"))
     op.add_column("handoff_submissions", attempts)
