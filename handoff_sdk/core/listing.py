@@ -52,7 +52,7 @@ def build_listing(
         published,
         packet,
         redactor,
-        covering={field_of(name) for name in published},
+        covering={field_of(name) for name in published} - {"location"},
         strict=[name for name in published if field_of(name) in BACKGROUND],
     )
     if isinstance(packet.location, Location):
@@ -128,6 +128,9 @@ def _published_texts(packet: Handoff, implied: Sequence[Check], publish_history:
     sentences = [check.sentence() for check in packet.checks]
     sentences += [check.sentence() for check in implied if check.sentence() not in sentences]
     texts |= {f"checks.{number}": sentence for number, sentence in enumerate(sentences)}
+    if isinstance(place := packet.location, Location):
+        areas = {"location.city": place.city, "location.region": place.region}
+        texts |= {name: area for name, area in areas.items() if area}
     if publish_history:
         texts["last_verified"] = packet.last_verified
         texts |= {f"tried.{number}": step for number, step in enumerate(packet.tried)}
@@ -157,14 +160,19 @@ def _place(packet: Handoff, texts: Mapping[str, str]) -> Place | Literal["remote
     address = texts["location"]
     # Coordinates would give back whatever was taken out of the address.
     lat, lon = (None, None) if PLACEHOLDER.search(address) else (location.lat, location.lon)
-    return Place(address=address, country=location.country, lat=lat, lon=lon)
+    city, region = (
+        None if PLACEHOLDER.search(area := texts.get(name, "")) else area or None
+        for name in ("location.city", "location.region")
+    )
+    return Place(address=address, country=location.country, lat=lat, lon=lon, city=city, region=region)
 
 
 def _describe_place(place: Place | Literal["remote"] | None) -> str:
     if not isinstance(place, Place):
         return "Anywhere: this is remote work." if place else ""
     position = "" if place.lat is None else f" (latitude {place.lat:.5f}, longitude {place.lon:.5f})"
-    return f"{place.address}, {place.country}{position}"
+    areas = [area for area in (place.city, place.region) if area and area not in place.address]
+    return ", ".join([place.address, *areas, place.country]) + position
 
 
 def _describe_pay(payout: int, currency: str, minutes: int | None) -> str:

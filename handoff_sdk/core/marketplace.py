@@ -34,6 +34,10 @@ class Terms:
     only_people_reject: bool = False
     #: Why it gives quotes only, if so. A post is then refused before any money is held.
     cannot_post: str | None = None
+    #: Whether it obeys `Listing.verified_workers`.
+    verifies_workers: bool = False
+    #: How many `Listing.excluded_workers` it obeys.
+    max_excluded_workers: int = 0
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Place:
     country: str
     lat: float | None = None
     lon: float | None = None
+    city: str | None = None
+    region: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +82,10 @@ class Listing:
     estimated_minutes: int | None
     #: For all slots, as quoted when the money was held. None until then.
     quoted_total: int | None = None
+    #: Whether only workers whose identity was checked may take it. Set only if the `Terms` allow.
+    verified_workers: bool = False
+    #: The marketplace's ids of workers who may not take it, as many as the `Terms` allow.
+    excluded_workers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +115,12 @@ class Submission:
     unreadable: str | None = None
     #: Why the marketplace distrusts the work, if so. The checks still run, and a pass becomes unsure.
     doubt: str | None = None
+    #: The marketplace's id for whoever sent it.
+    worker: str | None = None
+    #: Any text that changes when, and only when, the worker sends the work again. It is then judged afresh.
+    revision: str = ""
+    #: Whether the marketplace shows that a fix was asked for and has not come. The state is still `pending`.
+    awaiting_fix: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,6 +229,27 @@ class Tended(Protocol):
 
         Also called for as long as `payout_stuck` is set.
         """
+
+
+@runtime_checkable
+class TakesFixes(Protocol):
+    def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
+        """Ask the worker to send the work again by `due_at`. After `MarketplaceRefused`, a person decides."""
+
+
+@runtime_checkable
+class TakesReturns(Protocol):
+    def request_return(self, listing_id: str, submission_id: str, reason: str) -> None:
+        """Ask the worker to withdraw the work unpaid, which does not count against them."""
+
+
+Grounds = Literal["no_answer", "failed_checks", "other"]
+
+
+@runtime_checkable
+class ClassifiesRejections(Protocol):
+    def reject_on(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
+        """Called in place of `reject`."""
 
 
 @runtime_checkable

@@ -37,6 +37,9 @@ class Location(StrictModel):
     country: str
     lat: Annotated[float, Field(ge=-90, le=90)] | None = None
     lon: Annotated[float, Field(ge=-180, le=180)] | None = None
+    city: Words | None = None
+    #: The state, province or county.
+    region: Words | None = None
 
     @field_validator("country")
     @classmethod
