@@ -12,6 +12,7 @@ nav:
       - guides/accept_if.md
       - guides/checks.md
       - guides/redaction.md
+      - guides/workers.md
       - guides/frameworks.md
       - guides/escalation.md
       - guides/testing.md

@@ -4,6 +4,7 @@ from handoff_sdk.adapters.fit import require_floor, require_length, require_loca
 from handoff_sdk.adapters.options import Options
 from handoff_sdk.core.marketplace import (
     Account,
+    ClassifiesRejections,
     Cost,
     Diagnosable,
     Diagnosis,
@@ -21,6 +22,8 @@ from handoff_sdk.core.marketplace import (
     RemoteFile,
     Submission,
     SubmissionState,
+    TakesFixes,
+    TakesReturns,
     Tended,
     Terms,
 )
@@ -38,6 +41,7 @@ from handoff_sdk.transport import Reply, Transport
 
 __all__ = [
     "Account",
+    "ClassifiesRejections",
     "Cost",
     "Diagnosable",
     "Diagnosis",
@@ -63,6 +67,8 @@ __all__ = [
     "StandardWebhooks",
     "Submission",
     "SubmissionState",
+    "TakesFixes",
+    "TakesReturns",
     "Tended",
     "Terms",
     "Transport",

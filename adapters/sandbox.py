@@ -1,7 +1,7 @@
 """The adapter for the sandbox, in this process or served on a port."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 from urllib.parse import quote
 
@@ -62,6 +62,9 @@ class _Submission(_Identified):
     files: list[str]
     submitted_at: AwareDatetime
     auto_accept_at: AwareDatetime
+    worker: str | None = None
+    version: int = 1
+    fix_reason: str | None = None
 
 
 class _Listing(BaseModel):
@@ -106,6 +109,8 @@ class SandboxAdapter:
             poll_every=timedelta(0),
             auto_accepts_within=AUTO_ACCEPT_AFTER,
             decision_margin=timedelta(hours=24),
+            verifies_workers=True,
+            max_excluded_workers=10_000,
         )
         self._verifier = self._verifier_with()
         self._knows_own_secret = False
@@ -143,6 +148,7 @@ class SandboxAdapter:
                 "payout_pence": listing.payout,
                 "slots": listing.slots,
                 "deadline": listing.deadline.isoformat(),
+                **({"excluded_workers": listing.excluded_workers} if listing.excluded_workers else {}),
             },
         )
         return reply.parse(_Identified).id
@@ -172,6 +178,12 @@ class SandboxAdapter:
     def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
         path = _path("submissions", submission_id, "reject")
         self._http.request("POST", path, repeatable=True, json={"reason": reason})
+
+    def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
+        path = _path("submissions", submission_id, "request-fix")
+        self._http.request(
+            "POST", path, repeatable=True, json={"reason": reason, "due_at": due_at.isoformat()}
+        )
 
     def stop(self, listing_id: str) -> None:
         self._http.request("POST", _path("listings", listing_id, "stop"), repeatable=True)
@@ -210,6 +222,9 @@ def _submission(wire: _Submission) -> Submission:
         submitted_at=wire.submitted_at,
         auto_accept_at=wire.auto_accept_at,
         text=wire.text,
+        worker=wire.worker,
+        revision=str(wire.version),
+        awaiting_fix=wire.fix_reason is not None,
         files=tuple(
             RemoteFile(name=name, locator=_path("submissions", wire.id, "files", str(position)))
             for position, name in enumerate(wire.files)

@@ -9,6 +9,7 @@ from handoff_sdk.core.records import (
     CheckResult,
     Decider,
     Decision,
+    EarlierVersion,
     Judgement,
     ListingText,
     Mark,
@@ -35,6 +36,7 @@ from handoff_sdk.core.records import (
     User,
     Verdict,
     WebhookReceipt,
+    WorkerRecord,
 )
 from handoff_sdk.escalation.records import AnswerCost, Durations, EscalationReport, ReasonFigures
 from handoff_sdk.judging.evidence import Evidence, EvidenceFile
@@ -60,6 +62,7 @@ __all__ = [
     "Difference",
     "Dossier",
     "Durations",
+    "EarlierVersion",
     "EscalationReport",
     "Evidence",
     "EvidenceFile",
@@ -106,4 +109,5 @@ __all__ = [
     "User",
     "Verdict",
     "WebhookReceipt",
+    "WorkerRecord",
 ]

@@ -29,6 +29,7 @@ from handoff_sdk.cli import (
     tokens,
     verify,
     webhooks,
+    workers,
 )
 from handoff_sdk.cli.failures import exit_status, logging_to_stderr
 from handoff_sdk.cli.options import add_shared_options, fresh_options
@@ -43,6 +44,7 @@ app.add_typer(check.app)
 app.add_typer(tasks.app)
 app.add_typer(sweeping.app)
 app.add_typer(review.app, name="review")
+app.add_typer(workers.app, name="worker")
 app.add_typer(caps.app)
 app.add_typer(tokens.app, name="token")
 app.add_typer(report.app)

@@ -103,6 +103,20 @@ def reject(
     _decide_each(review_ids, "rejected", lambda item: item.reject(reason))
 
 
+@app.command("send-back")
+def send_back(review_ids: ReviewIds, reason: Annotated[str, typer.Option(help="What to fix.")]) -> None:
+    """Ask the worker for a fix."""
+    _decide_each(review_ids, "sent back", lambda item: item.send_back(reason))
+
+
+@app.command("request-return")
+def request_return(
+    review_ids: ReviewIds, reason: Annotated[str, typer.Option(help="The worker reads this.")]
+) -> None:
+    """Ask a Prolific participant to withdraw their work unpaid."""
+    _decide_each(review_ids, "asked for the return of", lambda item: item.request_return(reason))
+
+
 def _waits_for(item: "Review") -> str:
     if item.amount_pence is not None:
         return f"approve {format_pence(item.amount_pence)}"
@@ -149,6 +163,8 @@ def _add_submission(page: Page, item: "Review") -> None:
         [
             ("Title", item.title),
             ("Decide by", when(item.decide_by)),
+            ("Worker", item.worker_record and f"{item.worker}: {item.worker_record.summary}"),
+            *((f"Version {each.version}", f"sent back: {each.fix_reason}") for each in item.earlier_versions),
             ("Verdict", f"{item.verdict}: {item.reason}"),
             ("Not checked", item.unchecked and f"{item.unchecked} Unless you decide, it is paid unverified."),
             *((f"Check {check.type}", f"{check.verdict}: {check.reason}") for check in item.checks),

@@ -41,11 +41,14 @@ def submit(
     task_id: TaskId,
     text: Annotated[str, typer.Option(help="The worker's note.")] = "",
     file: Annotated[list[Path] | None, typer.Option(help="A file to send. Repeat for more.")] = None,
+    worker: Annotated[
+        str | None, typer.Option(metavar="ID", help="Who sends it. Reuse the id for a fix.")
+    ] = None,
 ) -> None:
     """Hand in work, as a worker would."""
     files = [(path.name, _read(path)) for path in file or []]
     with _open_market() as (market, page):
-        submission_id = market.submit(task_id, text=text, files=files)
+        submission_id = market.submit(task_id, text=text, files=files, worker=worker)
     page.heading(f"Submitted {submission_id} for task {task_id}.").line("Judge it: handoff sweep")
     show({"task_id": task_id, "submission_id": submission_id}, page)
 

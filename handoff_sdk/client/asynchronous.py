@@ -20,6 +20,7 @@ from handoff_sdk.service.finance import Finance
 from handoff_sdk.service.local import Service
 from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
+from handoff_sdk.service.workers import Workers
 from handoff_sdk.spend.scope import AsOf
 
 if TYPE_CHECKING:
@@ -97,6 +98,17 @@ class AsyncTokens:
     revoke = _threaded(Tokens.revoke)
 
 
+class AsyncWorkers:
+    """`client.workers` for asyncio."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._sync = service, service.workers
+
+    all = _threaded(Workers.all)
+    block = _threaded(Workers.block)
+    unblock = _threaded(Workers.unblock)
+
+
 class AsyncHandoffClient:
     """`HandoffClient` for asyncio. A cancelled call still finishes in its thread, and is safe to repeat."""
 
@@ -132,6 +144,7 @@ class AsyncHandoffClient:
         self.finance = AsyncFinance(self._service)
         self.users = AsyncUsers(self._service)
         self.tokens = AsyncTokens(self._service)
+        self.workers = AsyncWorkers(self._service)
         self.clock = self._sync.clock
 
     @property

@@ -47,6 +47,14 @@ class Review(_Answerable):
         """The worker reads `reason`, after redaction."""
         self._service.decide(self, "rejected", reason, by=by)
 
+    def send_back(self, reason: str, *, by: str | None = None) -> None:
+        """Ask the worker for a fix, if `can_send_back`. If none comes in time, the work is rejected."""
+        self._service.send_back(self, reason, by=by)
+
+    def request_return(self, reason: str, *, by: str | None = None) -> None:
+        """Ask the worker to withdraw the work unpaid, if `can_request_return`. It stays in the queue."""
+        self._service.request_return(self, reason, by=by)
+
 
 class AsyncReview(_Answerable):
     """`Review` for asyncio."""
@@ -76,3 +84,9 @@ class AsyncReview(_Answerable):
 
     async def reject(self, reason: str, *, by: str | None = None) -> None:
         await to_thread(self._service.decide, self, "rejected", reason, by=by)
+
+    async def send_back(self, reason: str, *, by: str | None = None) -> None:
+        await to_thread(self._service.send_back, self, reason, by=by)
+
+    async def request_return(self, reason: str, *, by: str | None = None) -> None:
+        await to_thread(self._service.request_return, self, reason, by=by)

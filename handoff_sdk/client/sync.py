@@ -92,6 +92,7 @@ class HandoffClient:
             )
         self.tokens = self._service.tokens
         self.finance = self._service.finance
+        self.workers = self._service.workers
         self.users = self._service.users
         #: The time that deadlines are measured against. A sandbox can move it.
         self.clock = self._service.clock

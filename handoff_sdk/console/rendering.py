@@ -18,6 +18,10 @@ CONFIRMATIONS = {
     "revoked": "The token is revoked. The tasks that it posted carry on.",
     "accepted": "Accepted.",
     "rejected": "Rejected.",
+    "sent_back": "Sent back. It returns to this queue if the fix needs a person.",
+    "return_requested": "The worker has been asked to return it. Until they do, it still needs a decision.",
+    "blocked": "Blocked from later listings, where the marketplace can enforce it.",
+    "unblocked": "Unblocked.",
 }
 
 

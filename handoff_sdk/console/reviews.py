@@ -26,7 +26,7 @@ def show(request: ConsoleRequest) -> Response:
 def decide_one(request: ConsoleRequest) -> Response:
     item = _addressed(request)
     try:
-        _decide(request, item)
+        _decide(request, item.model_copy(update={"revision": request.field("revision")}))
     except (InvalidInput, SpendRefused, WrongState) as error:
         return _page(request, item, error)
     return request.redirect("/review", done=_decision(request))
@@ -65,7 +65,8 @@ def _addressed(request: ConsoleRequest) -> ReviewItem:
 
 
 def _decision(request: ConsoleRequest) -> str:
-    return "rejected" if request.field("decision") == "reject" else "accepted"
+    done = {"reject": "rejected", "send_back": "sent_back", "request_return": "return_requested"}
+    return done.get(request.field("decision"), "accepted")
 
 
 def _decide(request: ConsoleRequest, item: ReviewItem) -> None:
@@ -87,6 +88,10 @@ def _decide(request: ConsoleRequest, item: ReviewItem) -> None:
             decide(item, "accepted", reason, action=_edited_action(request.field("action"), item))
         case "reject":
             decide(item, "rejected", reason)
+        case "send_back":
+            request.service.reviewer.send_back(item, reason)
+        case "request_return":
+            request.service.reviewer.request_return(item, reason)
         case _:
             raise InvalidInput("Choose to accept or to reject.")
 

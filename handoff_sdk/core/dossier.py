@@ -4,11 +4,14 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from pydantic import Field
+
 from handoff_sdk.core.marketplace import SubmissionState
 from handoff_sdk.core.records import (
     CheckResult,
     Decider,
     Decision,
+    EarlierVersion,
     Opinion,
     Record,
     StoredFile,
@@ -68,6 +71,11 @@ class SubmissionRecord(Record):
     #: Why it could not be checked, if so. While `verdict` is None, it will be tried again.
     unchecked: str | None = None
     opinion: Opinion | None = None
+    worker: str | None = None
+    #: What the worker was asked to fix in this version, and while the fix is awaited, when it is due.
+    fix_reason: str | None = None
+    fix_due_at: datetime | None = None
+    earlier_versions: list[EarlierVersion] = Field(default_factory=list)
 
 
 class LedgerEntry(Record):

@@ -12,6 +12,8 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from handoff_sdk.core.clock import Clock
 from handoff_sdk.errors import InvalidSettings
 
+WORKER_ID = r"^[\w.@:-]{1,100}$"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:

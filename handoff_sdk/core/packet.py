@@ -15,6 +15,7 @@ from handoff_sdk._strict import Items, StrictModel, Words, mention, nested
 from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.checks._custom import Custom
 from handoff_sdk.core.documents import MAX_BYTES, parser_for, read_document
+from handoff_sdk.core.marketplace import WORKER_ID
 from handoff_sdk.core.money import MAX_PENCE
 from handoff_sdk.errors import InvalidPacket
 
@@ -27,7 +28,7 @@ _MAX_INT_BITS = 256
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 Pence = Annotated[int, Field(ge=0, le=MAX_PENCE)]
-OnFail = Literal["reject", "review"]
+OnFail = Literal["reject", "review", "send_back"]
 
 
 class Location(StrictModel):
@@ -62,6 +63,19 @@ def _location(value: object) -> object:
     if value not in (None, "remote"):
         raise ValueError('must be "remote", or a mapping with `address` and `country`')
     return value
+
+
+class Workers(StrictModel):
+    """Who may do the work. What the marketplace cannot enforce is refused."""
+
+    #: Whether their identity must have been checked. Left out, it is asked for where that is possible.
+    verified: bool | None = None
+    #: The marketplace's ids of workers who may not take it.
+    exclude: Items[Annotated[str, Field(pattern=WORKER_ID)]] = ()
+
+
+def _workers(value: object) -> object:
+    return None if value is None else Workers.from_fields(value)
 
 
 def _hours(value: object) -> float:
@@ -103,6 +117,7 @@ class Handoff(StrictModel):
     title: Words | None = None
     estimated_minutes: Annotated[int, Field(ge=1, le=MAX_DEADLINE_HOURS * 60)] | None = None
     location: Annotated[Location | Literal["remote"] | None, nested(_location)] = None
+    workers: Annotated[Workers | None, nested(_workers)] = None
     to: Literal["marketplace", "on_call", "reviewer", "requester"] = "marketplace"
     #: Who should answer an in-house handoff.
     assignee: Words | None = None
@@ -147,6 +162,7 @@ class Handoff(StrictModel):
         rebuilt = {
             "checks": tuple(map(_restored_check, stored.get("checks", ()))),
             "location": Location.model_construct(**location) if isinstance(location, dict) else location,
+            "workers": Workers.model_construct(**stored["workers"]) if stored.get("workers") else None,
             **{name: tuple(stored.get(name, ())) for name in ("tried", "public", "private")},
         }
         return cls.model_construct(**{**stored, **rebuilt})

@@ -20,8 +20,8 @@ _IGNORED_FOR_SAMENESS = frozenset({"reason", "tried", "last_verified", "context"
 ACTION_KEYS = ("requested_action", "action", "suggested_next_step")
 #: Fields that hold the caller's own keys and numbers, either of which may be a secret.
 _FREE_FORM = frozenset({"context", "labels"})
-#: Fields that hold one of a few fixed words. Removing that word would break the packet and hide nothing.
-_FIXED_WORDS = frozenset({"on_fail", "to", "type", "country"})
+#: Fields that hold a fixed word or a worker's id. Removing that would break the packet and hide nothing.
+_FIXED_WORDS = frozenset({"on_fail", "to", "type", "country", "exclude"})
 _MAX_LABEL_CHARS = 64
 _MAX_REMEMBERED = 100
 _CODE_LIKE = re.compile(r"(?<!\S)(?=\S*\d)\S{4}")

@@ -130,6 +130,42 @@ class SubmissionResult(Record):
     verified: bool
     #: Why it could not be checked, if the fault was ours and not the work's. The verdict is then `unsure`.
     unchecked: str | None = None
+    #: The marketplace's id for whoever sent it, if it gives one.
+    worker: str | None = None
+
+
+class EarlierVersion(Record):
+    """Work that its worker has since sent again."""
+
+    version: int
+    submitted_at: datetime
+    text: str
+    files: list[StoredFile]
+    verdict: Verdict | None
+    #: What the worker was asked to fix, if they were asked.
+    fix_reason: str | None
+
+
+class WorkerRecord(Record):
+    """How one worker's submissions to your own tasks have ended."""
+
+    marketplace: str
+    worker: str
+    accepted: int = 0
+    #: Rejections that stand, or may yet stand.
+    rejected: int = 0
+    #: Rejections that went to a dispute, however it ended.
+    disputes: int = 0
+    #: Submissions that failed `NotReused`.
+    reused_photos: int = 0
+    blocked: bool = False
+    blocked_by: str | None = None
+    blocked_why: str | None = None
+
+    @property
+    def summary(self) -> str:
+        counts = f"{self.accepted} accepted, {self.rejected} rejected, {self.disputes} disputed"
+        return f"{counts}, {self.reused_photos} with a reused photo{', blocked' if self.blocked else ''}"
 
 
 class Outcome(Record):
@@ -217,6 +253,14 @@ class ReviewItem(Record):
     marks: list[Mark] = []
     #: That listing's text, as a run of words and marks' numbers.
     marked_text: list[str | int] = []
+    #: The marketplace's id for whoever sent the work, and how their other work has ended.
+    worker: str | None = None
+    worker_record: WorkerRecord | None = None
+    #: Changes with what there is to read. A decision on an item that has since changed is refused.
+    revision: str = ""
+    earlier_versions: list[EarlierVersion] = []
+    can_send_back: bool = False
+    can_request_return: bool = False
 
 
 class PausedRun(Record):

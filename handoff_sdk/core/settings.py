@@ -232,6 +232,7 @@ class Settings(_Table):
         default_factory=ExchangeSettings
     )
     undecided: Literal["pay", "reject"] = "pay"
+    max_send_backs: Annotated[int, Field(ge=1, le=3)] = 2
     implied_checks: bool = True
     judge: Annotated[JudgeSettings | None, nested(JudgeSettings.from_fields)] = None
     keep_evidence_days: Annotated[int, Field(ge=1, le=36_500)] = 90

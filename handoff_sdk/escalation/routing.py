@@ -17,7 +17,7 @@ _RECIPIENTS: dict[Need, Recipient] = {
     "presence": "marketplace",
     "independent_check": "marketplace",
 }
-_OFFER = frozenset({"checks", "on_fail", "payout_pence", "slots", "location"})
+_OFFER = frozenset({"checks", "on_fail", "payout_pence", "slots", "location", "workers"})
 _MAX_ERROR_CHARS = 4000
 
 

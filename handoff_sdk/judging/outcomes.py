@@ -56,5 +56,6 @@ def _result(row: SubmissionRow) -> SubmissionResult:
             "reason": row.reason if ours else f"The work was {happened} on the marketplace.",
             "verified": is_verified(row),
             "unchecked": judgement.unchecked,
+            "worker": row.worker,
         }
     )

@@ -5,7 +5,14 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from handoff_sdk.core.marketplace import Submission
+from handoff_sdk.core.packet import OnFail
 from handoff_sdk.core.records import Decider, Decision, Judgement
+
+#: How long a worker is given for a fix, at least and at most.
+LEAST_FIX_TIME = timedelta(hours=6)
+_MOST_FIX_TIME = timedelta(hours=24)
+#: Left between a fix's due time and `decide_by`, to judge it in.
+_TIME_TO_JUDGE = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,7 @@ class Ruling:
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    on_fail: Literal["reject", "review"]
+    on_fail: OnFail
     undecided: Literal["pay", "reject"]
     only_people_reject: bool
 
@@ -44,6 +51,12 @@ def decide_by(submission: Submission, margin: timedelta) -> datetime:
     """The auto-accept time less the margin, which may take at most half of the time there is."""
     window = submission.auto_accept_at - submission.submitted_at
     return submission.auto_accept_at - min(margin, window / 2)
+
+
+def fix_due_at(now: datetime, decide_by: datetime) -> datetime | None:
+    """None if too little time is left to ask for a fix."""
+    due_at = min(now + _MOST_FIX_TIME, decide_by - _TIME_TO_JUDGE)
+    return due_at if due_at - now >= LEAST_FIX_TIME else None
 
 
 def remind_at(arrived_at: datetime, due_at: datetime) -> datetime:

@@ -88,6 +88,7 @@ class RemoteService:
         self.reviewer = Refusing("see or decide reviews")
         self.finance = Refusing("read the books or change a limit")
         self.users = Refusing("manage the console's users")
+        self.workers = Refusing("see or block workers")
         self.tokens = Refusing("manage tokens")
         self.clock = clock
         self.store_name = connection.url

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
 from handoff_sdk.errors import HandoffError, InvalidInput, MarketplaceRefused, NotFound, WrongState
@@ -25,6 +25,10 @@ class _Rejection(BaseModel):
     reason: str = Field(min_length=1)
 
 
+class _FixRequest(_Rejection):
+    due_at: AwareDatetime
+
+
 class SandboxApi(httpx.BaseTransport):
     def __init__(self, market: SandboxMarket) -> None:
         self._market = market
@@ -36,6 +40,7 @@ class SandboxApi(httpx.BaseTransport):
             ("stop", r"POST /api/listings/([^/]+)/stop", self._stop),
             ("accept", r"POST /api/submissions/([^/]+)/accept", self._accept),
             ("reject", r"POST /api/submissions/([^/]+)/reject", self._reject),
+            ("request_fix", r"POST /api/submissions/([^/]+)/request-fix", self._request_fix),
             ("download", r"GET /api/submissions/([^/]+)/files/([0-9]{1,9})", self._download),
         )
 
@@ -90,6 +95,11 @@ class SandboxApi(httpx.BaseTransport):
 
     def _reject(self, request: httpx.Request, submission_id: str) -> httpx.Response:
         self._market.reject(submission_id, _Rejection.model_validate_json(request.read()).reason)
+        return httpx.Response(204)
+
+    def _request_fix(self, request: httpx.Request, submission_id: str) -> httpx.Response:
+        asked = _FixRequest.model_validate_json(request.read())
+        self._market.request_fix(submission_id, asked.reason, asked.due_at)
         return httpx.Response(204)
 
     def _download(self, _request: httpx.Request, submission_id: str, position: str) -> httpx.Response:

@@ -80,7 +80,28 @@ class Books:
             | {"id": listing_id, "account": account}
             | {"created_at": self._now_stored, "deadline": to_microseconds(offer.deadline)},
         )
+        for worker in set(offer.excluded_workers):
+            self._run("INSERT INTO exclusions VALUES (?, ?)", (listing_id, worker))
         return listing_id
+
+    def is_excluded(self, listing_id: str, worker: str | None) -> bool:
+        query = "SELECT 1 FROM exclusions WHERE listing_id = ? AND worker = ?"
+        return self._run(query, (listing_id, worker)).fetchone() is not None
+
+    def submission_by(self, listing_id: str, worker: str | None) -> str | None:
+        query = "SELECT submission_id FROM senders WHERE listing_id = ? AND worker = ?"
+        row = self._run(query, (listing_id, worker)).fetchone()
+        return None if row is None else str(row["submission_id"])
+
+    def awaiting_fix(self, listing_id: str) -> list[str]:
+        query = """SELECT id FROM senders JOIN submissions ON id = submission_id
+            WHERE senders.listing_id = ? AND state = 'pending' AND fix_due_at > ? ORDER BY position"""
+        return [row["id"] for row in self._run(query, (listing_id, self._now_stored))]
+
+    def request_fix(self, submission_id: str, reason: str, due_at: datetime) -> bool:
+        """False for work whose sender is not known."""
+        query = "UPDATE senders SET fix_reason = ?, fix_due_at = ? WHERE submission_id = ?"
+        return bool(self._run(query, (reason, to_microseconds(due_at), submission_id)).rowcount)
 
     def close_listing(self, listing_id: str, status: ListingStatus) -> None:
         self._run("UPDATE listings SET status = ? WHERE id = ?", (status, listing_id))
@@ -89,7 +110,12 @@ class Books:
             self._announce(f"listing.{status}", listing_id)
 
     def add_submission(
-        self, listing: SandboxListing, number: int, text: str, files: Sequence[tuple[str, bytes]]
+        self,
+        listing: SandboxListing,
+        number: int,
+        text: str,
+        files: Sequence[tuple[str, bytes]],
+        worker: str | None,
     ) -> str:
         submission_id = _new_id("sub", listing.id, number)
         names = json.dumps([name for name, _ in files], ensure_ascii=False)
@@ -98,10 +124,32 @@ class Books:
             "INSERT INTO submissions VALUES (?, ?, 'pending', ?, ?, ?, ?, NULL, NULL)",
             (submission_id, listing.id, text, names, self._now_stored, due_at),
         )
-        for position, (_, content) in enumerate(files):
-            self._run("INSERT INTO files VALUES (?, ?, ?)", (submission_id, position, content))
+        sender = (submission_id, listing.id, worker or _new_id("wrk", submission_id))
+        self._run("INSERT INTO senders VALUES (?, ?, ?, 1, NULL, NULL)", sender)
+        self._add_files(submission_id, files)
         self._announce("submission.created", listing.id, submission_id)
         return submission_id
+
+    def replace_work(
+        self, listing_id: str, submission_id: str, text: str, files: Sequence[tuple[str, bytes]]
+    ) -> str:
+        names = json.dumps([name for name, _ in files], ensure_ascii=False)
+        self._run(
+            "UPDATE submissions SET text = ?, file_names = ?, submitted_at = ? WHERE id = ?",
+            (text, names, self._now_stored, submission_id),
+        )
+        query = "SELECT version + 1 FROM senders WHERE submission_id = ?"
+        version = self._run(query, (submission_id,)).fetchone()[0]
+        query = "UPDATE senders SET version = ?, fix_reason = NULL, fix_due_at = NULL WHERE submission_id = ?"
+        self._run(query, (version, submission_id))
+        self._run("DELETE FROM files WHERE submission_id = ?", (submission_id,))
+        self._add_files(submission_id, files)
+        self._announce("submission.fixed", listing_id, submission_id, version=version)
+        return submission_id
+
+    def _add_files(self, submission_id: str, files: Sequence[tuple[str, bytes]]) -> None:
+        for position, (_, content) in enumerate(files):
+            self._run("INSERT INTO files VALUES (?, ?, ?)", (submission_id, position, content))
 
     def move(
         self, listing_id: str, submission_id: str, state: SubmissionState, reason: str | None = None
@@ -119,8 +167,8 @@ class Books:
             self._run("DELETE FROM outbox")
         return events
 
-    def _announce(self, kind: str, listing_id: str, submission_id: str | None = None) -> None:
-        data = {"listing_id": listing_id, "submission_id": submission_id}
+    def _announce(self, kind: str, listing_id: str, submission_id: str | None = None, **more: int) -> None:
+        data = {"listing_id": listing_id, "submission_id": submission_id, **more}
         body = json.dumps({"type": kind, "timestamp": self.now.isoformat(), "data": data}).encode()
         self._run("INSERT INTO outbox VALUES (?, ?, NULL)", (_new_id("evt", kind, data), body))
 
@@ -132,7 +180,8 @@ class Books:
 
     def _listing(self, row: sqlite3.Row, with_submissions: bool) -> SandboxListing:
         deadline = from_microseconds(row["deadline"])
-        query = "SELECT * FROM submissions WHERE listing_id = ? ORDER BY position"
+        query = """SELECT * FROM submissions LEFT JOIN senders ON id = submission_id
+            WHERE submissions.listing_id = ? ORDER BY position"""
         submissions = self._run(query, (row["id"],)).fetchall() if with_submissions else []
         return SandboxListing(
             id=row["id"],
@@ -156,6 +205,10 @@ def _submission(row: sqlite3.Row, deadline: datetime) -> SandboxSubmission:
         submitted_at=from_microseconds(row["submitted_at"]),
         auto_accept_at=deadline + AUTO_ACCEPT_AFTER,
         reason=row["reason"],
+        worker=row["worker"],
+        version=row["version"] or 1,
+        fix_reason=row["fix_reason"],
+        fix_due_at=row["fix_due_at"] and from_microseconds(row["fix_due_at"]),
     )
 
 

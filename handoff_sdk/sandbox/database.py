@@ -37,6 +37,15 @@ _SCHEMA = (
     "CREATE TABLE outbox (id TEXT NOT NULL, body BLOB NOT NULL, position INTEGER PRIMARY KEY)",
 )
 
+# Kept apart from the first tables, so that the release that made those can share the file.
+_ADDITIONS = (
+    """CREATE TABLE IF NOT EXISTS exclusions (
+        listing_id TEXT NOT NULL, worker TEXT NOT NULL, PRIMARY KEY (listing_id, worker))""",
+    """CREATE TABLE IF NOT EXISTS senders (
+        submission_id TEXT PRIMARY KEY, listing_id TEXT NOT NULL, worker TEXT NOT NULL,
+        version INTEGER NOT NULL, fix_reason TEXT, fix_due_at INTEGER, UNIQUE (listing_id, worker))""",
+)
+
 
 class Database:
     """One connection, opened on first use and lent to one thread at a time."""
@@ -85,6 +94,8 @@ class Database:
                 _create(connection)
             if _version(connection) != _VERSION:
                 raise StoreError(f"{self.path} was written by a newer handoff-sdk. Upgrade this one.")
+            for statement in _ADDITIONS:
+                connection.execute(statement)
         except BaseException:
             connection.close()
             raise

@@ -8,7 +8,7 @@ from handoff_sdk.core import forking
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.sandbox.records import SandboxEvent
 
-OPERATIONS = ("create", "find", "listings", "read", "download", "accept", "reject", "stop")
+OPERATIONS = ("create", "find", "listings", "read", "download", "accept", "reject", "request_fix", "stop")
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """The rules of the simulated marketplace."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 
 from handoff_sdk.core.clock import Clock
+from handoff_sdk.core.marketplace import WORKER_ID
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import InvalidInput, MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.sandbox.books import Books
@@ -63,14 +65,36 @@ class SandboxMarket:
 
     # What a worker does.
 
-    def submit(self, task_id: str, *, text: str = "", files: Sequence[tuple[str, bytes]] = ()) -> str:
-        """Hand in work, with files as (name, content). Returns the submission's id."""
+    def submit(
+        self,
+        task_id: str,
+        *,
+        text: str = "",
+        files: Sequence[tuple[str, bytes]] = (),
+        worker: str | None = None,
+    ) -> str:
+        """Hand in work, with files as (name, content). Returns the submission's id.
+
+        A worker whose work was sent back replaces it. With no `worker`, a new one takes a free slot, or else
+        the first who was asked for a fix sends it.
+        """
+        if worker is not None and not re.fullmatch(WORKER_ID, worker):
+            raise InvalidInput("A worker's id is up to 100 letters, digits and the marks _ . @ : -")
         _check_size(text, files)
         with self._writing() as books:
             listings = books.listings_of_task(task_id, with_submissions=False)
             if not listings:
                 raise NotFound(f"The sandbox has no listing for task {task_id!r}.")
             listing = next((each for each in listings if each.status == "open"), listings[0])
+            own, awaited = books.submission_by(listing.id, worker), books.awaiting_fix(listing.id)
+            if own in awaited or (awaited and worker is None and listing.status != "open"):
+                return books.replace_work(listing.id, own or awaited[0], text, files)
+            if own is not None:
+                raise WrongState(
+                    f"Worker {worker} already has a slot of task {task_id}, and no fix is awaited."
+                )
+            if books.is_excluded(listing.id, worker):
+                raise WrongState(f"Worker {worker} is excluded from task {task_id}.")
             if listing.status != "open":
                 raise WrongState(
                     f"The listing for task {task_id} takes no more work: it is {listing.status}."
@@ -78,7 +102,7 @@ class SandboxMarket:
             earlier = books.submission_count(listing.id)
             if earlier + 1 == listing.slots:
                 books.close_listing(listing.id, "filled")
-            return books.add_submission(listing, earlier, text, files)
+            return books.add_submission(listing, earlier, text, files, worker)
 
     def contest(self, submission_id: str, *, worker_wins: bool) -> None:
         """End a dispute now, as a moderator would."""
@@ -131,6 +155,12 @@ class SandboxMarket:
                 books.move(listing_id, submission_id, "disputed", reason)
             elif state == "paid":
                 raise WrongState(f"Submission {submission_id} has already been paid.")
+
+    def request_fix(self, submission_id: str, reason: str, due_at: datetime) -> None:
+        with self._writing() as books:
+            _, state = books.listing_and_state(submission_id)
+            if state != "pending" or not books.request_fix(submission_id, reason, due_at):
+                raise WrongState(f"Submission {submission_id} can no longer be fixed.")
 
     def stop(self, listing_id: str) -> None:
         with self._writing() as books:

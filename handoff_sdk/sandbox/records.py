@@ -21,6 +21,7 @@ class Offer(BaseModel):
     payout_pence: int = Field(strict=True, ge=FLOOR_PENCE, lt=2**63)
     slots: int = Field(strict=True, ge=1, lt=2**63)
     deadline: AwareDatetime
+    excluded_workers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,11 @@ class SandboxSubmission:
     auto_accept_at: datetime
     #: Why it was rejected, if it ever was.
     reason: str | None
+    worker: str | None = None
+    version: int = 1
+    #: What the worker is asked to fix and by when, until they do.
+    fix_reason: str | None = None
+    fix_due_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from handoff_sdk.service.principal import Principal
 from handoff_sdk.service.reviewer import ReviewerService
 from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
+from handoff_sdk.service.workers import Workers
 from handoff_sdk.store.database import Store
 
 
@@ -27,6 +28,7 @@ class Service:
         self.operator = OperatorService(ctx, principal)
         self.users = Users(ctx, principal)
         self.tokens = Tokens(ctx, principal)
+        self.workers = Workers(ctx, principal)
         self.hooks = ctx.app
         self.clock = ctx.clock
         self.store_name = ctx.store.name

@@ -46,3 +46,9 @@ class ReviewerService(RoleService):
         reviews.decide(
             ctx, item, decision, reason, reviewer=name, action=action, values=values, publish=publish
         )
+
+    def send_back(self, item: ReviewItem, reason: str, *, by: str | None = None) -> None:
+        reviews.ask_for_fix(self._as("reviewer"), item, reason, reviewer=self._principal.recorded_name(by))
+
+    def request_return(self, item: ReviewItem, reason: str, *, by: str | None = None) -> None:
+        reviews.ask_for_return(self._as("reviewer"), item, reason, reviewer=self._principal.recorded_name(by))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from hashlib import sha256
 
 from sqlalchemy import Connection, bindparam, insert, select
 
@@ -19,6 +20,11 @@ class AnswerRow:
     answered_at: datetime
     text: str
     files: list[StoredFile]
+
+    @property
+    def revision(self) -> str:
+        """Changes when the worker answers again."""
+        return sha256(repr((self.answered_at.timestamp(), self.text, self.files)).encode()).hexdigest()[:16]
 
 
 _INSERT = insert(answers)

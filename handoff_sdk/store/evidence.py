@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, delete, select
 
 from handoff_sdk.errors import NotFound
-from handoff_sdk.store.schema import answers, evidence, submissions, tasks
+from handoff_sdk.store.schema import answers, earlier_versions, evidence, submissions, tasks
 from handoff_sdk.store.upsert import Upsert
 
 _KEEP = Upsert(evidence, replace=["stored_at"])
@@ -14,10 +14,13 @@ _CONTENT = select(evidence.c.content).where(evidence.c.sha256 == bindparam("sha2
 _is_old = evidence.c.stored_at < bindparam("cutoff")
 _OLD = select(evidence.c.sha256).where(_is_old)
 _PURGE = delete(evidence).where(evidence.c.sha256 == bindparam("sha256"), _is_old)
-_OF_KEY = select(submissions.c.files).join(tasks).where(tasks.c.key == bindparam("key"))
+_OF_KEY = [
+    select(table.c.files).join(tasks).where(tasks.c.key == bindparam("key"))
+    for table in (submissions, earlier_versions)
+]
 _IN_USE = [
     select(table.c.files).join(tasks).where(tasks.c.next_action_at.is_not(None))
-    for table in (answers, submissions)
+    for table in (answers, submissions, earlier_versions)
 ]
 
 
@@ -41,7 +44,8 @@ def content(conn: Connection, sha256: str) -> bytes:
 
 def was_sent_to(conn: Connection, key: str, sha256: str) -> bool:
     """Whether a submission to one of the key's tasks has this file."""
-    return any(file["sha256"] == sha256 for files in conn.scalars(_OF_KEY, {"key": key}) for file in files)
+    sent = (files for query in _OF_KEY for files in conn.scalars(query, {"key": key}).all())
+    return any(file["sha256"] == sha256 for files in sent for file in files)
 
 
 def stored_before(conn: Connection, cutoff: datetime) -> set[str]:

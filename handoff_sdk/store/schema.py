@@ -253,7 +253,40 @@ submissions = Table(
     Column("disputed_at", UtcTime),
     Column("paid_at", UtcTime),
     Column("closed_at", UtcTime),
+    Column("worker", Text),
+    Column("reused_photo", Boolean),
+    # Our count of the times that it was sent, and the marketplace's mark of the latest.
+    Column("version", Integer, nullable=False, server_default=text("1")),
+    Column("revision", Text),
+    # The reason stays until the next version. The due time is set only while that is awaited.
+    Column("fix_reason", Text),
+    Column("fix_due_at", UtcTime),
+    Column("fix_requested_at", UtcTime),
     partial_index("handoff_submissions_pending", "decide_by", where="state = 'pending'"),
+    partial_index("handoff_submissions_worker", "worker", where="worker IS NOT NULL"),
+)
+
+earlier_versions = Table(
+    "handoff_earlier_versions",
+    metadata,
+    Column("task_id", Text, ForeignKey(tasks.c.id), primary_key=True),
+    Column("submission_id", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("submitted_at", UtcTime, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("files", Json, nullable=False),
+    Column("verdict", Text),
+    Column("fix_reason", Text),
+)
+
+blocked_workers = Table(
+    "handoff_blocked_workers",
+    metadata,
+    Column("marketplace", Text, primary_key=True),
+    Column("worker", Text, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("why", Text, nullable=False),
 )
 
 model_calls = Table(

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, Row, bindparam, insert, or_, select, text
 from sqlalchemy import update as sql_update
 
 from handoff_sdk.core.marketplace import SubmissionState
-from handoff_sdk.core.records import Decider, Decision, Judgement, StoredFile
+from handoff_sdk.core.records import Decider, Decision, EarlierVersion, Judgement, StoredFile
 from handoff_sdk.store.encoding import as_stored
-from handoff_sdk.store.schema import submissions, tasks
+from handoff_sdk.store.schema import earlier_versions, submissions, tasks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,13 @@ class SubmissionRow:
     disputed_at: datetime | None = None
     paid_at: datetime | None = None
     closed_at: datetime | None = None
+    worker: str | None = None
+    reused_photo: bool | None = None
+    version: int = 1
+    revision: str | None = None
+    fix_reason: str | None = None
+    fix_due_at: datetime | None = None
+    fix_requested_at: datetime | None = None
 
     @property
     def values(self) -> dict[str, Any]:
@@ -47,7 +54,11 @@ class SubmissionRow:
     @property
     def awaits_person(self) -> bool:
         undecided = self.decision is None or self.refusal is not None
-        return self.state == "pending" and self.judgement is not None and undecided
+        return self.state == "pending" and self.judgement is not None and undecided and not self.fix_due_at
+
+    @property
+    def awaits_fix(self) -> bool:
+        return self.state == "pending" and self.fix_due_at is not None
 
 
 _s = submissions.c
@@ -59,7 +70,7 @@ _UPDATE = sql_update(submissions).where(_this)
 _AWAITING_PERSON = (
     select(submissions)
     # A literal, because SQLite will not use a partial index for a bound value.
-    .where(text("state = 'pending'"), _s.judgement.is_not(None))
+    .where(text("state = 'pending'"), _s.judgement.is_not(None), _s.fix_due_at.is_(None))
     .where(or_(_s.decision.is_(None), _s.refusal.is_not(None)))
     .order_by(_s.decide_by, _s.task_id, _s.id)
 )
@@ -71,6 +82,24 @@ def add(conn: Connection, submission: SubmissionRow) -> None:
 
 def update(conn: Connection, task_id: str, submission_id: str, **columns: Any) -> None:
     conn.execute(_UPDATE, {"task": task_id, "submission": submission_id, **as_stored(columns)})
+
+
+def keep_version(conn: Connection, row: SubmissionRow) -> None:
+    kept = {name: getattr(row, name) for name in EarlierVersion.model_fields if name != "verdict"}
+    kept |= {
+        "task_id": row.task_id,
+        "submission_id": row.id,
+        "verdict": row.judgement and row.judgement.verdict,
+    }
+    conn.execute(insert(earlier_versions), as_stored(kept))
+
+
+def versions_before(conn: Connection, row: SubmissionRow) -> list[EarlierVersion]:
+    if row.version == 1:
+        return []
+    v = earlier_versions.c
+    query = select(earlier_versions).where(v.task_id == row.task_id, v.submission_id == row.id)
+    return [EarlierVersion.model_validate(each._asdict()) for each in conn.execute(query.order_by(v.version))]
 
 
 def of_task(conn: Connection, task_id: str) -> dict[str, SubmissionRow]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
@@ -26,7 +26,7 @@ from sqlalchemy import update as sql_update
 from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.marks import ListingReview
-from handoff_sdk.core.packet import IN_HOUSE, Handoff
+from handoff_sdk.core.packet import IN_HOUSE, Handoff, OnFail
 from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
 from handoff_sdk.errors import NotFound
 from handoff_sdk.store.encoding import as_stored
@@ -56,7 +56,7 @@ class TaskRow:
     quote: Quote
     redactions: list[Redaction]
     warnings: list[str]
-    on_fail: Literal["reject", "review"]
+    on_fail: OnFail
     checks_altered: bool
     private_digests: dict[str, int]
     fingerprint: str

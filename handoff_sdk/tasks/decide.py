@@ -1,16 +1,16 @@
 """Deciding a submission. The decision is stored first and sent after, so a crash between loses nothing."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection
 
-from handoff_sdk.core.marketplace import Marketplace
+from handoff_sdk.core.marketplace import ClassifiesRejections, Grounds, Marketplace, Submission
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused, is_about_credential
-from handoff_sdk.judging.policy import Policy, Ruling
+from handoff_sdk.judging.policy import Policy, Ruling, decide_by
 from handoff_sdk.runtime.alerts import alert, is_owed_notice
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
@@ -23,10 +23,11 @@ def decide_and_send(
     ctx: Context, lease: Lease, market: Marketplace, listing_id: str, row: SubmissionRow
 ) -> bool:
     """Whether a decision was sent. If not, the submission is waiting for a person."""
-    if row.judgement is None:
+    if row.judgement is None or row.awaits_fix:
         return False
+    is_out_of_fixes = lease.task.on_fail == "send_back" and row.version > ctx.settings.max_send_backs
     policy = Policy(
-        on_fail=lease.task.on_fail,
+        on_fail="reject" if is_out_of_fixes else lease.task.on_fail,
         undecided=ctx.settings.undecided,
         only_people_reject=market.terms.only_people_reject,
     )
@@ -46,6 +47,8 @@ def decide_and_send(
     with lease.write() as conn:
         # Read again under the lock: a person may have decided meanwhile, and theirs stands.
         row = submissions.get(conn, row.task_id, row.id) or row
+        if row.awaits_fix:
+            return False
         if row.decision is None and ruling is not None:
             row = record(conn, row, ruling, ctx.clock())
         elif row.refusal is not None:
@@ -54,6 +57,8 @@ def decide_and_send(
     try:
         if row.decision == "accepted":
             market.accept(listing_id, row.id)
+        elif isinstance(market, ClassifiesRejections):
+            market.reject_on(_grounds(row), listing_id, row.id, row.reason or "")
         else:
             market.reject(listing_id, row.id, row.reason or "")
     except MarketplaceRefused as refusal:
@@ -66,10 +71,30 @@ def decide_and_send(
     return True
 
 
+def _grounds(row: SubmissionRow) -> Grounds:
+    if not (row.text or row.files):
+        return "no_answer"
+    return "failed_checks" if row.judgement and row.judgement.verdict == "fail" else "other"
+
+
+def times_of(ctx: Context, task: TaskRow, market: Marketplace, sent: Submission) -> dict[str, Any]:
+    """The columns that say by when a submission must be decided."""
+    hours = ctx.settings.marketplace_settings(task.marketplace).decision_margin_hours
+    margin = market.terms.decision_margin if hours is None else timedelta(hours=hours)
+    return {
+        "submitted_at": sent.submitted_at,
+        "auto_accept_at": sent.auto_accept_at,
+        "decide_by": decide_by(sent, margin),
+    }
+
+
 def redacted(ctx: Context, task: TaskRow, ruling: Ruling) -> Ruling:
-    """With a reason fit for the worker. This reads the whole packet, so call it outside a transaction."""
-    reason = redact_message(ruling.reason, task.packet, ctx.redactor, task.private_digests)
-    return replace(ruling, reason=strip_control_chars(reason))
+    return replace(ruling, reason=fit_for_worker(ctx, task, ruling.reason))
+
+
+def fit_for_worker(ctx: Context, task: TaskRow, reason: str) -> str:
+    """This reads the whole packet, so call it outside a transaction."""
+    return strip_control_chars(redact_message(reason, task.packet, ctx.redactor, task.private_digests))
 
 
 def record(

@@ -2,13 +2,12 @@
 
 import logging
 from dataclasses import replace
-from typing import Literal
 
 from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Tended
 from handoff_sdk.core.marks import ListingReview, marked
-from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.packet import Handoff, OnFail
 from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Task
 from handoff_sdk.core.text import one_line
@@ -26,7 +25,7 @@ from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house, publish, state
 from handoff_sdk.tasks.advance import advance
 from handoff_sdk.tasks.idempotency import Order, already_bought
-from handoff_sdk.tasks.preview import NEEDS_APPROVAL, Plan, make_plan
+from handoff_sdk.tasks.preview import NEEDS_APPROVAL, Plan, blocked_for, make_plan
 from handoff_sdk.tasks.queries import task_view
 from handoff_sdk.tasks.state import Event
 
@@ -72,7 +71,7 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
         raise InvalidSettings(reason, code="cannot_post")
     if shortfall := extras.shortfall([*packet.checks, *ctx.settings.terms_for(key).checks]):
         raise InvalidSettings(shortfall, code="missing_extra")
-    plan = make_plan(ctx, packet, key, by_token=order.posted_by is not None)
+    plan = make_plan(ctx, packet, key, blocked_for(ctx, key), by_token=order.posted_by is not None)
     if plan.doubts.refusal is not None:
         raise plan.doubts.refusal
     if plan.packet is not packet:
@@ -153,7 +152,7 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
     return state.apply(conn, task, Event.HELD, now, first_sent_at=now, last_sent_at=now)
 
 
-def _on_fail(order: Order) -> Literal["reject", "review"]:
+def _on_fail(order: Order) -> OnFail:
     if not order.packet.checks:
         # The packet's author chose none of the implied checks, so a person gets the first look.
         return "review"

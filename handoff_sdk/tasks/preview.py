@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from handoff_sdk.checks import Check
 from handoff_sdk.checks._accept_if import runs_sentence
@@ -16,7 +17,8 @@ from handoff_sdk.errors import DoesNotFit, InvalidSettings, StoreError
 from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
-from handoff_sdk.tasks import advice, doubts, in_house, terms
+from handoff_sdk.store import workers
+from handoff_sdk.tasks import advice, doubts, eligibility, in_house, terms
 from handoff_sdk.tasks.checks import implied_by
 
 NEEDS_APPROVAL = "It costs more than the key's approval threshold, so it waits for a person."
@@ -37,7 +39,10 @@ def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) 
     if packet.to != "marketplace":
         asked = in_house.preview(ctx, scrub(packet, ctx.redactor), key)
         return asked.model_copy(update={"warnings": list(filter(None, [alerts.no_channel(ctx)]))})
-    plan = make_plan(ctx, packet, key, by_token=by_token)
+    blocked: list[str] = []
+    with suppress(StoreError):  # A preview works without the store, and says below that posting would not.
+        blocked = blocked_for(ctx, key)
+    plan = make_plan(ctx, packet, key, blocked, by_token=by_token)
     shown = plan.preview
     shown.warnings.extend(filter(None, [alerts.no_channel(ctx)]))
     try:
@@ -55,25 +60,32 @@ def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) 
     return shown.model_copy(update={"warnings": [*shown.warnings, f"Posting would be refused. {obstacle}"]})
 
 
-def make_plan(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) -> Plan:
+def blocked_for(ctx: Context, key: str) -> list[str]:
+    with ctx.store.read() as conn:
+        return workers.blocked(conn, ctx.settings.marketplace_for(key))
+
+
+def make_plan(ctx: Context, packet: Handoff, key: str, blocked: list[str], *, by_token: bool = False) -> Plan:
     packet, overruled = terms.apply(ctx, packet, key, by_token=by_token)
-    plan = _plan_that_fits(ctx, packet, key, by_token)
+    plan = _plan_that_fits(ctx, packet, key, blocked, by_token)
     plan.preview.warnings.extend(overruled)
     return plan
 
 
-def _plan_that_fits(ctx: Context, packet: Handoff, key: str, by_token: bool) -> Plan:
+def _plan_that_fits(ctx: Context, packet: Handoff, key: str, blocked: list[str], by_token: bool) -> Plan:
     implied = implied_by(ctx, packet)
     try:
-        return _plan(ctx, packet, key, implied, by_token)
+        return _plan(ctx, packet, key, implied, blocked, by_token)
     except DoesNotFit as refusal:
         if packet.checks or not implied or refusal.code != "too_long":
             raise
     # Our own additions must not stop a post. What the listing does not state is not demanded.
-    return _plan(ctx, packet, key, (), by_token)
+    return _plan(ctx, packet, key, (), blocked, by_token)
 
 
-def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check], by_token: bool) -> Plan:
+def _plan(
+    ctx: Context, packet: Handoff, key: str, implied: Sequence[Check], blocked: list[str], by_token: bool
+) -> Plan:
     name = ctx.settings.marketplace_for(key)
     market = ctx.marketplace(name)
     exchange = exchange_for(ctx, name)
@@ -89,7 +101,8 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check], by_
         publish_history=ctx.settings.publish_history,
         implied=implied if runs_sentence(packet.checks) else (),
     )
-    listing, mode = draft.listing, terms.on_doubt(ctx, key, by_token=by_token)
+    listing, unenforced = eligibility.restrict(ctx, draft.listing, packet, name, blocked)
+    draft, mode = replace(draft, listing=listing), terms.on_doubt(ctx, key, by_token=by_token)
     assessed = doubts.assess(draft, mode, may_use_public=terms.may_use_public(ctx, key, by_token=by_token))
     shown = Preview(
         listing=ListingText(title=listing.title, description=listing.description),
@@ -98,6 +111,7 @@ def _plan(ctx: Context, packet: Handoff, key: str, implied: Sequence[Check], by_
         warnings=[
             *assessed.warnings,
             *filter(None, [market.terms.cannot_post]),
+            *unenforced,
             *advice.about_checks(packet.checks, implied, ctx.settings.judge),
         ],
         key=key,

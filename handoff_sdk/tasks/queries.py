@@ -3,7 +3,7 @@
 from typing import Any
 
 from handoff_sdk.core.dossier import Dossier, SubmissionRecord
-from handoff_sdk.core.records import Task
+from handoff_sdk.core.records import EarlierVersion, Task
 from handoff_sdk.finance.adjustments import entry_view
 from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.runtime.context import Context
@@ -34,19 +34,20 @@ def dossier(ctx: Context, task_id: str) -> Dossier:
         task = tasks.get(conn, task_id)
         events = timeline.of_task(conn, task.id)
         work = submissions.of_task(conn, task.id)
+        records = [_submission(row, submissions.versions_before(conn, row)) for row in work.values()]
         entries = ledger.of_task(conn, task.id)
     return Dossier(
         task=task_view(task),
         reason=task.packet.reason,
         timeline=events,
-        submissions=[_submission(row) for row in work.values()],
+        submissions=records,
         ledger=[entry_view(entry) for entry in entries],
         held_pence=sum(entry.held_pence for entry in entries),
         paid_pence=sum(entry.paid_pence for entry in entries),
     )
 
 
-def _submission(row: SubmissionRow) -> SubmissionRecord:
+def _submission(row: SubmissionRow, earlier: list[EarlierVersion]) -> SubmissionRecord:
     judgement = row.judgement
     derived = {
         "verdict": judgement and judgement.verdict,
@@ -56,5 +57,6 @@ def _submission(row: SubmissionRow) -> SubmissionRecord:
         "opinion": judgement and judgement.opinion,
         "verified": is_verified(row),
         "awaits_person": row.awaits_person,
+        "earlier_versions": earlier,
     }
     return SubmissionRecord.model_validate(vars(row) | derived)

@@ -1,24 +1,27 @@
 """The queue of what a person must decide, and their decisions."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
+from hashlib import sha256
 from typing import Any, get_args
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core.marketplace import Marketplace, TakesReturns
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
-from handoff_sdk.errors import InvalidInput, NotFound, WrongState
+from handoff_sdk.errors import InvalidInput, InvalidSettings, NotFound, WrongState
 from handoff_sdk.judging.corrections import questions_in, read_corrections
 from handoff_sdk.judging.policy import Ruling
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.store import submissions, tasks, timeline
+from handoff_sdk.store import submissions, tasks, timeline, workers
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
-from handoff_sdk.tasks import approval, in_house, listing_review
+from handoff_sdk.tasks import approval, in_house, listing_review, send_back
 from handoff_sdk.tasks.advance import advance_now
-from handoff_sdk.tasks.decide import record, redacted
+from handoff_sdk.tasks.decide import fit_for_worker, record, redacted
 
 MAX_REASON_CHARS = 1000
 
@@ -27,7 +30,9 @@ def queue(ctx: Context) -> list[ReviewItem]:
     """Least time left first."""
     with ctx.store.read() as conn:
         get_task, waiting = cache(partial(tasks.get, conn)), submissions.awaiting_person(conn)
-        items = [_item(get_task(row.task_id), row, row.judgement) for row in waiting if row.judgement]
+        items = [
+            _item(ctx, conn, get_task(row.task_id), row, row.judgement) for row in waiting if row.judgement
+        ]
         held = tasks.awaiting_approval(conn)
         return sorted(
             [*items, *in_house.queue(conn), *listing_review.queue(held), *approval.queue(held)],
@@ -93,14 +98,13 @@ def _decide_submission(
     ruling = redacted(ctx, task, Ruling(decision, "person", reason or "A reviewer approved the work."))
     now = ctx.clock()
     with ctx.store.write() as conn:
-        tasks.lock(conn, task)
-        row = submissions.get(conn, task.id, item.submission_id or "")
-        if row is None:
-            raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
+        row = _as_reviewed(conn, task, item)
         corrected = {} if values is None else read_corrections(task.packet.checks, row.values, values)
         if row.awaits_person:
             record(conn, row, ruling, now, reviewer=reviewer)
             _correct(conn, row, corrected, now, reviewer)
+        elif row.awaits_fix:
+            raise WrongState(f"Submission {row.id} was sent back, and the worker still has time to fix it.")
         elif row.decision != decision:
             raise WrongState(f"Submission {row.id} is already {row.decision or row.state}.")
         elif row.values | corrected != row.values:
@@ -114,6 +118,49 @@ def _decide_submission(
         raise WrongState(f"Too late: the marketplace already shows submission {row.id} as {state}.")
 
 
+def ask_for_fix(ctx: Context, item: ReviewItem, reason: str, *, reviewer: str) -> None:
+    task, reason = _request(ctx, item, reason)
+    market, now = ctx.marketplace_of(task), ctx.clock()
+    with ctx.store.write() as conn:
+        row = _as_reviewed(conn, task, item)
+        if row.awaits_fix and row.fix_reason == reason:
+            return
+        why = send_back.obstacle(ctx, market, row)
+        if why or not row.awaits_person:
+            raise WrongState(f"Submission {row.id} cannot be sent back: {why or 'it is already decided'}.")
+        send_back.record(conn, row, reason, now, one_line(reviewer, 100))
+        tasks.wake(conn, task.id, now)
+    advance_now(ctx, task)
+    with ctx.store.read() as conn:
+        if refusal := (submissions.get(conn, task.id, row.id) or row).refusal:
+            raise WrongState(f"Submission {row.id} was not sent back, and still needs a decision. {refusal}")
+
+
+def ask_for_return(ctx: Context, item: ReviewItem, reason: str, *, reviewer: str) -> None:
+    """This only asks, so the work stays in the queue until the worker returns it."""
+    task, reason = _request(ctx, item, reason)
+    if not isinstance(market := ctx.marketplace_of(task), TakesReturns):
+        raise WrongState(f"{task.marketplace} has no way to ask for work to be returned.")
+    with ctx.store.write() as conn:
+        if not (row := _as_reviewed(conn, task, item)).awaits_person:
+            raise WrongState(f"Submission {row.id} no longer waits for a review.")
+    market.request_return(str(task.listing_id), row.id, reason)
+    by = one_line(reviewer, 100)
+    with ctx.store.write() as conn:
+        detail = f"{by} asked the worker to return submission {row.id}. {reason}"
+        timeline.add(conn, task.id, ctx.clock(), "return_requested", detail, submission_id=row.id, by=by)
+
+
+def _request(ctx: Context, item: ReviewItem, reason: str) -> tuple[TaskRow, str]:
+    if item.kind != "submission":
+        raise InvalidInput("Only a worker's submission can be sent back or returned.")
+    if not 0 < len(reason.strip()) <= MAX_REASON_CHARS:
+        raise InvalidInput(f"Give a reason of up to {MAX_REASON_CHARS} characters. The worker reads it.")
+    with ctx.store.read() as conn:
+        task = tasks.get(conn, item.task_id)
+    return task, fit_for_worker(ctx, task, reason.strip())
+
+
 def _correct(conn: Connection, row: SubmissionRow, values: dict[str, Any], now: datetime, by: str) -> None:
     submissions.update(conn, row.task_id, row.id, corrected_values=values or None)
     if values:
@@ -121,8 +168,12 @@ def _correct(conn: Connection, row: SubmissionRow, values: dict[str, Any], now: 
         timeline.add(conn, row.task_id, now, "corrected", one_line(detail), submission_id=row.id, by=by)
 
 
-def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem:
+def _item(
+    ctx: Context, conn: Connection, task: TaskRow, row: SubmissionRow, judgement: Judgement
+) -> ReviewItem:
     refused = f" The marketplace would not take the last decision: {row.refusal}" if row.refusal else ""
+    records = workers.records(conn, row.worker) if row.worker else []
+    market = _marketplace_if_known(ctx, task)
     return ReviewItem.model_validate(
         {
             "id": f"{task.id}/{row.id}",
@@ -140,5 +191,35 @@ def _item(task: TaskRow, row: SubmissionRow, judgement: Judgement) -> ReviewItem
             "text": row.text,
             "files": row.files,
             "decide_by": row.decide_by,
+            "worker": row.worker,
+            "worker_record": next((each for each in records if each.marketplace == task.marketplace), None),
+            "revision": _revision(row),
+            "earlier_versions": submissions.versions_before(conn, row),
+            "can_send_back": market is not None and not send_back.obstacle(ctx, market, row),
+            "can_request_return": isinstance(market, TakesReturns),
         }
     )
+
+
+def _marketplace_if_known(ctx: Context, task: TaskRow) -> Marketplace | None:
+    """A reviewer's settings need not name the marketplace."""
+    with suppress(InvalidSettings):
+        return ctx.marketplace_of(task)
+    return None
+
+
+def _revision(row: SubmissionRow) -> str:
+    return sha256(repr((row.version, row.text, row.files)).encode()).hexdigest()[:16]
+
+
+def _as_reviewed(conn: Connection, task: TaskRow, item: ReviewItem) -> SubmissionRow:
+    """The submission, locked, provided that it is still what the reviewer read."""
+    tasks.lock(conn, task)
+    row = submissions.get(conn, task.id, item.submission_id or "")
+    if row is None:
+        raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
+    if item.revision not in ("", _revision(row)):
+        raise WrongState(
+            "Nothing was decided, because new work arrived after you opened this. Read it again."
+        )
+    return row

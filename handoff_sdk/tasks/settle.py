@@ -132,6 +132,7 @@ def _update_books(conn: Connection, task: TaskRow, charged: Cost, *, final: bool
 def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: str | None) -> None:
     """Tell people about a submission that will pay itself if nobody acts."""
     when = f"{row.decide_by:%Y-%m-%d %H:%M} UTC"
+    about = row.id if row.version == 1 else f"{row.id} version {row.version}"
     if row.decision is not None and error is not None:
         message = (
             f"The decision on submission {row.id} could not be delivered, and will be tried again. {error}"
@@ -139,18 +140,20 @@ def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: 
         alert(conn, row.task_id, now, "decision_undelivered", message, about=row.id)
     elif row.awaits_person and now >= policy.remind_at(row.submitted_at, row.decide_by):
         message = f"Submission {row.id} is still unreviewed, and will be decided without a person at {when}."
-        alert(conn, row.task_id, now, "decide_by_near", message, about=row.id)
+        alert(conn, row.task_id, now, "decide_by_near", message, about=about)
     elif row.awaits_person and not row.unchecked:
         message = f"Submission {row.id} needs a review by {when}. Run `handoff review`."
-        alert(conn, row.task_id, now, "review_waiting", message, about=row.id)
+        alert(conn, row.task_id, now, "review_waiting", message, about=about)
 
 
 def _next_sync(
     task: TaskRow, unsettled: Sequence[SubmissionRow], terms: Terms, now: datetime, *, hurry: bool
 ) -> datetime:
-    under_way = hurry or any(not row.awaits_person for row in unsettled)
+    under_way = hurry or any(
+        not (row.awaits_person or (row.awaits_fix and row.fix_requested_at)) for row in unsettled
+    )
     moments = [task.deadline]
     for row in unsettled:
-        moments += [policy.remind_at(row.submitted_at, row.decide_by), row.decide_by]
+        moments += [policy.remind_at(row.submitted_at, row.decide_by), row.decide_by, row.fix_due_at or now]
     poll = now + (min(terms.poll_every, SOON) if under_way else terms.poll_every)
     return min([poll, *(moment for moment in moments if moment > now)])

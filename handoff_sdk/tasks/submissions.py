@@ -11,7 +11,6 @@ from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, 
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, StoreError
-from handoff_sdk.judging import policy
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
 from handoff_sdk.judging.slots import Slots
 from handoff_sdk.runtime.alerts import NOTICE, alert
@@ -21,7 +20,9 @@ from handoff_sdk.store import answers, evidence, submissions, timeline
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks.checks import TOO_MANY_FILES, run_checks, with_history, with_own_doubts
+from handoff_sdk.tasks.decide import times_of
 from handoff_sdk.tasks.opinions import consult_model
+from handoff_sdk.tasks.send_back import revision_of
 
 #: How long a failing download, or a marketplace's own checks, are waited for before a person is asked.
 EVIDENCE_TIMEOUT = timedelta(minutes=30)
@@ -39,16 +40,13 @@ _downloads = Slots(2, slow_seconds=3)
 
 
 def register(ctx: Context, lease: Lease, market: Marketplace, sent: Submission) -> SubmissionRow:
-    hours = ctx.settings.marketplace_settings(lease.task.marketplace).decision_margin_hours
-    margin = market.terms.decision_margin if hours is None else timedelta(hours=hours)
     row = SubmissionRow(
         task_id=lease.task.id,
         id=sent.id,
         state="pending",
-        submitted_at=sent.submitted_at,
         first_seen_at=ctx.clock(),
-        auto_accept_at=sent.auto_accept_at,
-        decide_by=policy.decide_by(sent, margin),
+        **times_of(ctx, lease.task, market, sent),
+        worker=sent.worker and one_line(sent.worker, 100),
         text="",
         files=[],
     )
@@ -77,7 +75,8 @@ def examine(
     # Counted first, so that work which kills the process is not tried for ever.
     before, wait = row, RETRY_AFTER[min(row.attempts, len(RETRY_AFTER) - 1)]
     retry_at = min(now + wait, now + (row.auto_accept_at - now) / 4)
-    row = _update(lease, row, attempts=row.attempts + 1, retry_at=retry_at)
+    revision = revision_of(ctx, market, sent, row)
+    row = _update(lease, row, attempts=row.attempts + 1, retry_at=retry_at, revision=revision)
     try:
         row = _attempt(ctx, lease.task, market, sent, row, can_wait=can_wait)
     except (MarketplaceError, StoreError):
@@ -129,6 +128,8 @@ def _record(ctx: Context, lease: Lease, row: SubmissionRow) -> SubmissionRow:
             # It arrived just now, and has woken the task for another look.
             return replace(row, judgement=None)
         found: dict[str, Any] = {"text": row.text, "files": row.files, "unchecked": judgement.unchecked}
+        if any(check.type == "not_reused" and check.verdict == "fail" for check in judgement.checks):
+            found["reused_photo"] = True
         submissions.update(conn, row.task_id, row.id, judgement=judgement, **found)
         detail = f"Submission {row.id}: {judgement.verdict}."
         timeline.add(conn, row.task_id, now, "judged", detail, submission_id=row.id)

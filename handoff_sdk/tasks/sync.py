@@ -11,6 +11,7 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
 from handoff_sdk.store import submissions
 from handoff_sdk.store.submissions import SubmissionRow
+from handoff_sdk.tasks import send_back
 from handoff_sdk.tasks.decide import decide_and_send
 from handoff_sdk.tasks.settle import settle
 from handoff_sdk.tasks.submissions import examine, register
@@ -74,8 +75,11 @@ class _Sync:
         self._handled.add(sent.id)
         with self._carrying_on():
             row = row or register(self.ctx, self.lease, self.market, sent)
+            row = send_back.take_new_version(self.ctx, self.lease, self.market, sent, row)
             if row.judgement is None:
                 row = examine(self.ctx, self.lease, self.market, sent, row)
+            if sent.state == "pending":
+                row = send_back.follow(self.ctx, self.lease, self.market, sent, row)
             if sent.state == "pending" and decide_and_send(
                 self.ctx, self.lease, self.market, self.listing_id, row
             ):

@@ -72,6 +72,37 @@ class Conformance:
         assert run.rig.charged() == 0
         run.reconcile()
 
+    def test_work_that_is_sent_back_and_never_fixed_stays_unpaid(self, run: "_Run") -> None:
+        """Where work cannot be sent back, a reviewer rejects it."""
+        task = run.post(on_fail="send_back")
+        run.submit(task, good=False)
+        assert run.settle(task).status == "rejected"
+
+    def test_a_fix_is_judged_afresh_and_paid_once(self, run: "_Run") -> None:
+        if (fix := getattr(run.rig, "fix", None)) is None:
+            pytest.skip("The rig has no `fix`.")
+        task = run.post(on_fail="send_back")
+        run.submit(task, good=False)
+        for _ in range(2):
+            run.sweep(timedelta(minutes=6))
+        [asked] = run.client.dossier(task.id).submissions
+        assert asked.fix_due_at is not None
+        fix(run.stage, task.id, _NOTE, [_jpeg()])
+        outcome = run.settle(task).outcome
+        [work] = run.client.dossier(task.id).submissions
+        assert outcome is not None
+        assert (outcome.verified, work.worker, len(work.earlier_versions)) == (True, asked.worker, 1)
+        assert 0 < outcome.paid_pence <= task.quote.total_pence
+
+    def test_a_demand_for_verified_workers_is_obeyed_or_refused(self, run: "_Run") -> None:
+        try:
+            task = run.post(workers={"verified": True})
+        except DoesNotFit as refusal:
+            assert (refusal.code, run.client.tasks()) == ("cannot_enforce", [])  # noqa: PT017
+            return
+        run.submit(task, good=True)
+        assert run.settle(task).status == "accepted"
+
     def test_a_task_that_nobody_takes_expires(self, run: "_Run") -> None:
         assert (run.settle(run.post()).status, run.rig.charged()) == ("expired", 0)
 

@@ -20,7 +20,11 @@ class Stage:
 
 
 class Rig(Protocol):
-    """A stateful fake, built from a clock. It expires, auto-accepts and ends disputes as that clock moves."""
+    """A stateful fake, built from a clock. It expires, auto-accepts and ends disputes as that clock moves.
+
+    For an adapter with `request_fix`, also give it `fix`, with the arguments of `submit`, in which the worker
+    who was asked for a fix sends it.
+    """
 
     #: The settings file, as TOML. Its `marketplace` is the one under test.
     settings: str

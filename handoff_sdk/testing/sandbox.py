@@ -77,8 +77,10 @@ class Sandbox:
         """Makes the marketplace lose replies, rate-limit, fail, and drop, repeat or reorder events."""
         return self._market.faults
 
-    def submit(self, task_id: str, *, text: str = "", files: Iterable[str | Path] = ()) -> str:
-        """Hand in work as a worker would. Returns the submission's id."""
+    def submit(
+        self, task_id: str, *, text: str = "", files: Iterable[str | Path] = (), worker: str | None = None
+    ) -> str:
+        """Hand in work as a worker would, or as the same `worker` a fix. Returns the submission's id."""
         paths = [files] if isinstance(files, str | Path) else list(files)
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InvalidInput("files must be paths.")
@@ -86,7 +88,7 @@ class Sandbox:
             contents = [(Path(path).name, Path(path).read_bytes()) for path in paths]
         except OSError as error:
             raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from None
-        return self._market.submit(task_id, text=text, files=contents)
+        return self._market.submit(task_id, text=text, files=contents, worker=worker)
 
     def contest(self, submission_id: str, *, worker_wins: bool) -> None:
         """End a dispute now, as a moderator would."""

@@ -23,6 +23,8 @@ class SandboxRig:
     def submit(self, stage, task_id, text, files):
         self.market.submit(task_id, text=text, files=[("photo.jpg", content) for content in files])
 
+    fix = submit
+
     def listing_count(self):
         return len(self.market.listings())
 

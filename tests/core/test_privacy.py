@@ -91,8 +91,8 @@ def test_personal_data_and_checks_make_a_different_task():
 
 
 def test_a_repeat_is_found_after_history_reveals_a_secret():
-    before = digest(ask="Type marmalade77")
-    after = protect(packet(ask="Type marmalade77", context={"password": "marmalade77"}), REDACTOR).fingerprint
+    before = digest(ask="Say marmalade77")
+    after = protect(packet(ask="Say marmalade77", context={"password": "marmalade77"}), REDACTOR).fingerprint
     assert after.digest != before
     assert after.aliases == (after.digest, before)
 

@@ -19,9 +19,10 @@ SPENDS = {
 SPENDS |= {f"agent.{name}" for name in ("caller", "monitor", "report_to_monitor", "due_deliveries")}
 SPENDS |= {f"agent.{verb}_delivery" for verb in ("claim", "renew", "acknowledge", "report_stuck")}
 TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
-VIEWS = READS | {"reviewer.queue"}
+VIEWS = READS | {"reviewer.queue", "workers.all"}
 VIEWS |= {f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv")}
-DECIDES = VIEWS | {"reviewer.open", "reviewer.decide"}
+DECIDES = VIEWS | {f"reviewer.{name}" for name in ("open", "decide", "send_back", "request_return")}
+DECIDES |= {"workers.block", "workers.unblock"}
 CHANGES = ("set_caps", "set_many_caps", "set_overall_cap", "freeze", "unfreeze", "adjust", "verify")
 
 
@@ -61,7 +62,7 @@ def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
     given |= {"monthly_cap_pence": 1, "pence": 1, "limits": {"default": {"monthly_cap_pence": 1}}}
     given["note"] = SimpleNamespace(task_id=item.task_id)
     admitted = set()
-    for group in ("agent", "reviewer", "finance", "operator", "users", "tokens"):
+    for group in ("agent", "reviewer", "finance", "operator", "users", "tokens", "workers"):
         part = getattr(service, group)
 
         def stop_once_admitted(needed, check=part._as):

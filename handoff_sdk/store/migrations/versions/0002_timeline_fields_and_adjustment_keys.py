@@ -27,6 +27,7 @@ def upgrade() -> None:
     _add_sentence_checks()
     _add_gateway()
     _add_webhook_log()
+    _add_workers()
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
@@ -153,3 +154,44 @@ def _add_gateway() -> None:
             sqlite_where=only,
             postgresql_where=only,
         )
+
+
+def _add_workers() -> None:
+    time = sa.DateTime(timezone=True)
+    for column in (
+        sa.Column("worker", sa.Text()),
+        sa.Column("reused_photo", sa.Boolean()),
+        sa.Column("version", sa.Integer(), nullable=False, server_default=sa.text("1")),
+        sa.Column("revision", sa.Text()),
+        sa.Column("fix_reason", sa.Text()),
+        sa.Column("fix_due_at", time),
+        sa.Column("fix_requested_at", time),
+    ):
+        op.add_column("handoff_submissions", column)
+    known = sa.text("worker IS NOT NULL")
+    op.create_index(
+        "handoff_submissions_worker",
+        "handoff_submissions",
+        ["worker"],
+        sqlite_where=known,
+        postgresql_where=known,
+    )
+    op.create_table(
+        "handoff_earlier_versions",
+        sa.Column("task_id", sa.Text(), sa.ForeignKey("handoff_tasks.id"), primary_key=True),
+        sa.Column("submission_id", sa.Text(), primary_key=True),
+        sa.Column("version", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("submitted_at", time, nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("verdict", sa.Text()),
+        sa.Column("fix_reason", sa.Text()),
+    )
+    op.create_table(
+        "handoff_blocked_workers",
+        sa.Column("marketplace", sa.Text(), primary_key=True),
+        sa.Column("worker", sa.Text(), primary_key=True),
+        sa.Column("at", time, nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+    )

@@ -1,0 +1,53 @@
+"""`client.workers`: who has worked for you, and who may not again."""
+
+import re
+
+from handoff_sdk.core.marketplace import WORKER_ID
+from handoff_sdk.core.records import WorkerRecord
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.service.principal import RoleService
+from handoff_sdk.store import workers
+
+
+class Workers(RoleService):
+    """Workers' records, as `client.workers`. Name the marketplace only where an id alone is not enough."""
+
+    def all(self) -> list[WorkerRecord]:
+        """Everyone who has sent work or is blocked."""
+        with self._as("viewer").store.read() as conn:
+            return workers.records(conn)
+
+    def block(
+        self, worker: str, *, marketplace: str | None = None, why: str = "", by: str | None = None
+    ) -> WorkerRecord:
+        """Keep them from later listings, where the marketplace can. Work under way is still judged."""
+        ctx, name = self._as("reviewer"), one_line(self._principal.recorded_name(by), 100)
+        record = _record(ctx, worker, marketplace)
+        with ctx.store.write() as conn:
+            workers.block(conn, record.marketplace, worker, ctx.clock(), name, one_line(why, 500))
+        return _record(ctx, worker, record.marketplace)
+
+    def unblock(self, worker: str, *, marketplace: str | None = None) -> None:
+        ctx = self._as("reviewer")
+        record = _record(ctx, worker, marketplace)
+        with ctx.store.write() as conn:
+            workers.unblock(conn, record.marketplace, worker)
+
+
+def _record(ctx: Context, worker: str, marketplace: str | None) -> WorkerRecord:
+    if not re.fullmatch(WORKER_ID, worker):
+        raise InvalidInput("A worker is named by the marketplace's id, as `handoff worker list` shows it.")
+    with ctx.store.read() as conn:
+        found = [each for each in workers.records(conn, worker) if marketplace in (None, each.marketplace)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InvalidInput(f"More than one marketplace has a worker {worker}. Name the marketplace.")
+    # A mistyped id can make a marketplace refuse every later listing, so a stranger takes one more word.
+    if marketplace not in ctx.marketplace_names:
+        raise NotFound(
+            f"No worker {worker} has sent work. To block them anyway, name one of your marketplaces."
+        )
+    return WorkerRecord(marketplace=marketplace, worker=worker)

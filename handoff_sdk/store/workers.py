@@ -1,0 +1,59 @@
+"""Workers' records, summed from their submissions, and who is blocked."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, case, delete, func, select
+
+from handoff_sdk.core.records import WorkerRecord
+from handoff_sdk.store.schema import blocked_workers, submissions, tasks
+from handoff_sdk.store.upsert import Upsert
+
+_s, _b = submissions.c, blocked_workers.c
+_COUNTED = {
+    "accepted": _s.state == "paid",
+    "rejected": _s.state.in_(["disputed", "rejected"]),
+    "disputes": _s.disputed_at.is_not(None),
+    "reused_photos": _s.reused_photo.is_(True),
+}
+_RECORDS = (
+    select(
+        tasks.c.marketplace,
+        _s.worker,
+        *(func.count(case((counts, 1))).label(name) for name, counts in _COUNTED.items()),
+    )
+    .join(tasks)
+    .where(_s.worker.is_not(None))
+    .group_by(tasks.c.marketplace, _s.worker)
+)
+_BLOCK = Upsert(blocked_workers, replace=["at", "actor", "why"])
+_BLOCKED = (
+    select(_b.worker).where(_b.marketplace == bindparam("marketplace")).order_by(_b.at.desc(), _b.worker)
+)
+
+
+def records(conn: Connection, worker: str | None = None) -> list[WorkerRecord]:
+    """Of every worker, or of one id on each marketplace that has it."""
+    counts, blocks = _RECORDS, select(blocked_workers)
+    if worker is not None:
+        counts, blocks = counts.where(_s.worker == worker), blocks.where(_b.worker == worker)
+    found: dict[tuple[str, str], dict[str, Any]] = {
+        (row.marketplace, row.worker): row._asdict() for row in conn.execute(counts)
+    }
+    for row in conn.execute(blocks):
+        record = found.setdefault((row.marketplace, row.worker), row._asdict())
+        record |= {"blocked": True, "blocked_by": row.actor, "blocked_why": row.why}
+    return [WorkerRecord.model_validate(found[each]) for each in sorted(found)]
+
+
+def blocked(conn: Connection, marketplace: str) -> list[str]:
+    """Most lately blocked first."""
+    return list(conn.scalars(_BLOCKED, {"marketplace": marketplace}))
+
+
+def block(conn: Connection, marketplace: str, worker: str, at: datetime, by: str, why: str) -> None:
+    _BLOCK(conn, {"marketplace": marketplace, "worker": worker, "at": at, "actor": by, "why": why})
+
+
+def unblock(conn: Connection, marketplace: str, worker: str) -> None:
+    conn.execute(delete(blocked_workers).where(_b.marketplace == marketplace, _b.worker == worker))

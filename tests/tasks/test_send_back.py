@@ -1,0 +1,103 @@
+"""A near miss goes back to its worker, is judged afresh, and is paid once."""
+
+from datetime import timedelta
+
+import pytest
+
+from handoff_sdk import errors
+from handoff_sdk.adapters.sandbox import SandboxAdapter
+from tests.support import NOTE, books, packet
+
+
+def near_miss(box, **changes):
+    task = box.client.post(packet(**{"on_fail": "send_back"} | changes))
+    box.submit(task.id, text=NOTE, worker="ada")
+    box.client.sweep()
+    return task
+
+
+def work_of(box, task):
+    [work] = box.client.dossier(task.id).submissions
+    return work
+
+
+def test_a_fix_is_judged_afresh_and_paid_once(box, photo):
+    task = near_miss(box)
+    [asked] = box.listings[0].submissions
+    assert "photo" in asked.fix_reason
+    assert box.clock() + timedelta(hours=6) <= asked.fix_due_at < work_of(box, task).decide_by
+    assert (box.client.reviews(), box.client.get(task.id).status) == ([], "in_review")
+
+    box.submit(task.id, text=f"{NOTE} Sorry.", files=[photo], worker="ada")
+    box.client.sweep()
+    outcome, work = box.client.get(task.id).outcome, work_of(box, task)
+    assert (outcome.verified, outcome.submissions[0].worker, books(box)) == (True, "ada", (0, 715))
+    assert [(each.version, each.text, each.verdict) for each in work.earlier_versions] == [(1, NOTE, "fail")]
+
+
+def test_work_that_still_fails_after_the_last_fix_is_rejected(box):
+    task = near_miss(box)
+    for _ in range(2):
+        box.submit(task.id, text=NOTE)
+        box.client.sweep()
+    assert (box.client.get(task.id).status, len(work_of(box, task).earlier_versions)) == ("rejected", 2)
+
+
+def test_with_no_fix_the_work_is_rejected_only_once_its_time_is_up(box):
+    task = near_miss(box)
+    for wait, status in ((timedelta(hours=23, minutes=59), "in_review"), (timedelta(minutes=1), "rejected")):
+        box.advance(wait)
+        box.client.sweep()
+        assert box.client.get(task.id).status == status
+    assert work_of(box, task).reason.startswith("No fix was sent in time.")
+
+
+def test_with_under_six_hours_left_it_means_review(box):
+    task = box.client.post(packet(on_fail="send_back"))
+    box.submit(task.id, text=NOTE)
+    box.advance(task.outcome_by - box.clock() - timedelta(hours=30))
+    box.client.sweep()
+    [review] = box.client.reviews()
+    assert not review.can_send_back
+    with pytest.raises(errors.WrongState, match="six hours"):
+        review.send_back("Add the photo")
+
+
+def test_where_it_cannot_be_done_it_means_review_and_preview_says_so(box, monkeypatch):
+    monkeypatch.setattr(box._adapter, "__class__", type("NoFixes", (SandboxAdapter,), {"request_fix": None}))
+    assert any("goes to review" in each for each in near_miss(box).warnings)
+    assert [review.verdict for review in box.client.reviews()] == ["fail"]
+
+
+def test_a_refused_request_goes_to_a_person(box):
+    box.faults.fail("request_fix", status=409)
+    near_miss(box)
+    box.client.sweep()
+    assert "would not take" in box.client.reviews()[0].reason
+
+
+def test_an_outage_does_not_eat_the_workers_time(box):
+    box.faults.disconnect("request_fix", times=1000)
+    task = near_miss(box)
+    box.advance(timedelta(hours=25))
+    box.faults.clear()
+    box.client.sweep()
+    assert work_of(box, task).fix_due_at == box.clock() + timedelta(hours=24)
+
+
+def test_a_reviewer_sends_back_and_cannot_decide_a_version_that_they_have_not_read(box):
+    task = near_miss(box, on_fail="review")
+    [first] = box.client.reviews()
+    for _ in range(2):
+        first.send_back("Add the photo, and call 07700 900123")
+    assert "900123" not in box.listings[0].submissions[0].fix_reason
+    with pytest.raises(errors.WrongState, match="still has time"):
+        first.reject("No photo")
+    box.submit(task.id, text="The shop has closed down.", worker="ada")
+    box.client.sweep()
+    with pytest.raises(errors.WrongState, match="new work arrived"):
+        first.reject("No photo")
+    [second] = box.client.reviews()
+    assert second.earlier_versions[0].text == NOTE
+    second.accept()
+    assert books(box) == (0, 715)
