@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from handoff_sdk.redaction._unicode import normalize
 
@@ -46,21 +46,48 @@ def only_asks(text: str) -> bool:
 
 def labelled_answers(note: str, labels: Sequence[str], *, multiline: Collection[str] = ()) -> list[list[str]]:
     """For each label, every answer that the note gives under it. A `multiline` one runs to the next label."""
-    note = "\n".join(normalize("NFC", visible(note)).splitlines())
+    note = _plain_lines(note)
     if (pairs := _json_pairs(note)) is not None:
         return [[value for key, value in pairs if _same(key, label) and value.strip()] for label in labels]
+    answers: list[list[str]] = [[] for _ in labels]
+    for number, answer, _ in _labelled(note, labels, multiline):
+        if answer:
+            answers[number].append(answer)
+    return answers
+
+
+def without_answers(note: str, labels: Sequence[str], *, multiline: Collection[str] = ()) -> str:
+    """What the note says besides its labels and their answers."""
+    if not labels:
+        return note
+    note = _plain_lines(note)
+    if (pairs := _json_pairs(note)) is not None:
+        return "\n".join(value for key, value in pairs if not any(_same(key, label) for label in labels))
+    kept, start = [], 0
+    for _, _, span in _labelled(note, labels, multiline):
+        kept.append(note[start : span.start])
+        start = span.stop
+    return "\n".join(filter(None, (piece.strip() for piece in [*kept, note[start:]])))
+
+
+def _plain_lines(note: str) -> str:
+    return "\n".join(normalize("NFC", visible(note)).splitlines())
+
+
+def _labelled(
+    note: str, labels: Sequence[str], multiline: Collection[str]
+) -> Iterator[tuple[int, str, range]]:
+    """Each label's number, its answer, and where the two stand in the note."""
     longest_first = sorted(enumerate(labels), key=lambda each: -len(each[1]))
     names = "|".join(f"(?P<n{number}>{_pattern(label)})" for number, label in longest_first)
     start = rf"(?:^{_BULLET}|[,;|] {{0,5}}|(?<=\.) {{1,5}})"
     marks = r"[*_\"]{0,2}"
     found = list(re.finditer(rf"{start}{marks}(?:{names}){marks} {{0,20}}{_SEPARATOR}", note, re.I | re.M))
-    answers: list[list[str]] = [[] for _ in labels]
     ends = [*(match.start() for match in found[1:]), len(note)]
     for match, end in zip(found, ends, strict=False):
         number, rest = int(str(match.lastgroup)[1:]), note[match.end() : end]
-        if answer := rest.strip(" \t\n*") if labels[number] in multiline else _first_line(rest):
-            answers[number].append(answer)
-    return answers
+        answer = rest.strip(" \t\n*") if labels[number] in multiline else _first_line(rest)
+        yield number, answer, range(match.start(), match.end() + rest.index(answer) + len(answer))
 
 
 def _first_line(rest: str) -> str:

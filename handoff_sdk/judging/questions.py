@@ -1,8 +1,9 @@
 """The checks that read typed answers out of a note."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from handoff_sdk.checks import Choice, Fields, Question
+from handoff_sdk.checks import AnyOf, Check, Choice, Fields, Question
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging.evidence import Evidence
 from handoff_sdk.judging.notes import folded, labelled_answers, only_asks
@@ -10,6 +11,7 @@ from handoff_sdk.judging.opening_hours import read_opening_hours
 from handoff_sdk.judging.readings import (
     Unclear,
     Wrong,
+    no_value,
     read_matching,
     read_number,
     read_option,
@@ -44,6 +46,28 @@ def read_answer(question: Question, answer: str) -> object:
         return _value(question, [answer], answer)
     except (Unclear, Wrong):
         return None
+
+
+def is_mistaken(question: Question, answer: str) -> bool:
+    """Whether to ask again: it is wrong, or is no clear number. To say that one cannot tell is no mistake."""
+    try:
+        _value(question, [answer], answer)
+    except Wrong:
+        return True
+    except Unclear:
+        is_numeric = question.type in ("money", "integer", "number")
+        return is_numeric and isinstance(no_value(folded(answer)), Wrong)
+    return False
+
+
+def questions_in(specs: Sequence[Check]) -> list[Question]:
+    questions: list[Question] = []
+    for spec in specs:
+        if isinstance(spec, AnyOf):
+            questions += questions_in(spec.checks)
+        elif isinstance(spec, Choice | Fields):
+            questions += [spec.question()] if isinstance(spec, Choice) else spec.fields
+    return questions
 
 
 def _result(kind: str, answered: list[tuple[Question, list[str]]], note: str) -> CheckResult:

@@ -38,7 +38,7 @@ def judge_offline(
         unchecked=found.unchecked,
     )
     return combine(
-        [sentence if spec == AcceptIf() else run_check(spec, evidence, find_custom) for spec in specs]
+        [sentence if spec == AcceptIf() else run_check(spec, evidence, find_custom, specs) for spec in specs]
     )
 
 

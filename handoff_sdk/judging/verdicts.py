@@ -16,7 +16,7 @@ from handoff_sdk.judging.photos import (
     judge_taken_after_posting,
     judge_taken_near,
 )
-from handoff_sdk.judging.questions import judge_choice, judge_fields
+from handoff_sdk.judging.questions import judge_choice, judge_fields, questions_in
 from handoff_sdk.judging.text import judge_text
 from handoff_sdk.judging.time_limit import within
 
@@ -34,7 +34,6 @@ _JUDGES: dict[type[checks.Check], Callable[[Any, Evidence], CheckResult]] = {
     checks.TakenNear: judge_taken_near,
     checks.TakenAfterPosting: judge_taken_after_posting,
     checks.NotReused: judge_not_reused,
-    checks.Text: judge_text,
     checks.Choice: judge_choice,
     checks.Fields: judge_fields,
 }
@@ -43,7 +42,7 @@ _JUDGES: dict[type[checks.Check], Callable[[Any, Evidence], CheckResult]] = {
 def judge(
     specs: Sequence[checks.Check], evidence: Evidence, find_custom: FindCustom = lambda _: None
 ) -> Judgement:
-    return combine([run_check(spec, evidence, find_custom) for spec in specs])
+    return combine([run_check(spec, evidence, find_custom, specs) for spec in specs])
 
 
 def combine(results: list[CheckResult]) -> Judgement:
@@ -54,12 +53,17 @@ def combine(results: list[CheckResult]) -> Judgement:
     return Judgement(verdict="pass", reason="Every check passed.", checks=results)
 
 
-def run_check(spec: checks.Check, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
+def run_check(
+    spec: checks.Check, evidence: Evidence, find_custom: FindCustom, beside: Sequence[checks.Check] = ()
+) -> CheckResult:
+    """`beside` holds the checks that the same work must also pass."""
     try:
         if isinstance(spec, checks.AnyOf):
-            return _any_of(spec, evidence, find_custom)
+            return _any_of(spec, evidence, find_custom, [each for each in beside if each is not spec])
         if isinstance(spec, checks.Custom):
             return _custom(spec, evidence, find_custom)
+        if isinstance(spec, checks.Text):
+            return within(TIME_LIMIT_SECONDS, lambda: judge_text(spec, evidence, questions_in(beside)))
         return within(TIME_LIMIT_SECONDS, lambda: _JUDGES[type(spec)](spec, evidence))
     except TimeoutError:
         log.warning("The %s check ran out of time.", spec.type)
@@ -76,10 +80,12 @@ def _unchecked(results: Sequence[CheckResult]) -> str | None:
     return next((result.unchecked for result in results if result.unchecked), None)
 
 
-def _any_of(spec: checks.AnyOf, evidence: Evidence, find_custom: FindCustom) -> CheckResult:
+def _any_of(
+    spec: checks.AnyOf, evidence: Evidence, find_custom: FindCustom, beside: Sequence[checks.Check]
+) -> CheckResult:
     results = []
     for alternative in spec.checks:
-        result = run_check(alternative, evidence, find_custom)
+        result = run_check(alternative, evidence, find_custom, beside)
         if result.verdict == "pass":
             return result.model_copy(update={"type": spec.type})
         results.append(result)

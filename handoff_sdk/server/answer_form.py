@@ -1,6 +1,7 @@
 """Reading the answer form as it streams in, and stopping at the first limit that it passes."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 
@@ -9,14 +10,15 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from handoff_sdk.checks import Question
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS
+from handoff_sdk.server.answer_sheet import Sheet
 from handoff_sdk.server.answers import Upload
 
 MAX_TOTAL_BYTES = 100_000_000
 _MAX_NOTE_BYTES = 4 * MAX_TEXT_CHARS
 #: For boundaries, headers, short answers and fields that we did not ask for.
 _MAX_FRAMING_BYTES = 100_000
+_ANSWER = re.compile(rb"answer-\d{1,4}")
 _GARBLED = "The form did not arrive whole. Please send it again."
 
 
@@ -34,9 +36,12 @@ class AnswerForm:
     Starlette's reader bounds no file, and loses the note on refusing.
     """
 
-    def __init__(self, questions: Sequence[Question], *, note_only: bool) -> None:
-        self._questions = questions
-        self._answers = {b"answer-%d" % number: bytearray() for number in range(len(questions))}
+    def __init__(self, sheet: Sheet, *, note_only: bool) -> None:
+        self._sheet = sheet
+        self._answers: dict[bytes, bytearray] = {}
+        #: Whether a file with anything in it was sent, even if it was not read.
+        self.has_files = False
+        self._empty_file: str | None = None
         self.uploads: list[Upload] = []
         self._note_only = note_only
         self._note = bytearray()
@@ -50,16 +55,19 @@ class AnswerForm:
     @property
     def answers(self) -> list[str]:
         """One for each question, and empty where it was left alone."""
-        return [" ".join(typed.decode(errors="replace").split()) for typed in self._answers.values()]
+        count = len(self._sheet.questions)
+        return [_one_line(self._answers.get(b"answer-%d" % number, b"")) for number in range(count)]
 
     @property
     def text(self) -> str:
-        """The answers and the note as one text, laid out as the listing asks."""
-        answered = zip(self._questions, self.answers, strict=True)
-        lines = [
-            f"{question.label}: {_with_unit(question, answer)}" for question, answer in answered if answer
-        ]
-        return "\n".join(filter(None, [*lines, self.note]))
+        return self._sheet.text(self.answers, self.note)
+
+    @property
+    def typed(self) -> str:
+        """All that the worker typed, even when we could not look up what the questions were."""
+        if self._sheet.questions:
+            return self.text
+        return "\n".join(filter(None, [*map(_one_line, self._answers.values()), self.note]))
 
     @property
     def note(self) -> str:
@@ -86,6 +94,8 @@ class AnswerForm:
             raise FormRefused(_GARBLED, 400)
         if len(self.text) > MAX_TEXT_CHARS:
             raise _note_too_long()
+        if self._empty_file is not None:
+            raise FormRefused(f"“{self._empty_file}” is empty. Please choose another file.", 422)
         if not self.text.strip() and not self.uploads:
             raise FormRefused("Your answer is empty. Please fill it in.", 422)
 
@@ -98,12 +108,18 @@ class AnswerForm:
                 "on_header_value": self._add_to_header,
                 "on_header_end": self._end_header,
                 "on_part_data": self._add_to_part,
+                "on_part_end": self._end_part,
                 "on_end": self._end,
             },
         )
 
     def _begin_part(self) -> None:
         self._field, self._upload = None, None
+
+    def _end_part(self) -> None:
+        # A file input that was left alone sends an empty part too, but with no name.
+        if self._field == b"files" and self._filename and self._upload is None:
+            self._empty_file = self._filename.decode(errors="replace")
 
     def _add_to_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
@@ -120,13 +136,14 @@ class AnswerForm:
             self._note += data[start:end]
             if len(self._note) > _MAX_NOTE_BYTES:
                 raise _note_too_long()
-        elif self._field in self._answers:
-            self._answers[self._field] += data[start:end]
-        elif self._field == b"files" and self._note_only:
-            self._end()
-        # A file input that was left alone sends a part with nothing in it.
+        elif self._field and _ANSWER.fullmatch(self._field):
+            self._answers.setdefault(self._field, bytearray()).extend(data[start:end])
         elif self._field == b"files" and end > start:
-            self._add_to_upload(data[start:end])
+            self.has_files = True
+            if self._note_only:
+                self._end()
+            else:
+                self._add_to_upload(data[start:end])
 
     def _add_to_upload(self, data: bytes) -> None:
         if self._upload is None:
@@ -151,9 +168,9 @@ class AnswerForm:
 
 
 @contextmanager
-def answer_form(questions: Sequence[Question] = (), *, note_only: bool = False) -> Iterator[AnswerForm]:
+def answer_form(sheet: Sheet, *, note_only: bool = False) -> Iterator[AnswerForm]:
     """Its uploads wait on disk until the block ends. With `note_only`, reading stops at the first file."""
-    form = AnswerForm(questions, note_only=note_only)
+    form = AnswerForm(sheet, note_only=note_only)
     try:
         yield form
     finally:
@@ -161,9 +178,8 @@ def answer_form(questions: Sequence[Question] = (), *, note_only: bool = False) 
             upload.content.close()
 
 
-def _with_unit(question: Question, answer: str) -> str:
-    """The form asks for money in pounds, so a bare number is not ambiguous here."""
-    return f"£{answer}" if question.type == "money" and answer.isdigit() else answer
+def _one_line(typed: bytes | bytearray) -> str:
+    return " ".join(typed.decode(errors="replace").split())
 
 
 def _note_too_long() -> FormRefused:

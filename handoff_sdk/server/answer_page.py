@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,6 +16,7 @@ from handoff_sdk.errors import HandoffError, MarketplaceRefused, NotFound, Wrong
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.server.answer_form import MAX_TOTAL_BYTES, AnswerForm, FormRefused, answer_form
+from handoff_sdk.server.answer_sheet import Sheet, wanted
 from handoff_sdk.server.answers import AnswerDesk, Assignment, Claim
 
 log = logging.getLogger("handoff_sdk")
@@ -39,6 +41,7 @@ _TEMPLATE = Environment(
 ).get_template(
     "answer_page.html",
     globals={
+        "wanted": wanted,
         "max_files": MAX_FILES,
         "file_mb": MAX_FILE_BYTES // 10**6,
         "total_mb": MAX_TOTAL_BYTES // 10**6,
@@ -65,9 +68,11 @@ class AnswerPage:
         try:
             assignment = await run_in_threadpool(self._desk.look_up, claim)
             if not (claim.submission_id and claim.worker_id):
-                return _notice(400)
+                return _notice(400, await _typed_in(request, assignment))
             if assignment.earned_code is not None:
-                return _page(200, "done", code=assignment.earned_code, is_repeat=request.method == "POST")
+                return _done(assignment.earned_code, request, await _typed_in(request, assignment))
+            if not assignment.is_wanted:
+                return _notice(410, await _typed_in(request, assignment))
             if request.method != "POST":
                 return _form(200, assignment)
             code = await run_in_threadpool(self._desk.confirm, assignment)
@@ -76,9 +81,14 @@ class AnswerPage:
         return await self._take_answer(request, assignment, code)
 
     async def _take_answer(self, request: Request, assignment: Assignment, code: str) -> Response:
-        with answer_form(assignment.questions) as form:
+        with answer_form(assignment.sheet) as form:
             try:
                 await form.read(request)
+                mistakes = await run_in_threadpool(
+                    assignment.sheet.problems, form.answers, form.note, len(form.uploads), self._ctx.clock()
+                )
+                if mistakes:
+                    return _form(422, assignment, form, mistakes=mistakes)
                 code = await run_in_threadpool(
                     self._desk.hand_in, assignment.claim, code, form.text, form.uploads
                 )
@@ -86,19 +96,19 @@ class AnswerPage:
                 return _form(refusal.status_code, assignment, form, str(refusal))
             except (HandoffError, OSError) as error:
                 return self._failure(error, assignment, form)
-        return _page(200, "done", code=code, is_repeat=False)
+        return _page(200, "done", code=code, is_repeat=False, typed="")
 
     def _failure(self, error: Exception, assignment: Assignment | None, form: AnswerForm) -> Response:
         """An error's own words are never shown: they name stores, settings and accounts."""
         match error:
             case NotFound():
-                return _notice(404)
+                return _notice(404, form)
             case WrongState():
-                return _notice(410)
+                return _notice(410, form)
             case MarketplaceRefused() if not _is_our_fault(error):
-                return _notice(403, form.text)
+                return _notice(403, form)
         log.warning("The answer page told a worker to try again: %s", self._ctx.sanitize(error))
-        return _notice(503, form.text) if assignment is None else _form(503, assignment, form, _TRY_AGAIN)
+        return _notice(503, form) if assignment is None else _form(503, assignment, form, _TRY_AGAIN)
 
 
 def _is_our_fault(refusal: MarketplaceRefused) -> bool:
@@ -108,30 +118,46 @@ def _is_our_fault(refusal: MarketplaceRefused) -> bool:
 
 async def _typed_in(request: Request, assignment: Assignment | None) -> AnswerForm:
     """What the worker typed, to give it back. No upload is read."""
-    questions = assignment.questions if assignment else ()
-    with answer_form(questions, note_only=True) as form, suppress(FormRefused):
+    sheet = assignment.sheet if assignment else Sheet()
+    with answer_form(sheet, note_only=True) as form, suppress(FormRefused):
         await form.read(request)
     return form
 
 
 def _form(
-    status_code: int, assignment: Assignment, sent: AnswerForm | None = None, problem: str = ""
+    status_code: int,
+    assignment: Assignment,
+    sent: AnswerForm | None = None,
+    problem: str = "",
+    *,
+    mistakes: Mapping[str, str] | None = None,
 ) -> Response:
-    sent = sent or AnswerForm(assignment.questions, note_only=True)
+    sheet = assignment.sheet
+    answers, note = (sent.answers, sent.note) if sent else sheet.split("")
     return _page(
         status_code,
         "form",
         listing=assignment.listing,
-        takes_files=assignment.takes_files,
-        questions=list(zip(assignment.questions, map(strip_control_chars, sent.answers), strict=True)),
-        note=strip_control_chars(sent.note),
+        claim=assignment.claim,
+        attempt=secrets.token_hex(4),
+        sheet=sheet,
+        questions=list(zip(sheet.questions, map(strip_control_chars, answers), strict=True)),
+        note=strip_control_chars(note),
         problem=strip_control_chars(problem),
+        mistakes=mistakes or {},
+        # After a refusal for size, doing without the files may be the only way on.
+        lost_files=sent is not None and sent.has_files and status_code != 413,
     )
 
 
-def _notice(status_code: int, note: str = "") -> Response:
+def _done(code: str, request: Request, sent: AnswerForm) -> Response:
+    is_repeat = request.method == "POST"
+    return _page(200, "done", code=code, is_repeat=is_repeat, typed=strip_control_chars(sent.typed))
+
+
+def _notice(status_code: int, sent: AnswerForm) -> Response:
     heading, advice = _NOTICES[status_code]
-    return _page(status_code, "notice", heading=heading, advice=advice, note=strip_control_chars(note))
+    return _page(status_code, "notice", heading=heading, advice=advice, typed=strip_control_chars(sent.typed))
 
 
 def _page(status_code: int, view: str, **values: object) -> Response:
@@ -142,7 +168,8 @@ def _page(status_code: int, view: str, **values: object) -> Response:
         "Referrer-Policy": "no-referrer",
         "X-Content-Type-Options": "nosniff",
         "X-Robots-Tag": "noindex",
-        "Cache-Control": "no-store",
+        # With `no-store`, a browser that goes Back after a failed send would find the form gone or empty.
+        "Cache-Control": "private, no-cache" if view == "form" else "no-store",
     }
     if status_code == 503:
         headers["Retry-After"] = "60"

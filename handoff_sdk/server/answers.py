@@ -8,13 +8,12 @@ from typing import IO
 
 from sqlalchemy import Connection
 
-from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Question
-from handoff_sdk.checks._accept_if import runs_sentence
 from handoff_sdk.core.marketplace import HostsAnswers, Listing
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import MarketplaceRefused, NotFound, WrongState
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.server.answer_sheet import Sheet, sheet_for
 from handoff_sdk.server.lookups import Lookups
 from handoff_sdk.store import answers, evidence, submissions, tasks, timeline
 from handoff_sdk.store.answers import AnswerRow
@@ -44,9 +43,9 @@ class Assignment:
     market: HostsAnswers
     #: The completion code, if this worker has already answered.
     earned_code: str | None = field(repr=False)
-    #: What the form asks one by one, beside the note.
-    questions: tuple[Question, ...]
-    takes_files: bool
+    sheet: Sheet
+    #: Whether an answer can still be handed in.
+    is_wanted: bool
 
 
 class AnswerDesk:
@@ -57,21 +56,17 @@ class AnswerDesk:
         self._lookups = Lookups(ctx.clock)
 
     def look_up(self, claim: Claim) -> Assignment:
-        """Asks only the store. Raises `NotFound`, `MarketplaceRefused`, or `WrongState` if it is too late."""
+        """Asks only the store. Raises `NotFound` or `MarketplaceRefused`."""
         with self._ctx.store.read() as conn:
             task = tasks.get(conn, claim.task_id)
             market = self._ctx.marketplace_of(task)
             if task.listing_id is None or not isinstance(market, HostsAnswers):
                 raise NotFound(f"Task {task.id} has no answer page.")
             code = _earned_code(conn, claim)
-            if code is None:
-                _require_wanted(conn, task, claim)
-        listing, checks = task.public_listing, task.packet.checks
-        is_open_ended = runs_sentence(checks) or any(isinstance(check, AnyOf | Custom) for check in checks)
-        takes_files = is_open_ended or "photo" in listing.evidence
-        return Assignment(
-            claim, listing, task.listing_id, market, code, _questions(checks, listing), takes_files
-        )
+            is_wanted = _is_wanted(conn, task, claim)
+        listing = task.public_listing
+        sheet = sheet_for(task.packet.checks, listing)
+        return Assignment(claim, listing, task.listing_id, market, code, sheet, is_wanted)
 
     def confirm(self, assignment: Assignment) -> str:
         """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
@@ -87,7 +82,8 @@ class AnswerDesk:
             task = tasks.get(conn, claim.task_id, lock=True)
             if (earned := _earned_code(conn, claim)) is not None:
                 return earned
-            _require_wanted(conn, task, claim)
+            if not _is_wanted(conn, task, claim):
+                raise WrongState(f"Task {task.id} takes no answer for this place any more.")
             answer = AnswerRow(
                 **vars(claim),
                 completion_code=code,
@@ -107,15 +103,6 @@ class AnswerDesk:
         return code
 
 
-def _questions(checks: Sequence[Check], listing: Listing) -> tuple[Question, ...]:
-    """Only those that the listing states word for word, so that the form shows nothing that was redacted."""
-    questions: list[Question] = []
-    for check in checks:
-        if isinstance(check, Choice | Fields) and check.sentence() in listing.acceptance:
-            questions += [check.question()] if isinstance(check, Choice) else check.fields
-    return tuple(questions)
-
-
 def _earned_code(conn: Connection, claim: Claim) -> str | None:
     answer = answers.get(conn, claim.task_id, claim.submission_id)
     if answer is not None and answer.worker_id != claim.worker_id:
@@ -123,12 +110,11 @@ def _earned_code(conn: Connection, claim: Claim) -> str | None:
     return None if answer is None else answer.completion_code
 
 
-def _require_wanted(conn: Connection, task: TaskRow, claim: Claim) -> None:
+def _is_wanted(conn: Connection, task: TaskRow, claim: Claim) -> bool:
     """A passed deadline is no bar: whoever took a place before it may still finish."""
     row = submissions.get(conn, task.id, claim.submission_id)
     is_settled = row is not None and (row.decision is not None or row.state != "pending")
-    if task.ended_at is not None or is_settled:
-        raise WrongState(f"Task {task.id} takes no answer for this place any more.")
+    return task.ended_at is None and not is_settled
 
 
 def _keep(conn: Connection, upload: Upload, now: datetime) -> StoredFile:

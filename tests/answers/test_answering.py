@@ -16,6 +16,7 @@ from handoff_sdk.store import answers
 from tests.answers.conftest import CODE, link
 from tests.support import NOTE, books, packet
 
+NOTE_ONLY = [{"type": "text", "min_chars": 10}]
 MULTIPART = {"content-type": "multipart/form-data; boundary=b"}
 NOTE_PART = f'--b\r\nContent-Disposition: form-data; name="text"\r\n\r\n{NOTE}\r\n'.encode()
 FILE_HEAD = b'--b\r\nContent-Disposition: form-data; name="files"; filename="big.jpg"\r\n\r\n'
@@ -59,7 +60,7 @@ def web(client):
 
 @pytest.fixture
 def task(client):
-    return client.post(packet())
+    return client.post(packet(checks=NOTE_ONLY))
 
 
 @pytest.fixture
@@ -234,14 +235,17 @@ def test_the_code_is_not_shown_unless_the_answer_was_stored(web, task, monkeypat
 def test_an_unreachable_store_is_a_503(task, tmp_path, monkeypatch):
     monkeypatch.setenv("HANDOFF_DATABASE_URL", f"sqlite:///{tmp_path}")
     with HandoffClient() as client:
-        reply = Visitor(client).answer(link(task))
+        reply = Visitor(client).request(
+            "POST", link(task), files={"answer-0": (None, "£3.50"), "text": (None, NOTE)}
+        )
     assert reply.status_code == 503
     assert NOTE in reply.text
+    assert "£3.50" in reply.text
     assert str(tmp_path) not in reply.text
 
 
 def test_strangers_cannot_use_up_the_rate_limit(box, client, market, web):
-    tasks = [client.post(packet(), idempotency_key=str(number)) for number in range(4)]
+    tasks = [client.post(packet(checks=NOTE_ONLY), idempotency_key=str(number)) for number in range(4)]
     lookups = []
     for task in tasks:
         for guess in range(LOOKUPS_PER_TASK + 1):
