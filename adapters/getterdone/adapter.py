@@ -32,6 +32,8 @@ class GetterDone:
         self.terms = offer.terms(sandbox=self._options.sandbox)
         self._api = Api(account, self._options)
         self._own_id: str | None = None
+        #: Only the reply to an approval tells a failed payout from one under way. Every sweep asks anew.
+        self._failed_payouts: set[str] = set()
         self._verifier = GetterDoneWebhooks(account.webhook_secrets) if account.webhook_secrets else None
 
     def quote(self, listing: Listing) -> Cost:
@@ -60,7 +62,10 @@ class GetterDone:
         return {task.id for task in listed} if len(listed) < _MOST_LISTED else None
 
     def read(self, listing_id: str) -> ListingState:
-        return listing_state(self._task(listing_id), self.terms.auto_accepts_within, self._submitted_at)
+        task, failed = self._task(listing_id), listing_id in self._failed_payouts
+        if task.status != "payout_pending":
+            self._failed_payouts.discard(listing_id)
+        return listing_state(task, self.terms.auto_accepts_within, self._submitted_at, payout_failed=failed)
 
     def download(self, file: RemoteFile, *, max_bytes: int) -> bytes:
         return self._api.download(file.locator, max_bytes=max_bytes)
@@ -135,6 +140,8 @@ class GetterDone:
     def _decide(self, task_id: str, action: str, body: Any, *, leads_to: Collection[str]) -> None:
         path = f"{task_path(task_id)}/{action}"
         reply = self._api.post(path, body, repeatable=True, expect=(_PAYOUT_PENDING, *_WRONG_STATE))
+        if reply.status == _PAYOUT_PENDING:
+            self._failed_payouts.add(task_id)
         # A saved approval and a repeated decision both look like refusals, so the task has the last word.
         if reply.status >= 400 and (status := self._task(task_id).status) not in leads_to:
             raise MarketplaceRefused(

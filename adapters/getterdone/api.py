@@ -22,6 +22,16 @@ T = TypeVar("T")
 
 _QUOTAS = ("OPEN_TASK_LIMIT", "TASK_CREATION_LIMIT", "SANDBOX_DAILY_CAP")
 _RENEW_EARLY = timedelta(minutes=2)
+_ADVICE = {
+    "LOCATION_OUTSIDE_LAUNCH_AREA": (
+        "GetterDone takes errands only where it has launched, which is reportedly the Atlanta area alone. "
+        'Set `location` to "remote" if the work allows it, or use another marketplace.'
+    ),
+    "UNKNOWN_WORKER": (
+        "GetterDone does not know one of the excluded workers. "
+        "Correct the packet's `workers.exclude`, or unblock that worker."
+    ),
+}
 
 
 def content(reply: Reply, shape: type[T]) -> T:
@@ -31,7 +41,10 @@ def content(reply: Reply, shape: type[T]) -> T:
 
 def explain(reply: Reply) -> str:
     refusal = reply.parse(wire.Refusal)
-    return f"{refusal.error} ({refusal.code})" if refusal.code else refusal.error
+    if not refusal.code:
+        return refusal.error
+    said = f"{refusal.error} ({refusal.code})"
+    return f"{said}. {_ADVICE[refusal.code]}" if refusal.code in _ADVICE else said
 
 
 def _is_quota(reply: Reply) -> bool:

@@ -1,6 +1,7 @@
 """What GetterDone charges and takes, and the task that a listing becomes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
@@ -47,10 +48,11 @@ class GetterDoneOptions(Options):
 
 
 def terms(*, sandbox: bool) -> Terms:
+    live = Terms(currency="USD", auto_accepts_within=timedelta(hours=24), max_excluded_workers=200)
     if not sandbox:
-        return Terms(currency="USD", auto_accepts_within=timedelta(hours=24))
-    return Terms(
-        currency="USD",
+        return live
+    return replace(
+        live,
         simulated=True,
         auto_accepts_within=timedelta(minutes=10),
         decision_margin=timedelta(minutes=3),
@@ -100,6 +102,7 @@ def task_body(listing: Listing, options: GetterDoneOptions, now: datetime) -> di
         "tags": [_TAG_PREFIX + listing.reference],
         "reviewCriteria": {"minImages": 1} if "photo" in listing.evidence else None,
         "minTrustScore": options.min_trust_score,
+        "hiddenFrom": list(listing.excluded_workers) or None,
         "sandboxScenario": options.sandbox_scenario,
     }
     return {key: value for key, value in body.items() if value is not None}

@@ -14,6 +14,15 @@ from handoff_sdk.core.marketplace import Cost, ListingState, RemoteFile, Submiss
 APPROVED = ("payout_pending", "completed")
 DISPUTED = ("disputed", "contested")
 _ENDED_UNPAID = ("resolved", "expired", "cancelled")
+#: Each flag's harmless values, and what any other value means.
+_FLAGS = {
+    "overall_flag": (("clean", "skipped"), "they look like stock photos or are otherwise suspicious"),
+    "duplicate_flag": (("none",), "one was already sent for another task"),
+    # Screenshots and messaging apps strip a camera's metadata too.
+    "ai_provenance_flag": (("camera_metadata", "no_camera_metadata"), "one is marked as made by AI"),
+    "capture_time_flag": (("within_window", "no_timestamp"), "one was not taken during the task"),
+    "exif_location_flag": (("within_radius", "no_gps"), "one was taken far from the task's location"),
+}
 
 
 def task_path(task_id: str) -> str:
@@ -21,7 +30,11 @@ def task_path(task_id: str) -> str:
 
 
 def listing_state(
-    task: wire.Task, auto_accepts_after: timedelta, submitted_at: Callable[[wire.Task], datetime]
+    task: wire.Task,
+    auto_accepts_after: timedelta,
+    submitted_at: Callable[[wire.Task], datetime],
+    *,
+    payout_failed: bool,
 ) -> ListingState:
     ended_unpaid = task.status in _ENDED_UNPAID or (
         task.status == "suspended" and task.escrow_status == "refunded"
@@ -31,13 +44,13 @@ def listing_state(
         at = submitted_at(task).astimezone(UTC)
         # A task has one worker and one proof, so the proof goes by the task's id.
         bare = Submission(id=task.id, state=state, submitted_at=at, auto_accept_at=at + auto_accepts_after)
-        submissions = (_with_proof(bare, task),)
+        submissions = (_with_proof(replace(bare, worker=task.worker_id or None), task),)
     return ListingState(
         open=task.status in ("open", "claimed", "suspended") and not ended_unpaid,
         submissions=submissions,
         charged=Cost(payout=task.reward, fee=task.platform_fee) if task.status in APPROVED else Cost(),
         final=task.status == "completed" or (ended_unpaid and task.escrow_status in ("none", "refunded")),
-        attention=_attention(task, ended_unpaid=ended_unpaid),
+        attention=_attention(task, ended_unpaid=ended_unpaid, payout_failed=payout_failed),
         payout_stuck=task.status == "payout_pending",
     )
 
@@ -56,7 +69,7 @@ def _submission_state(task: wire.Task, *, ended_unpaid: bool) -> SubmissionState
     return None
 
 
-def _attention(task: wire.Task, *, ended_unpaid: bool) -> str | None:
+def _attention(task: wire.Task, *, ended_unpaid: bool, payout_failed: bool) -> str | None:
     if ended_unpaid and task.escrow_status == "released":
         return (
             f"GetterDone shows task {task.id} as {task.status}, yet its money as released. Ask its support."
@@ -65,7 +78,8 @@ def _attention(task: wire.Task, *, ended_unpaid: bool) -> str | None:
         return (
             f"GetterDone has suspended task {task.id}. Its money stays held until it is restored or refunded."
         )
-    if task.status == "payout_pending":
+    # A payout that is going well passes through this status too.
+    if task.status == "payout_pending" and payout_failed:
         return f"Task {task.id} is approved, but GetterDone could not pay the worker. Each sweep tries again."
     return None
 
@@ -77,15 +91,22 @@ def _with_proof(bare: Submission, task: wire.Task) -> Submission:
     except ValidationError:
         proof = wire.Proof()
     media = [_media(task.id, url) for url in (*(proof.images or ()), *(proof.videos or ()))]
-    unreadable = doubt = None
+    unreadable = None
     if not media and not proof.text and (proof.model_extra or not proof.model_fields_set):
         unreadable = "GetterDone sent no proof in a shape that is known. Look at the task there."
     elif None in media:
         unreadable = "The proof links to a file that GetterDone does not serve, so it was not fetched."
-    if task.authenticity not in (None, "clean", "skipped"):
-        doubt = "GetterDone doubts that the photos are the worker's own."
     files = tuple(filter(None, media))
-    return replace(bare, text=proof.text or "", files=files, unreadable=unreadable, doubt=doubt)
+    return replace(bare, text=proof.text or "", files=files, unreadable=unreadable, doubt=_doubt(task))
+
+
+def _doubt(task: wire.Task) -> str | None:
+    try:
+        flags = wire.Authenticity.model_validate(task.image_authenticity_result or {})
+    except ValidationError:
+        return "GetterDone's checks of the photos came in an unknown shape. Look at the task there."
+    signs = [sign for flag, (fine, sign) in _FLAGS.items() if getattr(flags, flag) not in (None, *fine)]
+    return f"GetterDone doubts that the photos are the worker's own: {'; '.join(signs)}." if signs else None
 
 
 def _media(task_id: str, url: str) -> RemoteFile | None:

@@ -98,6 +98,16 @@ class Proof(_Shape):
     videos: list[str] | None = None
 
 
+class Authenticity(_Shape):
+    """The sources disagree on whether the overall flag covers the others, so each is read."""
+
+    overall_flag: str | None = None
+    duplicate_flag: str | None = None
+    ai_provenance_flag: str | None = None
+    capture_time_flag: str | None = None
+    exif_location_flag: str | None = None
+
+
 class Task(Identified):
     status: Status
     reward: Cents
@@ -106,11 +116,10 @@ class Task(Identified):
     created_at: AwareDatetime
     claimed_at: AwareDatetime | None = None
     submitted_at: AwareDatetime | None = None
-    #: Parsed apart, so that a strange proof goes to a person instead of hiding the whole task.
+    #: These two are parsed apart, so that a strange one goes to a person instead of hiding the whole task.
     proof_of_work: Any = Field(default=None, repr=False)
-    authenticity: str | None = Field(
-        default=None, validation_alias=AliasPath("imageAuthenticityResult", "overallFlag")
-    )
+    image_authenticity_result: Any = None
+    worker_id: str | None = None
     checks_pending: bool | None = None
     was_disputed: bool | None = None
 

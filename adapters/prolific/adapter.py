@@ -3,15 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from math import floor
 
 from pydantic import ValidationError
 
-from handoff_sdk.adapters.prolific import costs, states, terms, wire, workspace
+from handoff_sdk.adapters.prolific import costs, filters, states, terms, wire, workspace
 from handoff_sdk.adapters.prolific.api import Api, path
-from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.core.marketplace import (
+    Account,
+    Cost,
+    Diagnosis,
+    Event,
+    Grounds,
+    Listing,
+    ListingState,
+    RemoteFile,
+)
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.signatures.delivery import header, no_secret
@@ -41,7 +50,7 @@ class Prolific:
         draft = terms.draft_of(
             listing,
             public_url=self._account.public_url,
-            project_id=self._api.options.project_id,
+            options=self._api.options,
             held_pence=listing.quoted_total or self.quote(listing).total * listing.slots,
         )
         return self._api.post(path("studies"), draft, repeatable=False).parse(wire.Identified).id
@@ -94,25 +103,46 @@ class Prolific:
         )
 
     def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
+        self.reject_on("other", listing_id, submission_id, reason)
+
+    def reject_on(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
         # Even a full study is stopped first, because a rejection would reopen the place.
         self._stop_published(listing_id)
         rejection = {
             "action": "REJECT",
             "message": terms.rejection_message(reason),
-            "rejection_category": "OTHER",
+            "rejection_category": terms.REJECTION_CATEGORIES[grounds],
         }
         self._api.post(path("submissions", submission_id, "transition"), rejection, repeatable=True)
         # It may have reopened all the same. If this fails, `read` asks for tending.
         with suppress(MarketplaceError):
             self.stop(listing_id)
 
+    def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
+        """Prolific has no revisions, so a message sends the participant back to the answer page."""
+        row = next((row for row in self._api.submissions(listing_id) if row.id == submission_id), None)
+        if row is None or row.status != "AWAITING REVIEW":
+            raise MarketplaceRefused(f"Submission {submission_id} is not awaiting review on Prolific.")
+        url = self._api.get(path("studies", listing_id)).parse(wire.Study).external_study_url
+        if not row.participant_id or not url:
+            raise MarketplaceRefused(
+                "Prolific left out the participant or the study's link, so no fix was asked."
+            )
+        text = terms.fix_message(
+            reason, due_at, study_url=url, worker_id=row.participant_id, submission_id=row.id
+        )
+        message = {"recipient_id": row.participant_id, "body": text, "study_id": listing_id}
+        self._api.post(path("messages"), message, repeatable=False)
+
+    def request_return(self, listing_id: str, submission_id: str, reason: str) -> None:
+        route = path("submissions", submission_id, "request-return")
+        self._api.post(route, {"request_return_reasons": [reason]}, repeatable=False)
+
     def completion_code(self, listing_id: str, submission_id: str, worker_id: str) -> str:
         if not self._holds_place(listing_id, submission_id, worker_id):
             raise MarketplaceRefused("This participant holds no place in this study.", code="no_place")
-        study = self._api.get(path("studies", listing_id)).parse(wire.Study)
-        for entry in study.completion_codes:
-            if entry.code_type == "COMPLETED" and entry.code:
-                return entry.code
+        if code := self._api.get(path("studies", listing_id)).parse(wire.Study).completion_code:
+            return code
         raise UnrecognisedReply(f"Study {listing_id} has no completion code.")
 
     def download(self, file: RemoteFile, *, max_bytes: int) -> bytes:
@@ -184,7 +214,7 @@ class Prolific:
 
     def _obstacle_to_publishing(self, study_id: str, draft: wire.Study) -> str | None:
         try:
-            held = wire.Metadata.model_validate_json(draft.metadata or "").held_pence
+            noted = wire.Metadata.model_validate_json(draft.metadata or "")
             balance = self._api.balance()
             if problem := workspace.wrong_currency(balance):
                 return problem
@@ -194,9 +224,11 @@ class Prolific:
         except (MarketplaceRefused, UnrecognisedReply) as error:
             # Raising would leave the draft unreadable, and so impossible to cancel.
             return f"Draft {study_id} is unpublished, because its cost cannot be checked. {error}"
+        if noted.excludes_workers and all(f.filter_id != filters.BLOCKLIST for f in draft.filters or ()):
+            return f"Draft {study_id} is unpublished, because Prolific dropped its list of excluded workers."
         if cost < floor(draft.reward * draft.total_available_places):
             return f"Draft {study_id} is unpublished, because Prolific costs it at less than its rewards."
-        if cost > held:
+        if cost > (held := noted.held_pence):
             return (
                 f"Draft {study_id} would cost {format_pence(cost)}, above the {format_pence(held)} that is "
                 "held, so it is unpublished. Cancel the task and post again."

@@ -8,6 +8,7 @@ from pydantic import Field, HttpUrl
 
 from handoff_sdk.adapters.options import Options
 from handoff_sdk.adapters.prolific import wire
+from handoff_sdk.adapters.prolific.filters import Filter
 from handoff_sdk.core.marketplace import Account
 from handoff_sdk.errors import UnrecognisedReply
 from handoff_sdk.transport import Reply, Transport
@@ -23,6 +24,7 @@ class ProlificOptions(Options):
     project_id: wire.Id
     #: Only divides a quote into fee and tax. Totals, and the books, use Prolific's own figures.
     vat_percent: int = Field(default=20, ge=0, le=100)
+    filters: list[Filter] = Field(default_factory=list)
     base_url: HttpUrl = HttpUrl("https://api.prolific.com")
 
 

@@ -38,7 +38,7 @@ def state_of(
     handed_in = [
         row for row in rows if row.status in _HANDED_IN or (row.status not in _KNOWN and row.completed_at)
     ]
-    submissions = tuple(_submission(row, now) for row in handed_in)
+    submissions = tuple(_submission(row, study.completion_code, now) for row in handed_in)
     is_open = study.status not in CLOSED or bool(unknown) or any(row.status in AT_WORK for row in rows)
     over = is_over(study, rows)
     return ListingState(
@@ -57,7 +57,7 @@ def is_reopened(study: wire.Study, rows: Sequence[wire.SubmissionRow]) -> bool:
     return study.status in _RECRUITING and any(row.status == "REJECTED" for row in rows)
 
 
-def _submission(row: wire.SubmissionRow, now: datetime) -> Submission:
+def _submission(row: wire.SubmissionRow, code: str | None, now: datetime) -> Submission:
     submitted_at = row.completed_at or row.started_at or now
     return Submission(
         id=row.id,
@@ -65,7 +65,15 @@ def _submission(row: wire.SubmissionRow, now: datetime) -> Submission:
         submitted_at=submitted_at,
         auto_accept_at=submitted_at + AUTO_APPROVE_AFTER,
         unreadable=None if row.status in _HANDED_IN else f"Prolific gives its status as {row.status!r}.",
+        doubt=_doubt(row.study_code, code),
+        worker=row.participant_id,
     )
+
+
+def _doubt(entered: str | None, code: str | None) -> str | None:
+    if entered is None or code is None or entered.strip().upper() == code.upper():
+        return None
+    return "The completion code that the participant entered on Prolific is not the study's."
 
 
 def _attention(study: wire.Study, unknown: Sequence[wire.SubmissionRow]) -> str | None:

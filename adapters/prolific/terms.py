@@ -1,15 +1,18 @@
 """Prolific's rules: what it will list, what that costs, and how it must be worded."""
 
 import secrets
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from html import escape
 from math import ceil
 from typing import Any
+from urllib.parse import quote
 
 from handoff_sdk.adapters.fit import require_floor, require_location
 from handoff_sdk.adapters.prolific import wire
-from handoff_sdk.core.marketplace import Cost, Listing, Terms
+from handoff_sdk.adapters.prolific.api import ProlificOptions
+from handoff_sdk.adapters.prolific.filters import filters_of
+from handoff_sdk.core.marketplace import Cost, Grounds, Listing, Terms
 from handoff_sdk.errors import DoesNotFit, InvalidSettings, UnrecognisedReply
 
 AUTO_APPROVE_AFTER = timedelta(days=21)
@@ -24,12 +27,22 @@ TERMS = Terms(
     # Wide, because the moment from which Prolific counts is unconfirmed.
     decision_margin=timedelta(days=2),
     only_people_reject=True,
+    # Our own bound: Prolific publishes none.
+    max_excluded_workers=1000,
 )
+
+#: `FAILED_CHECK` means an attention check, which ours are not.
+REJECTION_CATEGORIES: dict[Grounds, str] = {
+    "no_answer": "NO_DATA",
+    "failed_checks": "FAILED_INSTRUCTIONS",
+    "other": "OTHER",
+}
 
 NO_PUBLIC_URL = (
     "Prolific's participants answer on a page that `handoff serve` hosts. "
     "Set `public_url` in the settings to the address at which they can reach it."
 )
+_WORKER, _SESSION = "{{%PROLIFIC_PID%}}", "{{%SESSION_ID%}}"
 _SHORTEST_REJECTION = 100
 _REJECTION_PREFACE = (
     "A person compared your submission with the requirements in the study's description, "
@@ -62,14 +75,16 @@ def split_quote(total: Decimal, payout: int, vat_percent: int) -> Cost:
     return Cost(payout=payout, fee=on_top - tax, tax=tax)
 
 
-def draft_of(listing: Listing, *, public_url: str | None, project_id: str, held_pence: int) -> dict[str, Any]:
-    placeholders = "worker={{%PROLIFIC_PID%}}&session={{%SESSION_ID%}}"
+def draft_of(
+    listing: Listing, *, public_url: str | None, options: ProlificOptions, held_pence: int
+) -> dict[str, Any]:
+    metadata = wire.Metadata(held_pence=held_pence, excludes_workers=bool(listing.excluded_workers))
     lines = filter(str.strip, listing.description.splitlines())
     return {
         "name": listing.title,
         "internal_name": listing.reference,
         "description": "".join(f"<p>{escape(line, quote=False)}</p>" for line in lines),
-        "external_study_url": f"{public_url}/answer/{listing.reference}?{placeholders}",
+        "external_study_url": f"{public_url}/answer/{listing.reference}?worker={_WORKER}&session={_SESSION}",
         "prolific_id_option": "url_parameters",
         "completion_codes": [
             {
@@ -81,10 +96,19 @@ def draft_of(listing: Listing, *, public_url: str | None, project_id: str, held_
         "reward": listing.payout,
         "total_available_places": listing.slots,
         "estimated_completion_time": listing.estimated_minutes,
-        "filters": [],
-        "project": project_id,
-        "metadata": wire.Metadata(held_pence=held_pence).model_dump_json(),
+        "filters": filters_of(options.filters, listing.excluded_workers),
+        "project": options.project_id,
+        "metadata": metadata.model_dump_json(exclude_defaults=True),
     }
+
+
+def fix_message(reason: str, due_at: datetime, *, study_url: str, worker_id: str, submission_id: str) -> str:
+    link = study_url.replace(_WORKER, quote(worker_id, safe="")).replace(_SESSION, submission_id)
+    return (
+        f"Thank you for taking part. Your answer needs a change before we can approve it.\n\n{reason.strip()}"
+        f"\n\nPlease answer again by {due_at.astimezone(UTC):%H:%M UTC on %d %B %Y}. "
+        f"You do not need to enter the completion code again. This link is yours alone:\n{link}"
+    )
 
 
 def rejection_message(reason: str) -> str:

@@ -32,18 +32,29 @@ class CompletionCode(BaseModel):
     code_type: str
 
 
+class AppliedFilter(BaseModel):
+    filter_id: str | None = None
+
+
 class Study(BaseModel):
     status: str = "UNKNOWN"
     reward: Amount
     total_available_places: Amount
     metadata: str | None = None
     completion_codes: list[CompletionCode] = []
+    external_study_url: str | None = None
+    filters: list[AppliedFilter] | None = None
+
+    @property
+    def completion_code(self) -> str | None:
+        return next((c.code for c in self.completion_codes if c.code_type == "COMPLETED" and c.code), None)
 
 
 class Metadata(BaseModel):
     """Our own note on a study, which is how a later process knows what was held for it."""
 
     held_pence: int = Field(strict=True)
+    excludes_workers: bool = False
 
 
 class SubmissionRow(Identified):
@@ -51,6 +62,8 @@ class SubmissionRow(Identified):
     participant_id: str | None = None
     started_at: Time | None = None
     completed_at: Time | None = None
+    #: The completion code that the participant entered.
+    study_code: str | None = None
 
 
 class SubmissionDetail(Identified):
@@ -91,7 +104,6 @@ class Secret(BaseModel):
 class Subscription(Identified):
     event_type: str
     target_url: str
-    is_enabled: bool = False
 
 
 class Subscribed(BaseModel):

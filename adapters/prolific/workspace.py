@@ -26,13 +26,14 @@ def register_webhook(api: Api, url: str) -> str:
     secret = _secret(api)
     if secret is None:
         secret = api.post(path("hooks", "secrets"), workspace, repeatable=False).parse(wire.Secret).value
-    ours = [found for found in _subscriptions(api) if found.target_url == url]
+    working = {found.event_type for found in _subscriptions(api, enabled=True) if found.target_url == url}
+    disabled = _subscriptions(api, enabled=False)
     for event_type in _EVENTS:
-        existing = [found for found in ours if found.event_type == event_type]
-        if any(found.is_enabled for found in existing):
+        if event_type in working:
             continue
-        for disabled in existing:
-            api.delete(path("hooks", "subscriptions", disabled.id))
+        for found in disabled:
+            if (found.event_type, found.target_url) == (event_type, url):
+                api.delete(path("hooks", "subscriptions", found.id))
         wanted = {"event_type": event_type, "target_url": url, **workspace}
         reply = api.post(path("hooks", "subscriptions"), wanted, repeatable=False)
         if not (proof := reply.headers.get("x-hook-secret")):
@@ -68,8 +69,8 @@ def diagnose(api: Api, account: Account) -> Iterator[Diagnosis]:
 def _diagnose_webhook(api: Api, account: Account) -> Diagnosis:
     subscribed = {
         found.event_type
-        for found in _subscriptions(api)
-        if found.is_enabled and account.public_url and found.target_url.startswith(f"{account.public_url}/")
+        for found in _subscriptions(api, enabled=True)
+        if account.public_url and found.target_url.startswith(f"{account.public_url}/")
     }
     if not subscribed.issuperset(_EVENTS):
         return Diagnosis("webhook", "warning", "Work is found only by polling. Register the webhook.")
@@ -85,6 +86,8 @@ def _secret(api: Api) -> str | None:
     return next((secret.value for secret in reply.parse(wire.Results[wire.Secret]).results), None)
 
 
-def _subscriptions(api: Api) -> list[wire.Subscription]:
-    reply = api.get(path("hooks", "subscriptions"), workspace_id=api.options.workspace_id)
+def _subscriptions(api: Api, *, enabled: bool) -> list[wire.Subscription]:
+    """Prolific lists one kind or the other, never both."""
+    route = path("hooks", "subscriptions")
+    reply = api.get(route, workspace_id=api.options.workspace_id, is_enabled=str(enabled).lower())
     return reply.parse(wire.Results[wire.Subscription]).results

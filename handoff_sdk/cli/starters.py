@@ -61,6 +61,15 @@ slots = 3
 estimated_minutes = 5
 location = "remote"
 """
+_LOOKUP = """\
+goal = "Confirm that a bakery still trades"
+ask = "Search online for Harbour Bakery, 3 Quay Street, Portland, Maine, and say whether it is still open"
+accept_if = "A sentence or two that says what you found, and where"
+payout_pence = 300
+estimated_minutes = 10
+# GetterDone takes errands only where it has launched, which is reportedly the Atlanta area alone.
+location = "remote"
+"""
 _TEXT = '{ type = "text", min_chars = 10 }'
 _PHOTO_AND_HOURS = '{ type = "photos", min = 1 }, { type = "fields", fields = { hours = "opening_hours" } }'
 
@@ -83,6 +92,8 @@ _PROLIFIC = """
 # Where studies are made and paid from.
 # workspace_id = ""
 # project_id = ""
+# Who may take part. Without filters, anyone on Prolific may.
+# filters = [{ filter_id = "approval_rate", selected_range = { lower = 95, upper = 100 } }]
 """
 
 
@@ -118,7 +129,7 @@ STARTERS = {
         to_set=("Taskpool gives quotes only. To post there, see docs/guides/adapters.md.",),
         needs_account=False,
     ),
-    "getterdone": Starter(tables=_GETTERDONE + _DOLLARS, to_set=(_CHECK_RATE,)),
+    "getterdone": Starter(tables=_GETTERDONE + _DOLLARS, task=_LOOKUP, checks=_TEXT, to_set=(_CHECK_RATE,)),
     "rentahuman": Starter(tables=_DOLLARS, to_set=(_CHECK_RATE,)),
     "prolific": Starter(
         tables=_PROLIFIC,

@@ -51,7 +51,7 @@ class Fake:
         self.environment = {"GETTERDONE_API_KEY": self.key, "GETTERDONE_WEBHOOK_SECRET": self.secret}
         self.packet = {
             "payout_pence": 650,
-            "location": {"address": "3 Quay Street, Portland", "country": "US", "lat": 43.66, "lon": -70.25},
+            "location": {"address": "3 Quay Street, Atlanta", "country": "US", "lat": 33.75, "lon": -84.39},
         }
         self.funding = {"ready": True, "recurring": True, "perTaskLimitUsd": 150}
         self.tasks, self.tokens, self.media = {}, {}, {}
@@ -60,6 +60,7 @@ class Fake:
         self.webhook_url = None
         self.open_task_limit = 100
         self.payouts_fail = False
+        self.workers, self.hidden_from = ["worker_1", "worker_2"], {}
         self._undelivered, self._timers = [], {}
 
     # The rig.
@@ -109,7 +110,8 @@ class Fake:
 
     def claim(self, task):
         assert task["status"] in ("open", "claimed")
-        task.update(workerId="worker_1", claimedAt=task["claimedAt"] or self.clock().isoformat())
+        worker = next(each for each in self.workers if each not in self.hidden_from.get(task["id"], ()))
+        task.update(workerId=worker, claimedAt=task["claimedAt"] or self.clock().isoformat())
         self._move(task, "claimed")
 
     def contest(self, ruling):
@@ -203,6 +205,12 @@ class Fake:
         require(1 <= reward <= 100 and reward * 100 % 1 == 0, "Bad reward")
         require(all(isinstance(place.get(key), int | Decimal) for key in ("lat", "lng")), "Bad location")
         require(fits(place.get("label"), 1, 200), "Bad label")
+        near_atlanta = abs(place["lat"] - 34) < 1 and abs(place["lng"] + 84) < 1
+        is_served = near_atlanta or place.get("remote") or self.funding.get("sandbox")
+        require(is_served, "Not available here", 403, code="LOCATION_OUTSIDE_LAUNCH_AREA")
+        hidden = body.get("hiddenFrom", [])
+        require(len(hidden) <= 200, "Too many hidden workers")
+        require(set(hidden) <= set(self.workers), "Unknown worker", code="UNKNOWN_WORKER")
         require(body.get("category", "General") in CATEGORIES, "Bad category")
         require(len(tags) <= 10 and all(fits(tag, 1, 50) and "<" not in tag for tag in tags), "Bad tags")
         require(0.5 <= hours <= 720, "Bad deadline")
@@ -213,6 +221,7 @@ class Fake:
         task_id = f"{'sbx' if self.funding.get('sandbox') else 'task'}_{len(self.tasks) + 1}"
         deadline = self.clock() + timedelta(hours=float(hours))
         self._timers[task_id] = (deadline, "expired")
+        self.hidden_from[task_id] = hidden
         self.tasks[task_id] = {
             "id": task_id,
             "title": body["title"],
@@ -276,4 +285,7 @@ class Fake:
             return task
         self._move(task, "payout_pending" if self.payouts_fail else "completed")
         require(not self.payouts_fail, "Approval saved, payout failed", 402)
-        return {"task": task, "payout": {"workerId": "worker_1", "amount": task["reward"], "currency": "USD"}}
+        return {
+            "task": task,
+            "payout": {"workerId": task["workerId"], "amount": task["reward"], "currency": "USD"},
+        }

@@ -49,9 +49,11 @@ class FakeProlific:
         #: What the cost report counts is unconfirmed too.
         self.costed_statuses = ["APPROVED"]
         self.studies, self.submissions, self.subscriptions = {}, {}, {}
+        self.return_times, self.return_reasons, self.categories = {}, {}, {}
         self.published, self.stopped = set(), set()
         #: Each transition that took effect, in order.
         self.actions = []
+        self.messages = []
         self._events, self._proofs = [], {}
         self._routes = [
             ("GET", "users/me", lambda _: {"id": "user1", "email": "owner@example.com"}),
@@ -66,9 +68,11 @@ class FakeProlific:
             ("GET", "submissions", self._list_submissions),
             ("GET", r"submissions/([\w-]+)", lambda _, submission_id: self._submission(submission_id)),
             ("POST", r"submissions/(\w+)/transition", self._decide),
+            ("POST", r"submissions/(\w+)/request-return", self._request_return),
+            ("POST", "messages", self._message),
             ("GET", "hooks/secrets", lambda _: {"results": [{"value": self.secret}] if self.secret else []}),
             ("POST", "hooks/secrets", self._replace_secret),
-            ("GET", "hooks/subscriptions", lambda _: {"results": list(self.subscriptions.values())}),
+            ("GET", "hooks/subscriptions", self._list_subscriptions),
             ("POST", "hooks/subscriptions", self._subscribe),
             ("POST", r"hooks/subscriptions/(\w+)", self._confirm),
             ("DELETE", r"hooks/subscriptions/(\w+)", self._unsubscribe),
@@ -80,7 +84,7 @@ class FakeProlific:
             reply = self._route(request)
         except Refusal as refusal:
             error = {"status": refusal.status, "error_code": 1, "title": "Refused", "detail": refusal.detail}
-            bare = re.search(r"(studies|submissions|cost|calculator)/$", request.url.path)
+            bare = re.search(r"(studies|submissions|cost|calculator|messages)/$", request.url.path)
             reply = httpx.Response(refusal.status, json=error if bare else {"error": error})
         check_exchange(request, reply)
         return reply
@@ -118,6 +122,7 @@ class FakeProlific:
         return place
 
     def finish(self, place):
+        place["entered_code"] = self.studies[place["study_id"]]["completion_codes"][0]["code"]
         place["completed_at"] = self.clock().isoformat()
         self.set_status(place, "AWAITING REVIEW")
 
@@ -253,6 +258,10 @@ class FakeProlific:
         rows = [
             {key: place[key] for key in ("id", "status", "started_at", "completed_at")}
             | {"participant_id": place["participant"], "has_siblings": False}
+            | {
+                "study_code": place.get("entered_code"),
+                "return_requested": self.return_times.get(place["id"]),
+            }
             for place in self.submissions.values()
             if place["study_id"] == study["id"]
         ]
@@ -268,11 +277,29 @@ class FakeProlific:
         if status == "REJECTED":
             require(len(body.get("message", "")) >= 100, "The message must be at least 100 characters.")
             require("rejection_category" in body, "A category is required.")
+            self.categories[submission_id] = body["rejection_category"]
         if place["status"] != status:
             require(place["status"] == "AWAITING REVIEW", "The submission is not awaiting review.")
             self.actions.append(body["action"])
             self.set_status(place, status)
         return place
+
+    def _request_return(self, body, submission_id):
+        place = self._submission(submission_id)
+        require(place["status"] in ("ACTIVE", "AWAITING REVIEW"), "The submission cannot be returned.")
+        self.return_reasons[submission_id] = body["request_return_reasons"]
+        at = self.return_times[submission_id] = self.clock().isoformat()
+        return {key: place[key] for key in ("id", "status", "participant")} | {"return_requested": at}
+
+    def _message(self, body):
+        took_part = {(p["study_id"], p["participant"]) for p in self.submissions.values()}
+        require((body["study_id"], body["recipient_id"]) in took_part, "Unknown recipient.")
+        self.messages.append(body)
+        return httpx.Response(204)
+
+    def _list_subscriptions(self, query):
+        enabled = query.get("is_enabled", "true") == "true"
+        return {"results": [each for each in self.subscriptions.values() if each["is_enabled"] == enabled]}
 
     def _replace_secret(self, body):
         self.secret = secrets.token_hex(16)

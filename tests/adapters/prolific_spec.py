@@ -15,7 +15,12 @@ violations = []
 
 @cache
 def _spec():
-    return json.loads(SPEC_FILE.read_text())
+    spec = json.loads(SPEC_FILE.read_text())
+    # A bound is "one of" an integer and a number, which no integer could satisfy, being both.
+    for end in ("Lower", "Upper"):
+        bound = spec["components"]["schemas"][f"RangeFilterSelectedRange{end}"]
+        bound["anyOf"] = bound.pop("oneOf")
+    return spec
 
 
 def check_exchange(request, reply):
@@ -58,7 +63,9 @@ def _invalid_body(content, specified):
     value, schema = json.loads(content), specified["content"]["application/json"]["schema"]
     yield from _invalid(value, schema)
     # The schemas allow any extra field, which would let an invented one through.
-    known = _spec()["components"]["schemas"][schema["$ref"].rpartition("/")[2]].get("properties", {})
+    if "$ref" in schema:
+        schema = _spec()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    known = schema.get("properties", {})
     yield from (f"unknown field {name}" for name in value if name not in known)
 
 

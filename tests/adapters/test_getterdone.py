@@ -11,7 +11,7 @@ import pytest
 
 from handoff_sdk.adapters.getterdone import GetterDone
 from handoff_sdk.adapters.getterdone.offer import fee_cents
-from handoff_sdk.core.marketplace import Account, Cost, Event
+from handoff_sdk.core.marketplace import Account, Cost, Event, Listing
 from handoff_sdk.errors import (
     DoesNotFit,
     InvalidSettings,
@@ -418,3 +418,51 @@ def test_a_token_dated_by_a_fast_clock_is_renewed_before_it_is_refused(tmp_path)
             fake.requests.clear()
             market.listings()
         assert [request.url.path for request in fake.requests] == ["/api/auth/agent/token", "/api/tasks"]
+
+
+def test_an_errand_outside_the_launch_area_is_explained_and_holds_nothing(scene):
+    portland = {"address": "3 Quay Street, Portland", "country": "US", "lat": 43.66, "lon": -70.25}
+    with pytest.raises(MarketplaceRefused, match=r'Atlanta.*"remote"'):
+        scene.post(location=portland)
+    assert (scene.fake.listing_count(), scene.held) == (0, 0)
+
+
+def test_an_excluded_worker_is_kept_out_and_the_work_names_who_did_it(scene):
+    now = scene.fake.clock()
+    listing = partial(
+        Listing, reference="ho_01", title="Find the hours", description="Look up the bakery's hours.",
+        acceptance="The hours", evidence=("text",), payout=500, currency="USD", slots=1, posted_at=now,
+        deadline=now + timedelta(days=2), location="remote", estimated_minutes=None,
+    )  # fmt: skip
+    with pytest.raises(MarketplaceRefused, match="unblock"):
+        scene.market.create(listing(excluded_workers=("nobody",)))
+    scene.market.create(listing(excluded_workers=("worker_1",)))
+    scene.fake.submit(scene.stage, "ho_01", NOTE, [])
+    assert [work.worker for work in scene.read().submissions] == ["worker_2"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "sign"),
+    [
+        ({"duplicateFlag": "same_worker"}, "another task"),
+        ({"aiProvenanceFlag": "generator_metadata"}, "made by AI"),
+        ({"captureTimeFlag": "before_claim"}, "not taken during"),
+        ({"exifLocationFlag": "out_of_range"}, "far from"),
+        ({"duplicateFlag": {"count": 2}}, "unknown shape"),
+        ({"duplicateFlag": "none", "aiProvenanceFlag": "no_camera_metadata"}, None),
+    ],
+)
+def test_each_sign_of_fraud_is_read_though_the_overall_flag_is_clean(scene, flags, sign):
+    scene.submit()
+    scene.fake.task["imageAuthenticityResult"] = {"overallFlag": "clean", **flags}
+    assert scene.sweep().status == ("in_review" if sign else "accepted")
+    assert sign is None or sign in scene.read().submissions[0].doubt
+
+
+def test_a_pending_payout_needs_attention_only_once_it_has_failed(scene):
+    scene.submit()
+    scene.fake._move(scene.fake.task, "payout_pending")
+    assert (scene.read().attention, scene.read().submissions[0].state) == (None, "paid")
+    scene.fake.payouts_fail = True
+    scene.market.tend(scene.fake.task["id"])
+    assert "could not pay" in scene.read().attention

@@ -21,8 +21,8 @@ TITLE, DESCRIPTION = "Photograph a café", "One photo of the front, and the hour
 REASON, HOOK = "The photo shows another shop.", "https://agent.test/hook"
 PLACES = {
     "paid": (
-        Place(address="3 Quay Street", country="US", lat=43.66, lon=-70.25),
-        {"lat": 43.66, "lng": -70.25, "label": "3 Quay Street"},
+        Place(address="3 Quay Street", country="US", lat=33.75, lon=-84.39),
+        {"lat": 33.75, "lng": -84.39, "label": "3 Quay Street"},
     ),
     "disputed": ("remote", {"lat": 0, "lng": 0, "label": "Remote", "remote": True}),
     "cancelled": ("remote", {"lat": 0, "lng": 0, "label": "Remote", "remote": True}),

@@ -1,13 +1,13 @@
 import re
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import httpx
 import pytest
 
 from handoff_sdk.adapters.prolific import Prolific
-from handoff_sdk.core.marketplace import Account
+from handoff_sdk.core.marketplace import Account, Listing
 from handoff_sdk.errors import DoesNotFit, InvalidSettings, InvalidWebhook, MarketplaceRefused
 from handoff_sdk.signatures import ProlificWebhooks
 from handoff_sdk.testing.conformance import Conformance, staged
@@ -49,10 +49,10 @@ class World:
     def held(self):
         return self.client.spend().reserved_pence
 
-    def adapter(self):
+    def adapter(self, **options):
         account = Account(
             name="prolific",
-            options={"workspace_id": WORKSPACE, "project_id": PROJECT},
+            options={"workspace_id": WORKSPACE, "project_id": PROJECT} | options,
             credential=self.fake.token,
             credential_env="PROLIFIC_API_KEY",
             webhook_secrets=[self.fake.secret] if self.fake.secret else [],
@@ -374,3 +374,104 @@ def test_an_error_that_quotes_the_token_does_not_pass_it_on(world, monkeypatch):
     with world.adapter() as adapter, pytest.raises(MarketplaceRefused, match="Bad header") as refusal:
         adapter.find("ho_00")
     assert world.fake.token not in str(refusal.value)
+
+
+def draft(world, adapter, *excluded):
+    now = world.fake.clock()
+    listing = Listing(
+        reference="ho_01", title="Choose a slogan", description="Say which.", acceptance="A choice",
+        evidence=("text",), payout=150, currency="GBP", slots=1, posted_at=now, location="remote",
+        deadline=now + timedelta(days=2), estimated_minutes=10, excluded_workers=excluded,
+    )  # fmt: skip
+    return world.fake.studies[adapter.create(listing)]
+
+
+def answered(world):
+    task = world.publish()
+    world.fake.submit(world.stage, task.id, ANSWER, [])
+    [place] = world.fake.submissions.values()
+    return task, place
+
+
+def test_a_study_has_the_filters_of_the_settings_and_one_blocklist(world):
+    rate = {"filter_id": "approval_rate", "selected_range": {"lower": 95}}
+    blocked = {"filter_id": "custom_blocklist", "selected_values": ["p1", "p2"]}
+    with world.adapter(filters=[blocked, rate]) as adapter:
+        study = draft(world, adapter, "p2", "p3")
+        adapter.tend(study["id"])
+    assert study["filters"] == [rate, blocked | {"selected_values": ["p1", "p2", "p3"]}]
+    assert study["status"] == "ACTIVE"
+
+
+def test_a_draft_that_lost_its_blocklist_is_not_published(world):
+    with world.adapter() as adapter:
+        study = draft(world, adapter, "p1")
+        study["filters"] = []
+        with pytest.raises(MarketplaceRefused, match="excluded workers"):
+            adapter.tend(study["id"])
+    assert world.fake.listing_count() == 0
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [{}, {"selected_values": []}, {"selected_range": {}}, {"selected_values": [0]}, {"values": ["0"]}],
+)
+def test_a_filter_that_selects_nothing_is_refused(world, selection):
+    with pytest.raises(InvalidSettings, match="filters"):
+        world.adapter(filters=[{"filter_id": "age", **selection}])
+
+
+@pytest.mark.parametrize(("entered", "status"), [(" {} ", "accepted"), ("NOCODE", "in_review")])
+def test_a_wrong_completion_code_goes_to_a_person(world, entered, status):
+    task, place = answered(world)
+    place["entered_code"] = entered.format(place["entered_code"].lower())
+    assert world.sweep(task).status == status
+
+
+def test_a_fix_is_asked_for_with_the_reason_the_time_and_the_participants_own_link(world):
+    task, place = answered(world)
+    due_at = datetime(2030, 3, 14, 9, 30, tzinfo=UTC)
+    with world.adapter() as adapter:
+        adapter.request_fix(task.listing_id, place["id"], "Say why.", due_at)
+        [work] = adapter.read(task.listing_id).submissions
+        adapter.accept(task.listing_id, place["id"])
+        with pytest.raises(MarketplaceRefused, match="not awaiting review"):
+            adapter.request_fix(task.listing_id, place["id"], "Too late.", due_at)
+    [message] = world.fake.messages
+    assert (work.state, work.worker, message["recipient_id"]) == ("pending", *[place["participant"]] * 2)
+    link = f"{PUBLIC_URL}/answer/{task.id}?worker={work.worker}&session={work.id}"
+    assert all(part in message["body"] for part in ("Say why.", "09:30 UTC on 14 March 2030", link))
+
+
+def test_a_return_is_only_asked_for_and_costs_nothing_once_made(world):
+    task, place = answered(world)
+    with world.adapter() as adapter:
+        adapter.request_return(task.listing_id, place["id"], "The wrong slogans.")
+        assert [work.state for work in adapter.read(task.listing_id).submissions] == ["pending"]
+        world.fake.set_status(place, "RETURNED")
+        state = adapter.read(task.listing_id)
+    assert world.fake.return_reasons == {place["id"]: ["The wrong slogans."]}
+    assert (state.submissions, state.charged.total) == ((), 0)
+
+
+@pytest.mark.parametrize(
+    ("grounds", "category"),
+    [("no_answer", "NO_DATA"), ("failed_checks", "FAILED_INSTRUCTIONS"), ("other", "OTHER")],
+)
+def test_a_rejection_has_the_category_of_its_grounds(world, grounds, category):
+    task, place = answered(world)
+    with world.adapter() as adapter:
+        adapter.reject_on(grounds, task.listing_id, place["id"], "No.")
+    assert (place["status"], world.fake.categories) == ("REJECTED", {place["id"]: category})
+
+
+def test_registering_replaces_only_our_disabled_subscriptions(world):
+    ours, theirs = f"{PUBLIC_URL}/webhooks/prolific", "https://other.example/hook"
+    with world.adapter() as adapter:
+        adapter.register_webhook(ours)
+        adapter.register_webhook(theirs)
+        for each in world.fake.subscriptions.values():
+            each["is_enabled"] = False
+        adapter.register_webhook(ours)
+    left = [(each["target_url"], each["is_enabled"]) for each in world.fake.subscriptions.values()]
+    assert left == [(theirs, False)] * 2 + [(ours, True)] * 2
