@@ -2,9 +2,11 @@
 
 from handoff_sdk.adapters.rentahuman import wire
 from handoff_sdk.adapters.rentahuman.api import Api
-from handoff_sdk.adapters.rentahuman.terms import NAME
+from handoff_sdk.adapters.rentahuman.terms import FLOOR_CENTS, NAME
 from handoff_sdk.core.marketplace import Account, Diagnosis
-from handoff_sdk.errors import InvalidInput
+from handoff_sdk.core.money import format_minor
+from handoff_sdk.errors import InvalidInput, UnrecognisedReply
+from handoff_sdk.transport import Reply
 
 _EVENTS = (
     "application.submitted",
@@ -26,12 +28,10 @@ def register_webhook(api: Api, url: str) -> str:
 
 
 def diagnose(api: Api, account: Account) -> list[Diagnosis]:
-    api.get("/wallet/balance")
+    funding = _funding(api.get("/wallet/balance"))
     return [
         Diagnosis("credentials", "ok", f"{NAME} accepts the key in {account.credential_env}."),
-        Diagnosis(
-            "funding", "warning", f"The wallet's reply is undocumented, so check the balance on {NAME}."
-        ),
+        funding,
         Diagnosis("webhook", "ok", "A signing secret is set.")
         if account.webhook_secrets
         else Diagnosis("webhook", "warning", "No signing secret is set, so only polling finds work."),
@@ -39,3 +39,14 @@ def diagnose(api: Api, account: Account) -> list[Diagnosis]:
             "adapter", "warning", "This adapter is experimental. Watch your first small task to its end."
         ),
     ]
+
+
+def _funding(reply: Reply) -> Diagnosis:
+    try:
+        cents = reply.parse(wire.Wallet).cents
+    except UnrecognisedReply:
+        return Diagnosis("funding", "warning", f"The balance could not be read, so check it on {NAME}.")
+    holds = f"The wallet holds {format_minor(cents, 'USD')}."
+    if cents <= FLOOR_CENTS:
+        return Diagnosis("funding", "warning", f"{holds} Add money on {NAME}, or no bounty will go live.")
+    return Diagnosis("funding", "ok", holds)

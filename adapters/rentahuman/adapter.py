@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 
 from pydantic import ValidationError
@@ -18,6 +18,7 @@ from handoff_sdk.adapters.rentahuman.terms import (
     bounty_for,
     fitted_reason,
     reference_in,
+    timestamp,
 )
 from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
 from handoff_sdk.core.money import format_minor
@@ -40,6 +41,9 @@ class RentAHuman:
         self._account = account
         self._options = RentAHumanOptions.of(account)
         self._api = Api(account, str(self._options.base_url))
+        # A sync reads again after it stops a listing, and before it decides, so neither of these is stored.
+        self._not_cancelled: dict[str, str] = {}
+        self._awaiting_fix: set[tuple[str, str]] = set()
         self._scheme = (
             RentAHumanWebhooks(account.webhook_secrets, clock=account.clock)
             if account.webhook_secrets
@@ -79,7 +83,12 @@ class RentAHuman:
         return {bounty.id: reference_in(bounty.description) for bounty in bounties}
 
     def read(self, listing_id: str) -> ListingState:
-        return read_snapshot(self._api, listing_id).state(self._options, self._account.clock())
+        snapshot = read_snapshot(self._api, listing_id)
+        state = snapshot.state(self._options, self._account.clock(), self._not_cancelled.get(listing_id))
+        for sent in state.submissions:
+            note = self._awaiting_fix.add if sent.awaiting_fix else self._awaiting_fix.discard
+            note((listing_id, sent.id))
+        return state
 
     def tend(self, listing_id: str) -> None:
         """Hire for the free seats, or take the bounty down once it has no more use."""
@@ -115,7 +124,20 @@ class RentAHuman:
             raise
 
     def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
-        self._review(listing_id, submission_id, {"action": "reject", "response": fitted_reason(reason)})
+        body = {"action": "reject", "response": fitted_reason(reason)}
+        if (listing_id, submission_id) in self._awaiting_fix:
+            # So that a fix which has just come is not rejected unseen.
+            body["expectedState"] = "changes_requested"
+        self._review(listing_id, submission_id, body)
+
+    def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
+        if self._submission(listing_id, submission_id).status != "redo_requested":
+            body = {
+                "action": "request_redo",
+                "response": fitted_reason(reason),
+                "redoDueAt": timestamp(due_at),
+            }
+            self._review(listing_id, submission_id, body)
 
     def stop(self, listing_id: str) -> None:
         if not read_snapshot(self._api, listing_id).owes_time(self._account.clock()):
@@ -146,9 +168,22 @@ class RentAHuman:
         self._api.close()
 
     def _cancel(self, bounty_id: str) -> None:
-        # A 409 means that work is under review. A later visit tries again.
+        """A part refund is never confirmed here: giving money up is for a person to choose."""
         body = {"reason": "task_no_longer_needed"}
-        self._api.send("DELETE", route("bounties", bounty_id), body, repeatable=True, expect=(409,))
+        reply = self._api.send(
+            "DELETE", route("bounties", bounty_id), body, repeatable=True, expect=(400, 409)
+        )
+        answer = reply.parse(wire.Cancellation) if reply.body else wire.Cancellation()
+        if "confirmation_required" in (answer.status, answer.code):
+            why = "It would refund only a part. Confirm the cancellation there, or wait for the work."
+        elif answer.code == "cancellation_blocked":
+            why = "A hired worker has not finished. Wait for them, or end the hire or open a dispute there."
+        elif reply.status >= 400:
+            why = f"Look at it there. {self._api.explain(reply)}"
+        else:
+            self._not_cancelled.pop(bounty_id, None)
+            return
+        self._not_cancelled[bounty_id] = f"{NAME} has not cancelled the bounty. {why}"
 
     def _submission(self, bounty_id: str, submission_id: str) -> wire.Submission:
         for sent in read_snapshot(self._api, bounty_id).submissions:

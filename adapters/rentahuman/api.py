@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urljoin
 
 from handoff_sdk.adapters.rentahuman import wire
 from handoff_sdk.adapters.rentahuman.terms import NAME
@@ -18,6 +18,7 @@ _MAX_PAGES = 10_000
 class Api:
     def __init__(self, account: Account, base_url: str) -> None:
         self._account = account
+        self._base_url = base_url
         self._http = Transport(
             NAME,
             base_url,
@@ -55,6 +56,9 @@ class Api:
         raise UnrecognisedReply(f"{NAME}, GET {path}: the list could not be read to its end.")
 
     def download(self, url: str, max_bytes: int) -> bytes:
+        if url.startswith("/"):
+            # A `downloadPath`. The transport keeps the key from wherever it redirects to.
+            return self._http.download(urljoin(self._base_url, url), max_bytes=max_bytes, headers=self._key())
         # Sent without the key, so that a URL of a worker's choosing cannot read our account.
         return self._http.download(url, max_bytes=max_bytes)
 

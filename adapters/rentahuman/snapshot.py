@@ -1,12 +1,13 @@
 """What a bounty, its applications, its submissions and its escrows add up to. No I/O."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from handoff_sdk.adapters.rentahuman import wire
 from handoff_sdk.adapters.rentahuman.terms import DELIVERY_GRACE, NAME, RentAHumanOptions
 from handoff_sdk.adapters.rentahuman.work import read_work
-from handoff_sdk.core.marketplace import ListingState, SubmissionState
+from handoff_sdk.core.marketplace import ListingState, Submission, SubmissionState
 
 _HIRING = {"open", "in_review", "partially_filled"}
 _ENDED = {"completed", "paid", "closed", "cancelled"}
@@ -21,7 +22,12 @@ _APPLICATION_STATUSES = {"pending", "accepted", "rejected", "withdrawn", "expire
 _SUBMISSION_STATUSES = {"pending_review", "approved", "rejected", "redo_requested"}
 _RETURNED = {"refunded", "cancelled"}
 _SETTLED = {"released", *_RETURNED}
-_ESCROW_STATUSES = {*_SETTLED, "funding", "funded", "locked", "delivered", "completed", "disputed"}
+_DELIVERED = {"delivered", "completed", "warranty_hold"}
+_ESCROW_STATUSES = {*_SETTLED, *_DELIVERED, "funding", "funded", "locked", "disputed"}
+_PART_REFUND = (
+    f"A hire was ended on {NAME}, which can pay the worker and a fee. The refund is not known, so the whole "
+    "seat is booked as spent. Find the refund in the wallet, and credit it with `handoff adjust`."
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,9 @@ class Snapshot:
         if self.bounty.status not in _HIRING or self._doubt():
             return []
         seated = {one.id for one in self.applications if one.status == "accepted"} | self._workers()
-        waiting = [one for one in self.applications if one.status == "pending"]
+        waiting = [
+            one for one in self.applications if one.status == "pending" and not one.is_blocked_by_owner
+        ]
         return waiting[: max(self.bounty.spots_available - len(seated), 0)]
 
     def is_spent(self) -> bool:
@@ -48,19 +56,45 @@ class Snapshot:
         deadline = self.bounty.deadline
         return deadline is not None and deadline <= now < deadline + DELIVERY_GRACE and self._is_under_way()
 
-    def state(self, options: RentAHumanOptions, now: datetime) -> ListingState:
+    def state(self, options: RentAHumanOptions, now: datetime, not_cancelled: str | None) -> ListingState:
+        """`not_cancelled` is why the latest attempt to cancel failed, if it did."""
         ended = self.bounty.status in _ENDED
-        doubt = self._doubt()
+        doubt, cut_short = self._doubt(), self._hires_cut_short()
+        works = tuple(self._work(one, options, now) for one in self.submissions)
         return ListingState(
             open=bool(doubt)
             or self.is_spent()
             or self._is_under_way()
             or (not ended and self._has_unused_seats()),
-            submissions=tuple(read_work(one, self._state_of(one), options, now) for one in self.submissions),
-            charged=options.cost(int(self.bounty.price * 100), seats=self._releases()),
+            submissions=_without_replaced(works, self.submissions),
+            charged=options.cost(int(self.bounty.price * 100), seats=self._releases() + cut_short),
             final=ended and self._is_settled(),
-            attention=doubt or _STALLED.get(self.bounty.status),
+            attention=doubt
+            or (not_cancelled if self._is_under_way() or not (ended or self._is_reviewing()) else None)
+            or _STALLED.get(self.bounty.status)
+            or (_PART_REFUND if cut_short else None),
             needs_tending=self.is_spent() or bool(self.to_hire()),
+        )
+
+    def _work(self, sent: wire.Submission, options: RentAHumanOptions, now: datetime) -> Submission:
+        worker = next((one.human_id for one in self.applications if one.id == sent.application_id), None)
+        return replace(read_work(sent, self._state_of(sent), options, now), worker=worker or None)
+
+    def _is_reviewing(self) -> bool:
+        return any(self._state_of(one) in ("pending", "disputed") for one in self.submissions)
+
+    def _hires_cut_short(self) -> int:
+        """Ended hires that may have cost something. A rejection, withdrawal or lapse is refunded whole."""
+        whole = {one.application_id for one in self.submissions if one.status == "rejected"}
+        whole |= {one.id for one in self.applications if one.status in ("pending", "rejected", "withdrawn")}
+        expired = {one.id for one in self.applications if one.status == "expired"} - self._workers()
+        money: dict[str, set[str]] = {}
+        for escrow in self.escrows:
+            if escrow.application_id is not None and escrow.application_id not in whole:
+                money.setdefault(escrow.application_id, set()).add(escrow.status)
+        return sum(
+            statuses <= _RETURNED and not (hire in expired and statuses == {"refunded"})
+            for hire, statuses in money.items()
         )
 
     def _is_under_way(self) -> bool:
@@ -105,7 +139,7 @@ class Snapshot:
                 return f"{NAME} gives {kind} the unknown status {min(unknown)[:40]!r}. Look at it there."
         if self._workers() - {escrow.application_id for escrow in self.escrows}:
             return f"{NAME} shows work with no escrow, so what was paid is not known. Look at it there."
-        delivered = {one.application_id for one in self.escrows if one.status in ("delivered", "completed")}
+        delivered = {one.application_id for one in self.escrows if one.status in _DELIVERED}
         if delivered - self._workers():
             return f"{NAME} shows work as delivered, but lists no submission for it. Look at it there."
         if self.bounty.status == "paid" and not self._releases():
@@ -113,3 +147,15 @@ class Snapshot:
         if self.bounty.status == "completed" and not self.escrows:
             return f"{NAME} shows the bounty as completed, but no escrow. Look at it there."
         return None
+
+
+def _without_replaced(works: Sequence[Submission], sent: Sequence[wire.Submission]) -> tuple[Submission, ...]:
+    """If each attempt is listed apart and several were sent back, only the latest still awaits its fix."""
+    by_time = sorted(zip(works, sent, strict=True), key=lambda pair: pair[0].submitted_at)
+    latest = {one.application_id: one.id for _, one in by_time}.values()
+    return tuple(
+        replace(work, state="withdrawn", awaiting_fix=False)
+        if work.awaiting_fix and work.id not in latest
+        else work
+        for work in works
+    )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import Field, HttpUrl
 
 from handoff_sdk.adapters.fit import require_floor, require_length, require_location, require_slots
 from handoff_sdk.adapters.options import Options
-from handoff_sdk.core.marketplace import Cost, Listing, Terms
+from handoff_sdk.core.marketplace import Cost, Listing, Place, Terms
 from handoff_sdk.core.money import format_minor, percent_up
 from handoff_sdk.errors import DoesNotFit
 
@@ -22,14 +22,18 @@ MIN_MINUTES = 5
 MAX_REASON_CHARS = 1000
 #: A bounty's deadline only closes applications, so whoever is hired by then has this long to deliver.
 DELIVERY_GRACE = timedelta(hours=24)
+#: After this, its staff review the work, and may pay for it.
+REVIEW_WINDOW = timedelta(days=4)
 
 TERMS = Terms(
     currency="USD",
     # Keys for messages last a day. For bounties that is unconfirmed, so far less is relied on.
     dedupes_create_for=timedelta(hours=1),
-    # The shortest of the periods that its sources give.
-    auto_accepts_within=timedelta(days=2),
+    auto_accepts_within=DELIVERY_GRACE + REVIEW_WINDOW,
     decision_margin=timedelta(days=1),
+    # It cannot exclude: its blocks cover the whole account, and a bounty has nowhere private to keep a list.
+    verifies_workers=True,
+    finds_workers_by_city=True,
 )
 
 _REFERENCE = re.compile(r"\n\nReference\n(\S+)\s*\Z")
@@ -72,11 +76,27 @@ def bounty_for(listing: Listing, options: RentAHumanOptions) -> dict[str, Any]:
         "priceType": "fixed",
         "estimatedHours": math.ceil(minutes * 10_000 / 60) / 10_000,
         "agentType": "other",
-        "location": {"isRemoteAllowed": place is None} | ({"country": place.country} if place else {}),
-        "deadline": f"{listing.deadline:%Y-%m-%dT%H:%M:%SZ}",
+        "location": _location(place),
+        "applications": {"closesAt": timestamp(listing.deadline)},
         "spotsAvailable": listing.slots,
         "autoAccept": False,
+        "identityRequired": listing.verified_workers,
+        # A hire cannot be cancelled for free, so a silent worker's seat must free itself.
+        "responseWindowHours": DELIVERY_GRACE // timedelta(hours=1),
+        "autoExpireGhosts": True,
     }
+
+
+def _location(place: Place | None) -> dict[str, Any]:
+    if place is None:
+        return {"isRemoteAllowed": True}
+    # Only a whole country and a city are documented as targets, so a region goes only with its city.
+    parts = {"country": place.country, "city": place.city, "state": place.city and place.region}
+    return {"isRemoteAllowed": False} | {name: part for name, part in parts.items() if part}
+
+
+def timestamp(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def reference_in(description: str) -> str | None:

@@ -22,6 +22,7 @@ def _as_link(value: object) -> object:
     return {"url": value} if isinstance(value, str) else value
 
 
+_FILE_NAME = AliasChoices("name", "filename", "fileName")
 _APPLICATION = AliasChoices("applicationId", "application_id", AliasPath("application", "id"), "application")
 
 
@@ -56,7 +57,9 @@ class Bounty(_Shape):
     status: str
     price: Decimal = Field(gt=0, lt=10**9, decimal_places=2)
     spots_available: int = Field(ge=1)
-    deadline: AwareDatetime | None = None
+    deadline: AwareDatetime | None = Field(
+        default=None, validation_alias=AliasChoices(AliasPath("applications", "closesAt"), "deadline")
+    )
 
 
 class OneBounty(_Shape):
@@ -66,6 +69,16 @@ class OneBounty(_Shape):
 class Application(_Shape):
     id: Id = Field(validation_alias=AliasChoices("id", "applicationId"))
     status: str
+    human_id: str | None = None
+    is_blocked_by_owner: bool | None = None
+
+
+class Cancellation(Refusal):
+    status: str | None = None
+
+
+class Wallet(_Shape):
+    cents: int = Field(validation_alias="balance", strict=True)
 
 
 class Escrow(_Shape):
@@ -106,7 +119,14 @@ class Escrows(Page[Escrow]):
 
 class Link(_Shape):
     url: str = Field(validation_alias=AliasChoices("url", "downloadUrl", "fileUrl"))
-    name: str | None = Field(default=None, validation_alias=AliasChoices("name", "filename", "fileName"))
+    name: str | None = Field(default=None, validation_alias=_FILE_NAME)
+
+
+class KeyedFile(_Shape):
+    """A file behind a path on its own site, which needs the key and redirects."""
+
+    download_path: str = Field(pattern=r"^/[^/\\\s][^\\\s]*$")
+    name: str | None = Field(default=None, validation_alias=_FILE_NAME)
 
 
 class Work(_Shape):
@@ -118,7 +138,7 @@ class Work(_Shape):
         validation_alias=AliasChoices("submittedAt", "createdAt", "submitted_at", "created_at")
     )
     notes: str | None = Field(validation_alias=AliasChoices("notes", "note", "text"))
-    files: list[Annotated[Link, BeforeValidator(_as_link)]]
+    files: list[Annotated[KeyedFile | Link, Field(union_mode="left_to_right"), BeforeValidator(_as_link)]]
     links: list[Annotated[Link, BeforeValidator(_as_link)]] | None = None
     answers: Any = None
 

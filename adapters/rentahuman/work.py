@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from hashlib import sha256
 
 from pydantic import HttpUrl, ValidationError
 
 from handoff_sdk.adapters.rentahuman import wire
-from handoff_sdk.adapters.rentahuman.terms import NAME, TERMS, RentAHumanOptions
+from handoff_sdk.adapters.rentahuman.terms import NAME, REVIEW_WINDOW, RentAHumanOptions
 from handoff_sdk.core.marketplace import RemoteFile, Submission, SubmissionState
 
 _LOOK = f"Look at the work on {NAME}."
@@ -22,7 +23,7 @@ def read_work(
         return replace(
             _bare(sent, state, now), unreadable=f"The evidence is in a shape that is not recognised. {_LOOK}"
         )
-    trusted = [file for file in work.files if _is_an_upload(file.url, options)]
+    trusted = [found for file in work.files if (found := _upload(file, options))]
     text = "\n".join(filter(None, [work.notes, *(link.url for link in work.links or ())]))
     doubt = None
     if len(trusted) < len(work.files):
@@ -38,9 +39,16 @@ def read_work(
     return replace(
         _bare(sent, state, work.submitted_at.astimezone(UTC)),
         text=text,
-        files=tuple(RemoteFile(name=file.name or "file", locator=file.url) for file in trusted),
+        files=tuple(trusted),
+        revision=_revision(work),
         unreadable=doubt and f"{doubt} {_LOOK}",
     )
+
+
+def _revision(work: wire.Work) -> str:
+    """A redo adds to the evidence. Files are only counted, because their URLs may be signed afresh."""
+    parts = (work.submitted_at.timestamp(), work.notes or "", len(work.files), len(work.links or ()))
+    return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _may_hide_evidence(work: wire.Work) -> bool:
@@ -53,7 +61,20 @@ def _may_hide_evidence(work: wire.Work) -> bool:
 
 
 def _bare(sent: wire.Submission, state: SubmissionState, at: datetime) -> Submission:
-    return Submission(id=sent.id, state=state, submitted_at=at, auto_accept_at=at + TERMS.auto_accepts_within)
+    return Submission(
+        id=sent.id,
+        state=state,
+        submitted_at=at,
+        auto_accept_at=at + REVIEW_WINDOW,
+        awaiting_fix=state == "pending" and sent.status == "redo_requested",
+    )
+
+
+def _upload(file: wire.KeyedFile | wire.Link, options: RentAHumanOptions) -> RemoteFile | None:
+    name = file.name or "file"
+    if isinstance(file, wire.KeyedFile):
+        return RemoteFile(name=name, locator=file.download_path)
+    return RemoteFile(name=name, locator=file.url) if _is_an_upload(file.url, options) else None
 
 
 def _is_an_upload(url: str, options: RentAHumanOptions) -> bool:

@@ -30,7 +30,7 @@ doubts = "{doubts}"
 
 _PACKET = """\
 # Published, after redaction.
-{task}deadline_hours = 48
+{task}deadline_hours = {hours}
 
 # `accept_if`, for code. With no checks, a person reviews the work.
 checks = [{checks}]
@@ -50,7 +50,8 @@ payout_pence = 650
 """
 _PLACED_ERRAND = f"""{_ERRAND}\
 estimated_minutes = 20
-location = {{ address = "3 Quay Street, Portland, Maine", country = "US", lat = 43.66, lon = -70.25 }}
+location = {{ address = "3 Quay Street", city = "Portland", region = "Maine", country = "US", \
+lat = 43.66, lon = -70.25 }}
 """
 _JUDGEMENT = """\
 goal = "Learn how people read a bakery's notice"
@@ -103,6 +104,7 @@ class Starter:
     tables: str = ""
     task: str = _PLACED_ERRAND
     checks: str = _PHOTO_AND_HOURS
+    deadline_hours: int = 48
     to_set: tuple[str, ...] = ()
     needs_account: bool = True
     #: The commands to try on the example packet.
@@ -113,7 +115,7 @@ class Starter:
         return _SETTINGS.format(name=name, about=self.about, tables=self.tables, doubts=doubts)
 
     def packet(self) -> str:
-        return _PACKET.format(task=self.task, checks=self.checks)
+        return _PACKET.format(task=self.task, checks=self.checks, hours=self.deadline_hours)
 
 
 STARTERS = {
@@ -130,7 +132,8 @@ STARTERS = {
         needs_account=False,
     ),
     "getterdone": Starter(tables=_GETTERDONE + _DOLLARS, task=_LOOKUP, checks=_TEXT, to_set=(_CHECK_RATE,)),
-    "rentahuman": Starter(tables=_DOLLARS, to_set=(_CHECK_RATE,)),
+    # Most places need 48 hours' notice, counted from when the request arrives.
+    "rentahuman": Starter(tables=_DOLLARS, deadline_hours=72, to_set=(_CHECK_RATE,)),
     "prolific": Starter(
         tables=_PROLIFIC,
         task=_JUDGEMENT,

@@ -40,6 +40,8 @@ class Terms:
     verifies_workers: bool = False
     #: How many `Listing.excluded_workers` it obeys.
     max_excluded_workers: int = 0
+    #: Whether an errand without `Place.city` is offered to the whole country.
+    finds_workers_by_city: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from handoff_sdk.checks import Check
 from handoff_sdk.checks._accept_if import runs_sentence
 from handoff_sdk.core.listing import Draft, build_listing
+from handoff_sdk.core.marketplace import Listing, Place, Terms
 from handoff_sdk.core.money import iso_minor_digits
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.pricing import Exchange
@@ -112,6 +113,7 @@ def _plan(
             *assessed.warnings,
             *filter(None, [market.terms.cannot_post]),
             *unenforced,
+            *_about_place(market.terms, listing),
             *advice.about_checks(packet.checks, implied, ctx.settings.judge),
         ],
         key=key,
@@ -153,3 +155,9 @@ def _payout_pence(ctx: Context, packet: Handoff, name: str) -> int:
         f"No payout is set. Give the packet payout_pence, or set default_payout in [marketplaces.{name}].",
         code="no_payout",
     )
+
+
+def _about_place(rules: Terms, listing: Listing) -> list[str]:
+    if rules.finds_workers_by_city and isinstance(listing.location, Place) and not listing.location.city:
+        return ["With no `location.city`, anyone in the country may be hired for this errand. Add the city."]
+    return []

@@ -11,8 +11,19 @@ import stripe
 
 LENGTHS = {"title": (5, 200), "description": (20, 5000), "completionCriteria": (10, 2000)}
 REQUIRED = {*LENGTHS, "evidenceTypes", "price", "priceType", "estimatedHours"}
-OPTIONAL = {"agentType", "location", "deadline", "spotsAvailable", "autoAccept", "idempotencyKey", "dryRun"}
-RELEASE_AFTER = APPEAL_WINDOW = timedelta(hours=48)
+OPTIONAL = {
+    "agentType",
+    "location",
+    "applications",
+    "spotsAvailable",
+    "autoAccept",
+    "idempotencyKey",
+    "dryRun",
+}
+OPTIONAL |= {"identityRequired", "responseWindowHours", "autoExpireGhosts"}
+NOTICE = APPEAL_WINDOW = timedelta(hours=48)
+#: Staff review work after four days. Here they take one more, and always pay.
+RELEASE_AFTER = timedelta(days=5)
 PAGE = 2
 
 
@@ -20,9 +31,9 @@ class Refused(Exception):
     pass
 
 
-def require(condition, status, error):
+def require(condition, status, error, code=None):
     if not condition:
-        raise Refused(status, error)
+        raise Refused(status, error, code)
 
 
 def page(name, items, query):
@@ -43,12 +54,16 @@ class Fake:
         self.key, self.secret = f"rah_{secrets.token_hex(16)}", secrets.token_hex(16)
         self.environment = {"RENTAHUMAN_API_KEY": self.key, "RENTAHUMAN_WEBHOOK_SECRET": self.secret}
         self.packet = {
-            "location": {"address": "12 Priory Street, York", "country": "GB"},
+            "location": {"address": "12 Priory Street, York", "city": "York", "country": "GB"},
+            "deadline_hours": 72,
             "payout_pence": 650,
         }
         self.bounties, self.applications, self.submissions, self.escrows = {}, {}, {}, {}
         self.files, self.created, self.rejected_at = {}, {}, {}
         self.events, self.endpoints = [], []
+        #: When each hired worker who has shown no activity loses the seat.
+        self.silent_until = {}
+        self.redos, self.balance, self.refunds_in_part = {}, 50_000, False
         self.fee, self.funded, self.release_stumbles = Decimal("0.18"), True, False
         #: Changes each submission as it is listed.
         self.reshape = dict
@@ -61,18 +76,23 @@ class Fake:
             assert "x-api-key" not in request.headers
             return httpx.Response(200, content=self.files[request.url.path])
         assert request.url.host == "rentahuman.ai"
+        if request.url.path.startswith("/api/uploads/") and request.headers.get("x-api-key") == self.key:
+            stored = f"https://storage.example{request.url.path.removeprefix('/api')}"
+            return httpx.Response(302, headers={"Location": stored})
         body = json.loads(request.content or "{}", parse_float=Decimal)
         try:
             require(request.headers.get("x-api-key") == self.key, 401, "Invalid API key")
             answer = self._route(request.method, request.url.path, request.url.params, body)
         except Refused as refusal:
-            return httpx.Response(refusal.args[0], json={"success": False, "error": refusal.args[1]})
+            status, error, code = refusal.args
+            return httpx.Response(status, json={"success": False, "error": error, "error_code": code})
         status = 503 if answer.get("paymentReleased") else 200
         return httpx.Response(status, text=json.dumps({"success": status == 200} | answer, default=float))
 
-    def apply(self, bounty_id):
+    def apply(self, bounty_id, **fields):
         assert self.bounties[bounty_id]["status"] in ("open", "partially_filled")
-        application = self._add(self.applications, "app", bountyId=bounty_id, status="pending")
+        fields = {"humanId": f"human_{len(self.applications) + 1}", "isBlockedByOwner": False} | fields
+        application = self._add(self.applications, "app", bountyId=bounty_id, status="pending", **fields)
         self._emit("application.submitted", bounty_id)
         return application
 
@@ -84,20 +104,20 @@ class Fake:
         assert application["status"] == "accepted"
         self.deliver(application, text, files)
 
+    def fix(self, stage, task_id, text, files):
+        [sent] = self._of(self.submissions, bountyId=self.created[task_id], status="redo_requested")
+        self.deliver(self.applications[sent["applicationId"]], text, files)
+
     def deliver(self, application, text, files):
         bounty_id = application["bountyId"]
         uploads = {f"/uploads/{secrets.token_hex(8)}.jpg": content for content in files}
         self.files |= uploads
-        self._add(
-            self.submissions,
-            "sub",
-            bountyId=bounty_id,
-            applicationId=application["id"],
-            status="pending_review",
-            submittedAt=self.clock().isoformat(),
-            notes=text,
-            files=[{"url": f"https://rentahuman.ai{path}", "name": "photo.jpg"} for path in uploads],
-        )
+        self.silent_until.pop(application["id"], None)
+        ids = {"bountyId": bounty_id, "applicationId": application["id"]}
+        redone = self._of(self.submissions, **ids, status="redo_requested")
+        sent = redone[0] if redone else self._add(self.submissions, "sub", **ids, files=[])
+        sent.update(status="pending_review", submittedAt=self.clock().isoformat(), notes=text)
+        sent["files"] += [{"url": f"https://rentahuman.ai{path}", "name": "photo.jpg"} for path in uploads]
         self._of(self.escrows, applicationId=application["id"])[0]["status"] = "delivered"
         self._emit("submission.submitted", bounty_id)
 
@@ -126,7 +146,7 @@ class Fake:
                 require(query.get("mine") == "true" and int(query["limit"]) <= 100, 400, "Bad query")
                 return page("bounties", list(self.bounties.values()), query)
             case _, "api", "bounties", bounty_id, *_ if bounty_id not in self.bounties:
-                raise Refused(404, "Bounty not found")
+                raise Refused(404, "Bounty not found", None)
             case "GET", "api", "bounties", bounty_id:
                 return {"bounty": self.bounties[bounty_id]}
             case "DELETE", "api", "bounties", bounty_id:
@@ -146,12 +166,12 @@ class Fake:
             case "POST", "api", "escrow", escrow_id, "release":
                 return self._release(self.escrows[escrow_id], body)
             case "GET", "api", "wallet", "balance":
-                return {}
+                return {"balance": self.balance}
             case "POST", "api", "webhooks", "endpoints":
                 require(body["url"].startswith("https://") and len(self.endpoints) < 5, 400, "Bad endpoint")
                 self.endpoints.append(body["url"])
                 return {"endpoint": {"id": "endpoint"}, "secret": self.secret}
-        raise Refused(404, "Not found")
+        raise Refused(404, "Not found", None)
 
     def _create(self, body):
         require(REQUIRED <= body.keys() <= REQUIRED | OPTIONAL, 400, "Missing or unknown field")
@@ -161,6 +181,9 @@ class Fake:
         require(1 <= body["price"] <= 10_000 / body["spotsAvailable"], 400, "Bad price")
         require(body["estimatedHours"] * 60 >= 5, 400, "Bad estimatedHours")
         require("immediately" not in body["description"], 422, "description_time_policy_violation")
+        notice = datetime.fromisoformat(body["applications"]["closesAt"]) - self.clock()
+        require(body["location"]["isRemoteAllowed"] or notice > NOTICE, 400, "It needs 48 hours' notice")
+        require(1 <= body.get("responseWindowHours", 1) <= 720, 400, "Bad responseWindowHours")
         if body.get("dryRun"):
             return {"preview": {"fundingTotal": self._seat_cost(body) * body["spotsAvailable"]}}
         key = body["idempotencyKey"]
@@ -175,19 +198,40 @@ class Fake:
         if application["status"] != "accepted":
             require(bounty["status"] in ("open", "partially_filled"), 402, "pool_drained")
             application["status"] = "accepted"
+            if bounty.get("autoExpireGhosts"):
+                window = timedelta(hours=bounty["responseWindowHours"])
+                self.silent_until[application["id"]] = self.clock() + window
             self._add(
                 self.escrows, "esc", bountyId=bounty["id"], applicationId=application["id"], status="locked"
             )
-            full = len(self._of(self.escrows, bountyId=bounty["id"])) == bounty["spotsAvailable"]
+            hired = self._of(self.applications, bountyId=bounty["id"], status="accepted")
+            full = len(hired) == bounty["spotsAvailable"]
             bounty["status"] = "assigned" if full else "partially_filled"
         return {}
 
     def _review(self, submission, body):
-        require(submission["status"] == "pending_review", 409, "job_state_conflict")
-        if body["action"] == "reject":
+        state = {"pending_review": "evidence_in_review", "redo_requested": "changes_requested"}.get(
+            submission["status"]
+        )
+        redos = self.redos.setdefault(submission["id"], [])
+        require(state and body.get("expectedState", state) == state, 409, "job_state_conflict")
+        if state == "changes_requested":
+            require(body["action"] == "reject", 409, "job_state_conflict")
+            require(self.clock() >= redos[-1], 409, "redo_deadline_pending")
+        if body["action"] != "approve":
             require(0 < len(body["response"].encode("utf-16-le")) <= 2000, 400, "Bad response")
+        if body["action"] == "request_redo":
+            due = datetime.fromisoformat(body["redoDueAt"])
+            require(timedelta(minutes=15) <= due - self.clock() <= timedelta(days=7), 400, "Bad redoDueAt")
+            require(len(redos) < 3, 409, "redo_limit_reached")
+            redos.append(due)
+        if body["action"] == "reject":
             self.rejected_at[submission["id"]] = self.clock()
-        submission["status"] = {"approve": "approved", "reject": "rejected"}[body["action"]]
+        submission["status"] = {
+            "approve": "approved",
+            "reject": "rejected",
+            "request_redo": "redo_requested",
+        }[body["action"]]
         self._emit(f"submission.{submission['status']}", submission["bountyId"])
         return {}
 
@@ -215,17 +259,28 @@ class Fake:
         require(body.get("reason"), 400, "A reason is required")
         delivered = self._of(self.escrows, bountyId=bounty["id"], status="delivered")
         require(not delivered and bounty["status"] != "paid", 409, "Work was delivered")
+        if self.refunds_in_part:
+            return {"status": "confirmation_required", "confirmationToken": secrets.token_hex(8)}
+        unfinished = self._of(self.escrows, bountyId=bounty["id"], status="locked")
+        require(not unfinished, 409, "A hired human hasn't finished", "cancellation_blocked")
         already, bounty["status"] = bounty["status"] == "cancelled", "cancelled"
-        for escrow in self._of(self.escrows, bountyId=bounty["id"], status="locked"):
-            escrow["status"] = "refunded"
         return {"alreadyCancelled": already}
 
     def _catch_up(self):
+        for escrow in self._of(self.escrows, status="locked"):
+            until = self.silent_until.get(escrow["applicationId"])
+            if until and self.clock() >= until:
+                escrow["status"] = "refunded"
+                self.applications[escrow["applicationId"]]["status"] = "expired"
+                if self.bounties[escrow["bountyId"]]["status"] == "assigned":
+                    self.bounties[escrow["bountyId"]]["status"] = "open"
         for escrow in self._of(self.escrows, status="delivered"):
             (submission,) = self._of(self.submissions, applicationId=escrow["applicationId"])
             if submission["status"] == "rejected":
                 if self.clock() >= self.rejected_at[submission["id"]] + APPEAL_WINDOW:
                     escrow["status"] = "refunded"
+            elif submission["status"] == "redo_requested":
+                continue
             elif self.clock() >= datetime.fromisoformat(submission["submittedAt"]) + RELEASE_AFTER:
                 self.pay(escrow)
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from handoff_sdk.adapters.rentahuman import RentAHuman
-from handoff_sdk.core.marketplace import Account
+from handoff_sdk.core.marketplace import Account, Listing, Place
 from handoff_sdk.errors import DoesNotFit, InvalidInput, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.testing.conformance import Conformance, staged
 from tests.adapters.fake_rentahuman import Fake, require
@@ -24,7 +24,6 @@ SHOPFRONT = {
     "tried": ["loaded the directory entry twice", "no street imagery for this address"],
     "ask": "Take a photo of the front of Priory Galleries that shows its sign",
     "accept_if": "The sign can be read in one or more photos",
-    "deadline_hours": 48,
     "spend_cap_pence": 1500,
 }
 CHECKED = {"checks": [{"type": "photos"}], "on_fail": "reject"}
@@ -103,6 +102,7 @@ def test_a_preview_without_a_credential_gives_the_same_quote(world):
     ("changes", "cause"),
     [
         ({"location": None}, "location"),
+        ({"deadline_hours": 48}, "notice"),
         ({"estimated_minutes": 4}, "at least 5"),
         ({"accept_if": "A sign"}, "acceptance terms"),
         ({"ask": "Take a photo immediately"}, "time_policy"),
@@ -226,17 +226,18 @@ def test_account_set_up(world, adapter):
         adapter.diagnose()
 
 
-@pytest.mark.parametrize(("delivers", "end"), [(True, "in_review"), (False, "expired")])
+@pytest.mark.parametrize(("delivers", "end"), [(True, "in_review"), (False, "needs_attention")])
 @pytest.mark.parametrize("status", ["assigned", "closed"])
 def test_a_hired_worker_has_a_day_past_the_deadline(world, status, delivers, end):
     world.post()
     application = world.rig.apply("bounty_1")
     world.sweep()
     world.rig.bounties["bounty_1"]["status"] = status
-    assert (world.sweep(48).status, world.rig.escrows["esc_1"]["status"]) == ("open", "locked")
+    world.rig.silent_until.clear()
+    assert (world.sweep(72).status, world.rig.escrows["esc_1"]["status"]) == ("open", "locked")
     if delivers:
         world.rig.deliver(application, "Here it is.", [])
-    assert (world.sweep(1 if delivers else 24).status, world.held() > 0) == (end, delivers)
+    assert (world.sweep(1 if delivers else 24).status, world.held() > 0) == (end, True)
 
 
 def one_bare_escrow(found, query):
@@ -299,3 +300,218 @@ def test_a_list_is_read_past_a_hundred_pages_unless_it_loops(world, adapter, las
     else:
         with pytest.raises(UnrecognisedReply, match="to its end"):
             adapter.listings()
+
+
+def hire(world):
+    world.post()
+    application = world.rig.apply("bounty_1")
+    world.sweep()
+    return application
+
+
+@pytest.mark.parametrize("verified", [True, False])
+def test_a_bounty_carries_the_identity_check_and_the_city(world, adapter, verified):
+    now = world.rig.clock()
+    listing = Listing(
+        reference="ho_12345678",
+        title="A shop sign",
+        description="Photograph the sign of the shop.",
+        acceptance="The sign can be read.",
+        evidence=("photo",),
+        payout=800,
+        currency="USD",
+        slots=1,
+        posted_at=now,
+        deadline=now + timedelta(days=3),
+        location=Place(address="3 Quay Street", country="US", city="Portland", region="Maine"),
+        estimated_minutes=20,
+        verified_workers=verified,
+    )
+    bounty = world.rig.bounties[adapter.create(listing)]
+    assert bounty["identityRequired"] is verified
+    assert bounty["location"] == {
+        "isRemoteAllowed": False,
+        "country": "US",
+        "city": "Portland",
+        "state": "Maine",
+    }
+
+
+@pytest.mark.parametrize(
+    ("location", "warned"),
+    [
+        ({"address": "12 Priory Street", "country": "GB"}, True),
+        ({"address": "12 Priory Street", "country": "GB", "city": "York"}, False),
+        ("remote", False),
+    ],
+)
+def test_an_errand_without_a_city_is_warned_of(world, location, warned):
+    shown = world.client.preview(SHOPFRONT | world.rig.packet | {"location": location})
+    assert any("location.city" in warning for warning in shown.warnings) == warned
+
+
+def test_an_applicant_whom_the_account_blocks_is_passed_over(world):
+    world.post()
+    applicants = [world.rig.apply("bounty_1", isBlockedByOwner=blocked) for blocked in (True, False)]
+    world.sweep()
+    assert [one["status"] for one in applicants] == ["pending", "accepted"]
+
+
+def test_work_names_its_worker_only_if_the_application_does(world, adapter):
+    world.post()
+    world.submit()
+    assert adapter.read("bounty_1").submissions[0].worker == "human_1"
+    del world.rig.applications["app_1"]["humanId"]
+    assert adapter.read("bounty_1").submissions[0].worker is None
+
+
+def test_a_silent_worker_is_replaced_and_costs_nothing(world):
+    first = hire(world)
+    world.sweep(24)
+    second = world.rig.apply("bounty_1")
+    world.sweep()
+    assert (first["status"], second["status"]) == ("expired", "accepted")
+    assert (world.sweep(48).status, world.held(), world.client.spend().settled_pence) == ("expired", 0, 0)
+
+
+@pytest.mark.parametrize(("in_part", "cause"), [(False, "has not finished"), (True, "only a part")])
+def test_a_cancel_that_a_hire_prevents_asks_for_a_person(world, in_part, cause):
+    hire(world)
+    world.rig.refunds_in_part = in_part
+    world.client.cancel(world.task.id)
+    task = world.sweep()
+    assert (task.status, cause in task.attention, world.held() > 0) == ("needs_attention", True, True)
+    world.rig.refunds_in_part = False
+    task = world.sweep(24)
+    assert (task.status, task.attention, world.held()) == ("cancelled", None, 0)
+
+
+def test_a_cancel_waits_quietly_for_work_under_review(world):
+    world.post(slots=2, spend_cap_pence=5000)
+    world.submit()
+    world.client.cancel(world.task.id)
+    assert world.sweep().attention is None
+
+
+@pytest.mark.parametrize(("hired", "money"), [("accepted", "refunded"), ("expired", "cancelled")])
+def test_a_hire_ended_by_hand_is_not_booked_as_free(world, hired, money):
+    hire(world)["status"] = hired
+    world.rig.escrows["esc_1"]["status"] = money
+    world.rig.bounties["bounty_1"]["status"] = "cancelled"
+    assert "handoff adjust" in world.sweep().attention
+    spent = world.client.spend().settled_pence
+    assert abs(spent - world.task.quote.native_total * Decimal("0.79")) < 1
+    world.client.finance.adjust(world.task.id, 300, credit=True, why="Refunded in part")
+    world.sweep()
+    assert (world.held(), world.client.spend().settled_pence) == (0, spent - 300)
+
+
+def test_a_warranty_hold_is_neither_paid_nor_strange(world, adapter):
+    world.post()
+    world.submit()
+    world.rig.escrows["esc_1"]["status"] = "warranty_hold"
+    state = adapter.read("bounty_1")
+    assert (state.attention, state.final, state.submissions[0].state) == (None, False, "pending")
+
+
+def test_undecided_work_waits_three_days(world):
+    world.post(accept_if="The shop looks as its directory entry describes it")
+    world.submit()
+    assert (world.sweep().status, world.sweep(70).status, world.rig.charged()) == (
+        "in_review",
+        "in_review",
+        0,
+    )
+    assert world.sweep(2).status == "accepted"
+
+
+def test_a_download_path_is_fetched_with_the_key_which_its_redirect_never_sees(world):
+    world.rig.reshape = lambda sent: (
+        sent | {"files": [{"downloadPath": f"/api{httpx.URL(file['url']).path}"} for file in sent["files"]]}
+    )
+    world.post(**CHECKED)
+    world.submit()
+    assert world.sweep().outcome.verified
+
+
+@pytest.mark.parametrize(
+    "file",
+    [{"url": "/api/wallet/balance"}, {"downloadPath": "//worker.example/a"}, {"downloadPath": "a.jpg"}],
+)
+def test_no_other_path_is_fetched(world, adapter, file):
+    world.post()
+    world.submit()
+    world.rig.submissions["sub_1"]["files"] = [file]
+    [sent] = adapter.read("bounty_1").submissions
+    assert (sent.files, bool(sent.unreadable)) == ((), True)
+
+
+def send_back(world, adapter):
+    adapter.request_fix("bounty_1", "sub_1", "The sign is cut off.", world.rig.clock() + timedelta(hours=6))
+    return adapter.read("bounty_1").submissions[0]
+
+
+def test_a_fix_is_a_new_revision_and_is_paid_once(world, adapter):
+    application = hire(world)
+    world.rig.deliver(application, "Here it is.", [b"first"])
+    [first] = adapter.read("bounty_1").submissions
+    world.rig.submissions["sub_1"]["files"][0]["url"] += "?signed=afresh"
+    send_back(world, adapter)
+    waiting = send_back(world, adapter)
+    assert (waiting.state, waiting.awaiting_fix, waiting.revision) == ("pending", True, first.revision)
+    assert len(world.rig.redos["sub_1"]) == 1
+    world.rig.deliver(application, "Here it is.", [b"second"])
+    [fixed] = adapter.read("bounty_1").submissions
+    assert (fixed.awaiting_fix, fixed.unreadable, len(fixed.files)) == (False, None, 2)
+    assert fixed.revision != first.revision
+    adapter.accept("bounty_1", "sub_1")
+    assert world.rig.charged() == world.task.quote.native_total
+
+
+def test_a_fourth_fix_is_refused(world, adapter):
+    application = hire(world)
+    for _ in range(3):
+        world.rig.deliver(application, "Here it is.", [])
+        send_back(world, adapter)
+    world.rig.deliver(application, "Here it is.", [])
+    with pytest.raises(MarketplaceRefused, match="redo_limit_reached"):
+        send_back(world, adapter)
+
+
+def test_work_is_rejected_only_once_its_fix_is_overdue(world, adapter):
+    world.rig.deliver(hire(world), "Here it is.", [])
+    send_back(world, adapter)
+    with pytest.raises(MarketplaceRefused, match="redo_deadline_pending"):
+        adapter.reject("bounty_1", "sub_1", "No fix came.")
+    world.stage.advance(timedelta(hours=6))
+    adapter.reject("bounty_1", "sub_1", "No fix came.")
+    [sent] = adapter.read("bounty_1").submissions
+    assert (sent.state, sent.awaiting_fix) == ("disputed", False)
+
+
+def test_a_fix_that_has_just_come_is_not_rejected_unseen(world, adapter):
+    application = hire(world)
+    world.rig.deliver(application, "Here it is.", [])
+    send_back(world, adapter)
+    world.rig.deliver(application, "Here it is again.", [])
+    with pytest.raises(MarketplaceRefused, match="job_state_conflict"):
+        adapter.reject("bounty_1", "sub_1", "No fix came.")
+
+
+def test_of_attempts_that_are_listed_apart_only_the_latest_awaits_a_fix(world, adapter):
+    world.rig.deliver(hire(world), "Here it is.", [])
+    send_back(world, adapter)
+    earlier = (world.rig.clock() - timedelta(minutes=30)).isoformat()
+    world.rig.submissions["sub_0"] = world.rig.submissions["sub_1"] | {"id": "sub_0", "submittedAt": earlier}
+    world.rig._catch_up = lambda: None
+    assert [sent.state for sent in adapter.read("bounty_1").submissions] == ["pending", "withdrawn"]
+
+
+@pytest.mark.parametrize(
+    ("balance", "level", "words"),
+    [(1250, "ok", "12.50"), (0, "warning", "Add money"), ({}, "warning", "not be read")],
+)
+def test_the_balance_is_read_in_cents(world, adapter, balance, level, words):
+    world.rig.balance = balance
+    [funding] = [each for each in adapter.diagnose() if each.topic == "funding"]
+    assert (funding.level, words in funding.message) == (level, True)
