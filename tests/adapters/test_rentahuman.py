@@ -515,3 +515,15 @@ def test_the_balance_is_read_in_cents(world, adapter, balance, level, words):
     world.rig.balance = balance
     [funding] = [each for each in adapter.diagnose() if each.topic == "funding"]
     assert (funding.level, words in funding.message) == (level, True)
+
+
+@pytest.mark.parametrize(("fixes", "end"), [(True, "accepted"), (False, "rejected")])
+def test_a_near_miss_is_sent_back(world, fixes, end):
+    world.post(checks=[{"type": "text", "min_chars": 20}], on_fail="send_back")
+    world.submit(photos=0)
+    world.sweep()
+    assert world.rig.submissions["sub_1"]["status"] == "redo_requested"
+    if fixes:
+        world.rig.deliver(world.rig.applications["app_1"], "The sign says Priory Galleries.", [])
+    assert world.sweep(1 if fixes else 69).status == end
+    assert world.rig.charged() == fixes * world.task.quote.native_total
