@@ -11,8 +11,18 @@ from pydantic import ValidationError
 from handoff_sdk.adapters.getterdone import inbox, offer, wire
 from handoff_sdk.adapters.getterdone.account import WEBHOOKS, diagnose, require_mode
 from handoff_sdk.adapters.getterdone.api import Api, content
+from handoff_sdk.adapters.getterdone.rehearsal import rehearse
 from handoff_sdk.adapters.getterdone.state import APPROVED, DISPUTED, listing_state, task_path
-from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.core.marketplace import (
+    Account,
+    Cost,
+    Diagnosis,
+    Event,
+    Listing,
+    ListingState,
+    RemoteFile,
+    Step,
+)
 from handoff_sdk.errors import InvalidInput, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.signatures.delivery import no_secret
 from handoff_sdk.signatures.getterdone import GetterDoneWebhooks
@@ -111,6 +121,9 @@ class GetterDone:
 
     def diagnose(self) -> Sequence[Diagnosis]:
         return diagnose(self._api, self._account, sandbox=self._options.sandbox)
+
+    def rehearse(self, listing: Listing, step: Step) -> None:
+        rehearse(self, self._account.sleep, listing, step)
 
     def clock_offset(self) -> timedelta | None:
         return self._api.http.clock_offset

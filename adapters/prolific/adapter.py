@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from handoff_sdk.adapters.prolific import costs, filters, states, terms, wire, workspace
 from handoff_sdk.adapters.prolific.api import Api, path
+from handoff_sdk.adapters.prolific.rehearsal import rehearse
 from handoff_sdk.core.marketplace import (
     Account,
     Cost,
@@ -20,6 +21,7 @@ from handoff_sdk.core.marketplace import (
     Listing,
     ListingState,
     RemoteFile,
+    Step,
 )
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, UnrecognisedReply
@@ -169,6 +171,9 @@ class Prolific:
 
     def diagnose(self) -> Sequence[Diagnosis]:
         return list(workspace.diagnose(self._api, self._account))
+
+    def rehearse(self, listing: Listing, step: Step) -> None:
+        rehearse(self, self._api, listing, step)
 
     def clock_offset(self) -> timedelta | None:
         return self._api.http.clock_offset

@@ -11,6 +11,7 @@ from handoff_sdk.adapters.rentahuman import account as setup
 from handoff_sdk.adapters.rentahuman import wire
 from handoff_sdk.adapters.rentahuman.api import Api, route
 from handoff_sdk.adapters.rentahuman.reading import read_escrows, read_snapshot
+from handoff_sdk.adapters.rentahuman.rehearsal import rehearse
 from handoff_sdk.adapters.rentahuman.terms import (
     NAME,
     TERMS,
@@ -20,7 +21,16 @@ from handoff_sdk.adapters.rentahuman.terms import (
     reference_in,
     timestamp,
 )
-from handoff_sdk.core.marketplace import Account, Cost, Diagnosis, Event, Listing, ListingState, RemoteFile
+from handoff_sdk.core.marketplace import (
+    Account,
+    Cost,
+    Diagnosis,
+    Event,
+    Listing,
+    ListingState,
+    RemoteFile,
+    Step,
+)
 from handoff_sdk.core.money import format_minor
 from handoff_sdk.errors import (
     DoesNotFit,
@@ -160,6 +170,9 @@ class RentAHuman:
 
     def diagnose(self) -> Sequence[Diagnosis]:
         return setup.diagnose(self._api, self._account)
+
+    def rehearse(self, listing: Listing, step: Step) -> None:
+        rehearse(self, listing, step)
 
     def clock_offset(self) -> timedelta | None:
         return self._api.clock_offset()

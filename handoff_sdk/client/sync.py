@@ -319,9 +319,12 @@ class HandoffClient:
         """Send the alerts that wait, without a sweep. Returns the problems; a later call tries again."""
         return self._service.operator.send_alerts()
 
-    def doctor(self) -> list[Diagnosis]:
-        """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent."""
-        return self._service.operator.doctor(self.key)
+    def doctor(self, *, rehearse: str | Path | None = None) -> list[Diagnosis]:
+        """Check the store and every marketplace in the settings, and say what to fix. Nothing is spent.
+
+        With `rehearse`, also try each marketplace's free calls, and write the replies' shapes to that file.
+        """
+        return self._service.operator.doctor(self.key, None if rehearse is None else Path(rehearse))
 
     def metrics(self) -> str:
         """Figures in Prometheus's text format. They name keys and spend: keep them off the internet."""

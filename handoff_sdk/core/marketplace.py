@@ -4,6 +4,7 @@ Amounts here are integers in the marketplace's own minor unit (pence, cents). Ti
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -313,3 +314,16 @@ class Diagnosable(Protocol):
 
     def clock_offset(self) -> timedelta | None:
         """The marketplace's time less ours, as of its latest reply."""
+
+
+#: `with step("Make a draft"):` records the replies within. It reports an exception there, and swallows it.
+Step = Callable[[str], AbstractContextManager[None]]
+
+
+@runtime_checkable
+class Rehearses(Protocol):
+    def rehearse(self, listing: Listing, step: Step) -> None:
+        """Try `listing` with calls that are certain to be free, and leave nothing open. Raise to give up.
+
+        A step's name goes into a public report, so it must be fixed text.
+        """

@@ -23,7 +23,7 @@ from handoff_sdk.store import tokens as stored_tokens
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-    from handoff_sdk.admin import doctor, escalations, judging, tokens
+    from handoff_sdk.admin import doctor, escalations, judging, rehearsal, tokens
     from handoff_sdk.admin import webhooks as webhook_reports
     from handoff_sdk.sweeper import jobs, sweep, webhooks
     from handoff_sdk.tasks import checks, publish
@@ -31,6 +31,7 @@ else:
     tokens = LazyModule("admin.tokens")
     jobs = LazyModule("sweeper.jobs")
     doctor = LazyModule("admin.doctor")
+    rehearsal = LazyModule("admin.rehearsal")
     escalations = LazyModule("admin.escalations")
     judging = LazyModule("admin.judging")
     webhook_reports = LazyModule("admin.webhooks")
@@ -109,8 +110,9 @@ class OperatorService(RoleService):
 
         return receiver_app(self._as("operator"))
 
-    def doctor(self, key: str) -> list[Diagnosis]:
-        return doctor.diagnose(self._as("operator"), key)
+    def doctor(self, key: str, rehearse: Path | None = None) -> list[Diagnosis]:
+        ctx = self._as("operator")
+        return doctor.diagnose(ctx, key) + (rehearsal.rehearse(ctx, rehearse) if rehearse else [])
 
     def metrics(self) -> str:
         from handoff_sdk.admin.metrics import metrics

@@ -23,6 +23,7 @@ from handoff_sdk.errors import (
 )
 from handoff_sdk.transport.quiet import unlogged
 from handoff_sdk.transport.rate_limiter import RateLimiter
+from handoff_sdk.transport.recording import note_reply
 from handoff_sdk.transport.reply import Reply
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
@@ -54,6 +55,7 @@ class _Call:
     params: Mapping[str, str | int] | None = None
     json: Any = None
     expect: Collection[int] = ()
+    is_download: bool = False
     in_doubt: bool = False
 
     def may_have_acted(self) -> None:
@@ -140,6 +142,7 @@ class Transport:
             url=url,
             source=f"{self._name}, a download",
             repeatable=True,
+            is_download=True,
             max_bytes=max_bytes,
             headers=self._headers | dict(headers or {}),
         )
@@ -220,6 +223,7 @@ class Transport:
     def _attempt(self, call: _Call) -> Reply:
         self._wait_for_turn(call)
         reply = self._exchange(call)
+        note_reply(reply, call.method, None if call.is_download else call.url)
         if (sent_at := reply.date()) is not None:
             self.clock_offset = sent_at - self._clock()
         status = reply.status

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from handoff_sdk.errors import UnrecognisedReply
+from handoff_sdk.transport.recording import note_reading
 
 #: A longer silence could carry a submission past the time when it pays itself.
 MAX_RETRY_AFTER_SECONDS = 3600.0
@@ -37,13 +38,19 @@ class Reply:
 
     def parse(self, model: type[Model]) -> Model:
         try:
-            return model.model_validate(self.json())
+            parsed = model.model_validate(self.json())
+        except UnrecognisedReply as error:
+            note_reading(self, model, error)
+            raise
         except ValidationError as error:
+            note_reading(self, model, error)
             # Only the place is named: a value could be a signed URL or a worker's words.
             place = ".".join(map(str, error.errors()[0]["loc"])) or "the top level"
             raise UnrecognisedReply(
                 f"{self.source}: the reply has an unexpected shape at {place}.", status=self.status
             ) from None
+        note_reading(self, model, parsed)
+        return parsed
 
     def date(self) -> datetime | None:
         return _http_date(self.headers.get("date", ""))
