@@ -43,6 +43,6 @@ def _delete(market: "Prolific", api: Api, draft: str | None, reference: str) -> 
             api.delete(path("studies", draft))
         remains = market.find(reference)
     except MarketplaceError as error:
-        raise MarketplaceRefused(f"{advice} {error}", code=error.code) from None
+        raise MarketplaceRefused(f"{advice} {error}") from None
     if remains:
         raise MarketplaceRefused(f"The draft is still listed. {advice}")

@@ -36,6 +36,6 @@ def _require_unlisted(market: "RentAHuman", reference: str) -> None:
         for bounty in posted:
             market.stop(bounty)
     except MarketplaceError as error:
-        raise MarketplaceRefused(f"{advice} {error}", code=error.code) from None
+        raise MarketplaceRefused(f"{advice} {error}") from None
     if posted:
         raise MarketplaceRefused(f"The dry run made a real bounty, so a cancellation was sent. {advice}")
