@@ -84,8 +84,9 @@ class AnswerPage:
         with answer_form(assignment.sheet) as form:
             try:
                 await form.read(request)
+                file_count = len(form.uploads or (assignment.earlier.files if assignment.earlier else ()))
                 mistakes = await run_in_threadpool(
-                    assignment.sheet.problems, form.answers, form.note, len(form.uploads), self._ctx.clock()
+                    assignment.sheet.problems, form.answers, form.note, file_count, self._ctx.clock()
                 )
                 if mistakes:
                     return _form(422, assignment, form, mistakes=mistakes)
@@ -96,7 +97,7 @@ class AnswerPage:
                 return _form(refusal.status_code, assignment, form, str(refusal))
             except (HandoffError, OSError) as error:
                 return self._failure(error, assignment, form)
-        return _page(200, "done", code=code, is_repeat=False, typed="")
+        return _page(200, "done", code=code, is_repeat=False, is_fix=bool(assignment.fix), typed="")
 
     def _failure(self, error: Exception, assignment: Assignment | None, form: AnswerForm) -> Response:
         """An error's own words are never shown: they name stores, settings and accounts."""
@@ -132,8 +133,8 @@ def _form(
     *,
     mistakes: Mapping[str, str] | None = None,
 ) -> Response:
-    sheet = assignment.sheet
-    answers, note = (sent.answers, sent.note) if sent else sheet.split("")
+    sheet, earlier = assignment.sheet, assignment.earlier
+    answers, note = (sent.answers, sent.note) if sent else sheet.split(earlier.text if earlier else "")
     return _page(
         status_code,
         "form",
@@ -141,6 +142,8 @@ def _form(
         claim=assignment.claim,
         attempt=secrets.token_hex(4),
         sheet=sheet,
+        fix=assignment.fix,
+        kept_files=earlier.files if earlier else [],
         questions=list(zip(sheet.questions, map(strip_control_chars, answers), strict=True)),
         note=strip_control_chars(note),
         problem=strip_control_chars(problem),
@@ -152,7 +155,9 @@ def _form(
 
 def _done(code: str, request: Request, sent: AnswerForm) -> Response:
     is_repeat = request.method == "POST"
-    return _page(200, "done", code=code, is_repeat=is_repeat, typed=strip_control_chars(sent.typed))
+    return _page(
+        200, "done", code=code, is_repeat=is_repeat, is_fix=False, typed=strip_control_chars(sent.typed)
+    )
 
 
 def _notice(status_code: int, sent: AnswerForm) -> Response:

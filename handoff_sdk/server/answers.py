@@ -36,16 +36,30 @@ class Upload:
 
 
 @dataclass(frozen=True)
+class Fix:
+    """The work was sent back, and the worker may answer again."""
+
+    reason: str
+    due_at: datetime
+    earlier: AnswerRow | None
+
+
+@dataclass(frozen=True)
 class Assignment:
     claim: Claim
     listing: Listing
     listing_id: str
     market: HostsAnswers
-    #: The completion code, if this worker has already answered.
+    #: The completion code, if this worker has already answered and no fix is awaited.
     earned_code: str | None = field(repr=False)
     sheet: Sheet
     #: Whether an answer can still be handed in.
     is_wanted: bool
+    fix: Fix | None
+
+    @property
+    def earlier(self) -> AnswerRow | None:
+        return self.fix.earlier if self.fix else None
 
 
 class AnswerDesk:
@@ -62,14 +76,17 @@ class AnswerDesk:
             market = self._ctx.marketplace_of(task)
             if task.listing_id is None or not isinstance(market, HostsAnswers):
                 raise NotFound(f"Task {task.id} has no answer page.")
-            code = _earned_code(conn, claim)
+            code, fix = _standing(conn, task, claim, self._ctx.clock())
             is_wanted = _is_wanted(conn, task, claim)
         listing = task.public_listing
         sheet = sheet_for(task.packet.checks, listing)
-        return Assignment(claim, listing, task.listing_id, market, code, sheet, is_wanted)
+        return Assignment(claim, listing, task.listing_id, market, code, sheet, is_wanted, fix)
 
     def confirm(self, assignment: Assignment) -> str:
         """The completion code, not yet to be shown, if the marketplace says the place is this worker's."""
+        if assignment.earlier is not None:
+            # It was confirmed for the first answer, and a marketplace may not confirm a finished place.
+            return assignment.earlier.completion_code
         claim = assignment.claim
         ask = partial(assignment.market.completion_code, assignment.listing_id)
         return self._lookups.code(claim.task_id, claim, lambda: ask(claim.submission_id, claim.worker_id))
@@ -80,34 +97,44 @@ class AnswerDesk:
         with self._ctx.store.write() as conn:
             # The lock makes a double click wait, so that the second answer's files are never kept.
             task = tasks.get(conn, claim.task_id, lock=True)
-            if (earned := _earned_code(conn, claim)) is not None:
+            earned, fix = _standing(conn, task, claim, now)
+            if earned is not None:
                 return earned
             if not _is_wanted(conn, task, claim):
                 raise WrongState(f"Task {task.id} takes no answer for this place any more.")
+            earlier = fix.earlier if fix else None
             answer = AnswerRow(
                 **vars(claim),
                 completion_code=code,
                 answered_at=now,
                 text=storable(text),
-                files=[_keep(conn, upload, now) for upload in uploads],
+                files=[_keep(conn, upload, now) for upload in uploads] or (earlier.files if earlier else []),
             )
             answers.add(conn, answer)
             detail = f"Submission {claim.submission_id} was answered."
             timeline.add(conn, task.id, now, "answered", detail, submission_id=claim.submission_id)
-            if submissions.get(conn, task.id, claim.submission_id):
-                # The worker finished on the marketplace first, so it was judged without this answer.
-                submissions.update(
-                    conn, task.id, claim.submission_id, judgement=None, attempts=0, retry_at=None
-                )
+            if (row := submissions.get(conn, task.id, claim.submission_id)) is not None:
+                # For work that was sent back, the sweep sees the new revision and keeps the earlier version.
+                if row.fix_reason is None:
+                    # The worker finished on the marketplace first, so it was judged without this answer.
+                    submissions.update(conn, task.id, row.id, judgement=None, attempts=0, retry_at=None)
                 tasks.wake(conn, task.id, now)
         return code
 
 
-def _earned_code(conn: Connection, claim: Claim) -> str | None:
+def _standing(conn: Connection, task: TaskRow, claim: Claim, now: datetime) -> tuple[str | None, Fix | None]:
+    """The code of an answer that stands, or the fix that is awaited, or neither."""
     answer = answers.get(conn, claim.task_id, claim.submission_id)
     if answer is not None and answer.worker_id != claim.worker_id:
         raise MarketplaceRefused("This place is another worker's.")
-    return None if answer is None else answer.completion_code
+    row = submissions.get(conn, task.id, claim.submission_id)
+    if row is not None and row.fix_due_at is not None and now < row.fix_due_at:
+        is_unchanged = answer is None or answer.revision == row.revision
+        # With no answer stored, only the marketplace's word ties the place to this worker.
+        is_theirs = answer is not None or row.worker == claim.worker_id
+        if is_unchanged and is_theirs and _is_wanted(conn, task, claim):
+            return None, Fix(row.fix_reason or "", row.fix_due_at, answer)
+    return None if answer is None else answer.completion_code, None
 
 
 def _is_wanted(conn: Connection, task: TaskRow, claim: Claim) -> bool:

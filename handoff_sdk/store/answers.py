@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from hashlib import sha256
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
 from handoff_sdk.core.records import StoredFile
 from handoff_sdk.store.encoding import as_stored
 from handoff_sdk.store.schema import answers
+from handoff_sdk.store.upsert import Upsert
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,14 +28,15 @@ class AnswerRow:
         return sha256(repr((self.answered_at.timestamp(), self.text, self.files)).encode()).hexdigest()[:16]
 
 
-_INSERT = insert(answers)
+_ADD = Upsert(answers, replace=["answered_at", "text", "files"])
 _GET = select(answers).where(
     answers.c.task_id == bindparam("task"), answers.c.submission_id == bindparam("submission")
 )
 
 
 def add(conn: Connection, answer: AnswerRow) -> None:
-    conn.execute(_INSERT, as_stored(vars(answer)))
+    """In place of any earlier answer for the same place."""
+    _ADD(conn, as_stored(vars(answer)))
 
 
 def get(conn: Connection, task_id: str, submission_id: str) -> AnswerRow | None:

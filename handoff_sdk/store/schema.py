@@ -309,7 +309,7 @@ model_calls = Table(
 answers = Table(
     "handoff_answers",
     metadata,
-    # A place is answered once. The answer comes before its row in `submissions`, so it cannot refer to that.
+    # One answer for each place. The answer comes before its row in `submissions`, so it cannot refer to that.
     Column("task_id", Text, ForeignKey(tasks.c.id), primary_key=True),
     Column("submission_id", Text, primary_key=True),
     Column("worker_id", Text, nullable=False),

@@ -40,6 +40,9 @@ class AnswerlessMarket:
         renamed = tuple(replace(sent, id=self._sessions[sent.id]) for sent in state.submissions)
         return replace(state, submissions=renamed)
 
+    def request_fix(self, listing_id, submission_id, reason, due_at):
+        """Only a message: the submission itself stays as it was."""
+
     def accept(self, listing_id, submission_id):
         own_ids = {session: own for own, session in self._sessions.items()}
         self._sandbox.accept(listing_id, own_ids[submission_id])

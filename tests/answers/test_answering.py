@@ -113,6 +113,19 @@ def test_a_submission_with_no_answer_goes_to_a_person_until_one_comes(box, clien
     assert box.charged_pence == 715
 
 
+def test_a_fix_is_taken_only_from_its_worker_and_only_in_time(box, client, market, web):
+    task = client.post(packet(on_fail="send_back"))
+    web.answer(link(task), files=[("a.jpg", b"not a photo")])
+    market.finish(task.id, "s1")
+    sweep_later(box, client)
+    assert "Please fix your answer" in web.get(link(task)).text
+    assert web.get(link(task, worker="w2")).status_code == 403
+    box.advance(timedelta(days=30))
+    late = web.answer(link(task), "My late second try").text
+    assert "was not saved" in late
+    assert "My late second try" in late
+
+
 def test_the_page_shows_nothing_that_was_not_published(client, web):
     checks = [{"type": "text", "contains": "Zanzibar"}]
     task = client.post(packet(checks=checks, private=["Zanzibar"], ask="Write to jo@example.org today"))

@@ -109,6 +109,41 @@ def test_mistakes_come_back_before_any_code(page, visit, box, client, market, ph
     assert client.get(task.id).outcome.verified
 
 
+def test_work_that_is_sent_back_is_fixed_in_place_and_paid_once(page, visit, box, client, market, photo):
+    hours = checks.Fields(fields={"hours": "opening_hours"})
+    task = visit(hours, PRICE, checks.Photos(), checks.Text(), deadline_hours=1, on_fail="send_back")
+    typed = {"price": "3.50", "hours": "9am-5pm", "Your note": "Which door?\nIs it the red one?"}
+    for label, answer in typed.items():
+        page.get_by_label(label).fill(answer)
+    page.get_by_label("Photos").set_input_files(photo)
+    send(page)
+    expect(page.locator("#code")).to_have_text(CODE)
+    finish(box, client, market, task)
+    [review] = client.reviews()
+    review.send_back("Say what you <b>saw</b>.")
+    box.advance(timedelta(hours=2))
+    client.sweep()
+    market.places.clear()
+
+    page.goto(page.url)
+    expect(page.locator("#fix")).to_contain_text("Say what you <b>saw</b>.")
+    expect(page.locator("#fix")).to_contain_text(" UTC")
+    expect(page.locator("#kept")).to_contain_text(photo.name)
+    assert {label: page.get_by_label(label).input_value() for label in typed} == typed
+    page.get_by_label("Your note").fill(NOTE)
+    send(page)
+    expect(page.get_by_text("Your fix will be checked")).to_be_visible()
+    page.goto(page.url)
+    expect(page.locator("#code")).to_have_text(CODE)
+    client.sweep()
+
+    outcome = client.get(task.id).outcome
+    assert outcome.verified
+    assert NOTE in outcome.submissions[0].text
+    assert client.evidence(outcome.submissions[0].files[0].sha256) == photo.read_bytes()
+    assert box.charged_pence == 715
+
+
 def test_inputs_have_fitting_keyboards_and_replace_their_instructions(page, visit):
     fields = checks.Fields(fields={"seats": {"type": "integer", "min": 0}, "degrees": "number"})
     visit(PRICE, fields, checks.Choice(options=["open", "shut"], name="status"), checks.Text(min_chars=10))
