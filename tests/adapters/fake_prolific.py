@@ -33,6 +33,19 @@ def page_of(rows, query):
     return {"results": rows[(page - 1) * size : page * size]}
 
 
+def answer(stage, url, text, files):
+    async def send(contents):
+        uploads = [("files", (f"{n}.jpg", data, "image/jpeg")) for n, data in enumerate(contents)]
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(stage.client.asgi_app())) as browser:
+            return await browser.post(url, files=[("text", (None, text)), *uploads])
+
+    page = asyncio.run(send(files))
+    if page.status_code == 422 and not files:
+        # The page insists on a photo, so a participant who has none sends some other file.
+        page = asyncio.run(send([b"This is not a photo."]))
+    return page
+
+
 class FakeProlific:
     def __init__(self, clock):
         self.clock = clock
@@ -94,16 +107,14 @@ class FakeProlific:
         place = self.take_place(task_id)
         study = self.studies[place["study_id"]]
         url = study["external_study_url"].replace("{{%PROLIFIC_PID%}}", place["participant"])
-        uploads = [("files", (f"{n}.jpg", data, "image/jpeg")) for n, data in enumerate(files)]
-
-        async def answer():
-            async with httpx.AsyncClient(transport=httpx.ASGITransport(stage.client.asgi_app())) as browser:
-                form = [("text", (None, text)), *uploads]
-                return await browser.post(url.replace("{{%SESSION_ID%}}", place["id"]), files=form)
-
-        page = asyncio.run(answer())
+        page = answer(stage, url.replace("{{%SESSION_ID%}}", place["id"]), text, files)
         assert study["completion_codes"][0]["code"] in page.text, (page.status_code, page.text)
         self.finish(place)
+
+    def fix(self, stage, task_id, text, files):
+        link = re.search(rf"\S+/answer/{task_id}\S+", self.messages[-1]["body"])[0]
+        page = answer(stage, link, text, files)
+        assert page.status_code == 200, page.text
 
     def take_place(self, task_id):
         (study,) = (
