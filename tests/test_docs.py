@@ -253,7 +253,7 @@ def test_commands_named_in_prose_exist():
     tree = command_tree()
     for page in PAGES:
         for span in re.findall(r"`handoff ([^`]+)`", FENCE.sub("", read(page))):
-            words = tuple(re.match(r"[a-z ]*", span)[0].split())
+            words = tuple(re.match(r"(?:[a-z ]|(?<=[a-z])-)*", span)[0].split())
             path = max((path for path in tree if words[: len(path)] == path), key=len)
             assert path == words or not hasattr(tree[path], "commands"), f"{page.name}: {span}"
             assert set(re.findall(r"--[a-z-]+", span)) <= flags(tree[path]), f"{page.name}: {span}"

@@ -10,7 +10,8 @@ from handoff_sdk.core.marketplace import ClassifiesRejections, Grounds, Marketpl
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import MarketplaceRefused, is_about_credential
-from handoff_sdk.judging.policy import Policy, Ruling, decide_by
+from handoff_sdk.judging import policy
+from handoff_sdk.judging.policy import Policy, Ruling
 from handoff_sdk.runtime.alerts import alert, is_owed_notice
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.runtime.leases import Lease
@@ -26,7 +27,7 @@ def decide_and_send(
     if row.judgement is None or row.awaits_fix:
         return False
     is_out_of_fixes = lease.task.on_fail == "send_back" and row.version > ctx.settings.max_send_backs
-    policy = Policy(
+    rules = Policy(
         on_fail="reject" if is_out_of_fixes else lease.task.on_fail,
         undecided=ctx.settings.undecided,
         only_people_reject=market.terms.only_people_reject,
@@ -35,12 +36,12 @@ def decide_and_send(
     # Found late, or by a clock that runs fast, such work would be paid before anyone had heard of it.
     if overdue and row.judgement.unchecked:
         overdue = not is_owed_notice(ctx, row.task_id, "could_not_check", about=row.id)
-    elif overdue and row.judgement.verdict == "fail" and policy.only_people_reject:
+    elif overdue and row.judgement.verdict == "fail" and rules.only_people_reject:
         message = f"Submission {row.id} failed its checks, and is paid unless you run `handoff review` now."
         with lease.write() as conn:
             alert(conn, row.task_id, ctx.clock(), "review_waiting", message, about=row.id)
         overdue = not is_owed_notice(ctx, row.task_id, "review_waiting", about=row.id)
-    ruling = policy.rule(row.judgement, overdue=overdue)
+    ruling = rules.rule(row.judgement, overdue=overdue)
     if row.decision is None and ruling is None:
         return False
     ruling = redacted(ctx, lease.task, ruling) if ruling and row.decision is None else None
@@ -84,7 +85,7 @@ def times_of(ctx: Context, task: TaskRow, market: Marketplace, sent: Submission)
     return {
         "submitted_at": sent.submitted_at,
         "auto_accept_at": sent.auto_accept_at,
-        "decide_by": decide_by(sent, margin),
+        "decide_by": policy.decide_by(sent, margin),
     }
 
 

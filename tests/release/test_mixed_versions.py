@@ -104,11 +104,11 @@ def test_the_release_finishes_what_this_version_posts(box, start_released, tmp_p
 @pytest.mark.parametrize("box", ["sqlite"], indirect=True)
 def test_each_version_finds_a_repeat_that_fills_the_other_s_gap(box, start_released):
     old, word = start_released(), "Zebra" + "7Quilt"
-    kiosk, door = (packet(ask=f"At the {place} type {word}") for place in ("kiosk", "door"))
+    kiosk, door = (packet(ask=f"At the {place} say {word}") for place in ("kiosk", "door"))
     labelled = {"tried": [f"password: {word}"]}
     theirs, ours = old(f"client.post({kiosk | labelled}).id"), box.client.post(door | labelled).id
     assert (box.client.post(kiosk).id, old(f"client.post({door}).id")) == (theirs, ours)
-    assert not box.client.post(packet(ask="At the kiosk type nothing; count the chairs")).replayed
+    assert not box.client.post(packet(ask="At the kiosk say nothing; count the chairs")).replayed
 
 
 def test_several_processes_upgrade_a_store_that_the_release_is_writing_to(box, start_released):
