@@ -46,24 +46,31 @@ def take_new_version(
     ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow
 ) -> SubmissionRow:
     """If the work was sent again before a decision, keep what it replaces and start afresh."""
-    if row.decision is not None or row.revision is None or row.judgement is None:
+    if not _is_replaceable(sent, row) or row.revision is None or row.judgement is None:
         return row
     if revision_of(ctx, market, sent, row) == row.revision:
         return row
     now = ctx.clock()
     fresh: dict[str, Any] = dict.fromkeys(("judgement", "retry_at", "unchecked", "refusal", "revision"))
     fresh |= dict.fromkeys(("fix_reason", "fix_due_at", "fix_requested_at", "reviewer"))
+    fresh |= dict.fromkeys(("decision", "decided_by", "decided_at", "reason"))
     fresh |= {"version": row.version + 1, "attempts": 0, "text": "", "files": [], "first_seen_at": now}
     fresh |= decide.times_of(ctx, lease.task, market, sent)
     with lease.write() as conn:
         row = submissions.get(conn, row.task_id, row.id) or row
-        if row.decision is not None:
+        if not _is_replaceable(sent, row):
             return row
         submissions.keep_version(conn, row)
         submissions.update(conn, row.task_id, row.id, **fresh)
         detail = f"Version {row.version + 1} of submission {row.id} arrived."
         timeline.add(conn, row.task_id, now, "submitted", detail, submission_id=row.id)
     return replace(row, **fresh)
+
+
+def _is_replaceable(sent: Submission, row: SubmissionRow) -> bool:
+    """A fix that was asked for overtakes a rejection that has not reached the marketplace."""
+    is_overtaken = row.decision == "rejected" and row.fix_reason is not None and sent.state == "pending"
+    return row.decision is None or is_overtaken
 
 
 def revision_of(ctx: Context, market: Marketplace, sent: Submission, row: SubmissionRow) -> str:
@@ -75,10 +82,9 @@ def revision_of(ctx: Context, market: Marketplace, sent: Submission, row: Submis
 
 
 def follow(
-    ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow
+    ctx: Context, lease: Lease, market: Marketplace, sent: Submission, row: SubmissionRow, read_at: datetime
 ) -> SubmissionRow:
-    """Ask for a fix if the task's `on_fail` says to, send a stored request, or end a wait"""
-    """that has run out."""
+    """Ask for a fix if `on_fail` says to, send a stored request, or end a wait that has run out."""
     if row.decision is not None or row.judgement is None:
         return row
     if (
@@ -91,7 +97,8 @@ def follow(
         return row
     if row.fix_requested_at is None:
         return _send(ctx, lease, market, sent, row)
-    if ctx.clock() < row.fix_due_at:
+    # Only a read that began after the due time shows that no fix came.
+    if read_at < row.fix_due_at:
         return row
     with lease.write() as conn:
         row = _update(conn, row, fix_due_at=None)

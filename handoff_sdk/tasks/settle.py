@@ -150,7 +150,8 @@ def _next_sync(
     task: TaskRow, unsettled: Sequence[SubmissionRow], terms: Terms, now: datetime, *, hurry: bool
 ) -> datetime:
     under_way = hurry or any(
-        not (row.awaits_person or (row.awaits_fix and row.fix_requested_at)) for row in unsettled
+        not (row.awaits_person or (row.fix_requested_at and row.fix_due_at and now < row.fix_due_at))
+        for row in unsettled
     )
     moments = [task.deadline]
     for row in unsettled:

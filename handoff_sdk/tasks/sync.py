@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 
 from handoff_sdk.core.marketplace import ListingState, Submission, Tended
@@ -24,8 +25,9 @@ def sync_listing(ctx: Context, lease: Lease, workers: int) -> list[MarketplaceEr
     """Returns the calls that failed without ending the sync."""
     sync = _Sync(ctx, lease, workers)
     for _ in range(_MAX_ROUNDS):
+        read_at = ctx.clock()
         state = sync.market.read(sync.listing_id)
-        if not sync.act_on(state):
+        if not sync.act_on(state, read_at):
             break
     settle(ctx, lease, sync.market.terms, state, sync.errors)
     return sync.errors
@@ -44,7 +46,7 @@ class _Sync:
         self._handled: set[str] = set()
         self._changed = False
 
-    def act_on(self, state: ListingState) -> bool:
+    def act_on(self, state: ListingState, read_at: datetime) -> bool:
         """Whether the marketplace may now have something new to say."""
         self._changed = False
         task = self.lease.task
@@ -65,11 +67,11 @@ class _Sync:
             fresh.sort(key=lambda sent: sent.auto_accept_at)
             # Side by side only when there is judging to do, so that one slow check delays no other worker.
             is_new = any(sent.id not in rows or rows[sent.id].judgement is None for sent in fresh)
-            jobs = [partial(self._handle, sent, rows.get(sent.id)) for sent in fresh]
+            jobs = [partial(self._handle, sent, rows.get(sent.id), read_at) for sent in fresh]
             run_concurrently(jobs, at_once=self._workers if is_new else 1)
         return self._changed
 
-    def _handle(self, sent: Submission, row: SubmissionRow | None) -> None:
+    def _handle(self, sent: Submission, row: SubmissionRow | None, read_at: datetime) -> None:
         if sent.state == "withdrawn":
             return
         self._handled.add(sent.id)
@@ -79,7 +81,7 @@ class _Sync:
             if row.judgement is None:
                 row = examine(self.ctx, self.lease, self.market, sent, row)
             if sent.state == "pending":
-                row = send_back.follow(self.ctx, self.lease, self.market, sent, row)
+                row = send_back.follow(self.ctx, self.lease, self.market, sent, row, read_at)
             if sent.state == "pending" and decide_and_send(
                 self.ctx, self.lease, self.market, self.listing_id, row
             ):

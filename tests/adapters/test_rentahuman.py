@@ -527,3 +527,20 @@ def test_a_near_miss_is_sent_back(world, fixes, end):
         world.rig.deliver(world.rig.applications["app_1"], "The sign says Priory Galleries.", [])
     assert world.sweep(1 if fixes else 69).status == end
     assert world.rig.charged() == fixes * world.task.quote.native_total
+
+
+def test_a_fix_that_comes_while_the_rejection_is_on_its_way_is_judged(world, monkeypatch):
+    world.post(checks=[{"type": "text", "min_chars": 20}], on_fail="send_back")
+    world.submit(photos=0)
+    world.sweep()
+    reject = RentAHuman.reject
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        world.rig.deliver(world.rig.applications["app_1"], "The sign says Priory Galleries.", [])
+        reject(*arguments)
+
+    monkeypatch.setattr(RentAHuman, "reject", overtaken)
+    world.sweep(25)
+    assert world.sweep().status == "accepted"
+    assert world.rig.charged() == world.task.quote.native_total

@@ -101,3 +101,41 @@ def test_a_reviewer_sends_back_and_cannot_decide_a_version_that_they_have_not_re
     assert second.earlier_versions[0].text == NOTE
     second.accept()
     assert books(box) == (0, 715)
+
+
+def test_a_fix_that_overtakes_the_rejection_for_having_none_is_judged(box, photo, monkeypatch):
+    task = near_miss(box)
+    box.advance(work_of(box, task).fix_due_at - box.clock() - timedelta(seconds=1))
+    read = box._adapter.read
+
+    def read_slowly(listing_id):
+        monkeypatch.undo()
+        state = read(listing_id)
+        box.submit(task.id, text=NOTE, files=[photo], worker="ada")
+        box.advance(timedelta(seconds=2))
+        return state
+
+    monkeypatch.setattr(box._adapter, "read", read_slowly)
+    for _ in range(2):
+        box.client.sweep()
+        box.advance(timedelta(minutes=1))
+    assert (box.client.get(task.id).status, books(box)) == ("accepted", (0, 715))
+
+
+def test_a_fix_may_keep_its_own_photo(box, photo):
+    checks = [{"type": "photos"}, {"type": "not_reused"}, {"type": "text", "min_chars": 20}]
+    task = box.client.post(packet(on_fail="send_back", checks=checks))
+    for text in ("Done", NOTE):
+        box.submit(task.id, text=text, files=[photo], worker="ada")
+        box.client.sweep()
+    assert box.client.get(task.id).status == "accepted"
+
+
+def test_cancelling_does_not_take_a_fix_away(box, photo):
+    task = near_miss(box, slots=2)
+    box.client.cancel(task.id)
+    box.client.sweep()
+    box.submit(task.id, text=NOTE, files=[photo], worker="ada")
+    box.advance(timedelta(hours=1))
+    box.client.sweep()
+    assert (box.client.get(task.id).status, books(box)) == ("accepted", (0, 715))
