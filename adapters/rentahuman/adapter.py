@@ -101,11 +101,18 @@ class RentAHuman:
         return state
 
     def tend(self, listing_id: str) -> None:
+        self.tend_excluding(listing_id, ())
+
+    def tend_excluding(self, listing_id: str, excluded_workers: Sequence[str]) -> None:
         """Hire for the free seats, or take the bounty down once it has no more use."""
         snapshot = read_snapshot(self._api, listing_id)
         if snapshot.is_spent():
             self._cancel(listing_id)
-        for applicant in snapshot.to_hire():
+        for applicant in snapshot.to_hire(excluded_workers):
+            if excluded_workers and not applicant.human_id:
+                raise UnrecognisedReply(
+                    f"{NAME} does not say who an applicant is, so they may be excluded. Hire them there."
+                )
             path = route("bounties", listing_id, "applications", applicant.id)
             body = {"action": "accept", "idempotencyKey": sha256(path.encode()).hexdigest()}
             self._api.send("PATCH", path, body, repeatable=True)

@@ -37,13 +37,15 @@ class Snapshot:
     submissions: list[wire.Submission]
     escrows: list[wire.Escrow]
 
-    def to_hire(self) -> list[wire.Application]:
+    def to_hire(self, excluded: Sequence[str] = ()) -> list[wire.Application]:
         """Applicants for the free seats. Rejected work keeps its seat, since it may yet be paid."""
         if self.bounty.status not in _HIRING or self._doubt():
             return []
         seated = {one.id for one in self.applications if one.status == "accepted"} | self._workers()
         waiting = [
-            one for one in self.applications if one.status == "pending" and not one.is_blocked_by_owner
+            one
+            for one in self.applications
+            if one.status == "pending" and not one.is_blocked_by_owner and one.human_id not in excluded
         ]
         return waiting[: max(self.bounty.spots_available - len(seated), 0)]
 

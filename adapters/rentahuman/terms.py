@@ -31,7 +31,8 @@ TERMS = Terms(
     dedupes_create_for=timedelta(hours=1),
     auto_accepts_within=DELIVERY_GRACE + REVIEW_WINDOW,
     decision_margin=timedelta(days=1),
-    # It cannot exclude: its blocks cover the whole account, and a bounty has nowhere private to keep a list.
+    # A bounty has no such list, so they may apply, but are never hired.
+    max_excluded_workers=1000,
     verifies_workers=True,
     finds_workers_by_city=True,
 )

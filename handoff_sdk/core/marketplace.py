@@ -237,6 +237,12 @@ class Tended(Protocol):
 
 
 @runtime_checkable
+class ScreensApplicants(Protocol):
+    def tend_excluding(self, listing_id: str, excluded_workers: Sequence[str]) -> None:
+        """Called in place of `tend`, for a marketplace that cannot keep the listing's exclusions itself."""
+
+
+@runtime_checkable
 class TakesFixes(Protocol):
     def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
         """Ask the worker to send the work again by `due_at`. After `MarketplaceRefused`, a person decides."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
-from handoff_sdk.core.marketplace import ListingState, Submission, Tended
+from handoff_sdk.core.marketplace import ListingState, ScreensApplicants, Submission, Tended
 from handoff_sdk.errors import MarketplaceError
 from handoff_sdk.runtime.concurrency import run_concurrently
 from handoff_sdk.runtime.context import Context
@@ -59,7 +59,10 @@ class _Sync:
         elif to_tend and not self._tended and isinstance(self.market, Tended):
             self._tended = self._changed = True
             with self._carrying_on():
-                self.market.tend(self.listing_id)
+                if isinstance(self.market, ScreensApplicants):
+                    self.market.tend_excluding(self.listing_id, task.public_listing.excluded_workers)
+                else:
+                    self.market.tend(self.listing_id)
         fresh = [sent for sent in state.submissions if sent.id not in self._handled]
         if fresh:
             with self.ctx.store.read() as conn:

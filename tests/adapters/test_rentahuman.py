@@ -544,3 +544,19 @@ def test_a_fix_that_comes_while_the_rejection_is_on_its_way_is_judged(world, mon
     world.sweep(25)
     assert world.sweep().status == "accepted"
     assert world.rig.charged() == world.task.quote.native_total
+
+
+def test_excluded_and_blocked_applicants_are_passed_over(world):
+    world.client.workers.block("human_2", marketplace="rentahuman", why="Sends old photos")
+    world.post(workers={"exclude": ["human_1"]})
+    applications = [world.rig.apply("bounty_1") for _ in range(3)]
+    world.sweep()
+    assert [each["status"] for each in applications] == ["pending", "pending", "accepted"]
+
+
+def test_an_applicant_who_may_be_excluded_is_not_hired(world, caplog):
+    world.post(workers={"exclude": ["human_1"]})
+    application = world.rig.apply("bounty_1", humanId=None)
+    world.sweep()
+    assert application["status"] == "pending"
+    assert "does not say who an applicant is" in caplog.text
