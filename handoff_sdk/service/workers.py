@@ -31,7 +31,10 @@ class Workers(RoleService):
 
     def unblock(self, worker: str, *, marketplace: str | None = None) -> None:
         ctx = self._as("reviewer")
-        record = _record(ctx, worker, marketplace)
+        try:
+            record = _record(ctx, worker, marketplace)
+        except NotFound:
+            raise NotFound(f"No worker {worker} is blocked. See `handoff worker list`.") from None
         with ctx.store.write() as conn:
             workers.unblock(conn, record.marketplace, worker)
 

@@ -133,6 +133,9 @@ def _send_reminders(conn: Connection, row: SubmissionRow, now: datetime, error: 
     """Tell people about a submission that will pay itself if nobody acts."""
     when = f"{row.decide_by:%Y-%m-%d %H:%M} UTC"
     about = row.id if row.version == 1 else f"{row.id} version {row.version}"
+    if row.fix_reason is not None and row.reviewer is not None:
+        # Whoever sent it back has had the first alert, and thinks that it is dealt with.
+        about += " unfixed"
     if row.decision is not None and error is not None:
         message = (
             f"The decision on submission {row.id} could not be delivered, and will be tried again. {error}"

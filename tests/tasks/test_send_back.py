@@ -1,5 +1,6 @@
 """A near miss goes back to its worker, is judged afresh, and is paid once."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -139,3 +140,12 @@ def test_cancelling_does_not_take_a_fix_away(box, photo):
     box.advance(timedelta(hours=1))
     box.client.sweep()
     assert (box.client.get(task.id).status, books(box)) == ("accepted", (0, 715))
+
+
+def test_a_reviewer_is_told_again_when_unfixed_work_returns_to_them(box, monkeypatch, caplog):
+    monkeypatch.setattr(box._adapter, "terms", replace(box._adapter.terms, only_people_reject=True))
+    near_miss(box, on_fail="review")
+    box.client.reviews()[0].send_back("Add the photo")
+    box.advance(timedelta(hours=25))
+    box.client.sweep()
+    assert caplog.text.count("needs a review") == 2

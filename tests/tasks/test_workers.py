@@ -68,3 +68,8 @@ def test_a_mistyped_id_blocks_nobody(box):
     with pytest.raises(errors.NotFound):
         box.client.workers.block("adda")
     assert box.client.workers.all() == []
+
+
+def test_unblocking_a_stranger_does_not_advise_blocking_them(box):
+    with pytest.raises(errors.NotFound, match="is blocked"):
+        box.client.workers.unblock("adda")
