@@ -13,6 +13,7 @@ nav:
       - guides/checks.md
       - guides/redaction.md
       - guides/workers.md
+      - guides/campaigns.md
       - guides/frameworks.md
       - guides/escalation.md
       - guides/testing.md

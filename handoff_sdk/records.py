@@ -1,5 +1,6 @@
 """Every record that the client returns or hands to your code, under one import path."""
 
+from handoff_sdk.core.campaigns import Campaign, CampaignPreview, CampaignRules, RowNote
 from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TaskEvent, TimelineEvent
 from handoff_sdk.core.judging_report import Agreement, JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
@@ -54,6 +55,9 @@ from handoff_sdk.spend.statement import (
 __all__ = [
     "Agreement",
     "AnswerCost",
+    "Campaign",
+    "CampaignPreview",
+    "CampaignRules",
     "CapChange",
     "CheckResult",
     "Decider",
@@ -92,6 +96,7 @@ __all__ = [
     "ReportLine",
     "ReviewItem",
     "Role",
+    "RowNote",
     "Spend",
     "StoredFile",
     "SubmissionRecord",

@@ -142,7 +142,7 @@ def test_toml_loads(page, box, tmp_path):
     for block in blocks(page, "toml"):
         file.write_text(block, encoding="utf-8")
         if "goal" in tomllib.loads(block):
-            Handoff.from_file(file)
+            Handoff.coerce({"reason": "campaign", "tried": [], "last_verified": ""} | tomllib.loads(block))
             continue
         settings = Settings.load(file)
         for name in settings.marketplace_names():
@@ -176,6 +176,8 @@ def test_commands_run(page, box, photo, monkeypatch, capsys):
     box.client.sweep()
     assert main(["init"]) == main(["caps", "set", "research", "--per-task", "£9", "--monthly", "£90"]) == 0
     Path("caps.csv").write_text("".join(blocks(page, "csv")), encoding="utf-8")
+    Path("shops.csv").write_text("".join(blocks(page, "csv")), encoding="utf-8")
+    Path("shop.toml").write_text("".join(blocks(page, "toml")), encoding="utf-8")
     monkeypatch.setenv("HANDOFF_COPY_TO", "postgresql:///only_parsed")
 
     parser = command_tree()[()]

@@ -13,7 +13,7 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
 from handoff_sdk._strict import mention
-from handoff_sdk.api import agents, tasks
+from handoff_sdk.api import agents, campaigns, tasks
 from handoff_sdk.api.errors import DOCUMENTED, reply_to
 from handoff_sdk.api.guard import Guard, RateLimit
 from handoff_sdk.api.mcp import mcp_app
@@ -57,7 +57,7 @@ def _api() -> FastAPI:
     api = FastAPI(
         openapi_url=None, redirect_slashes=False, generate_unique_id_function=lambda route: route.name
     )
-    for router in (tasks.router, agents.router):
+    for router in (tasks.router, campaigns.router, agents.router):
         api.include_router(router, responses=DOCUMENTED)
     for kind in (HandoffError, HTTPException, RequestValidationError):
         api.add_exception_handler(kind, _refuse)

@@ -10,12 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handoff_sdk.api.errors import reply_to
+from handoff_sdk.core import campaigns
 from handoff_sdk.core.documents import MAX_BYTES
 from handoff_sdk.core.records import Token
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import Forbidden, InvalidInput, InvalidToken, TooManyRequests
 from handoff_sdk.service.agent import AgentService
+from handoff_sdk.service.campaigns import CampaignService
 from handoff_sdk.service.local import Service
 from handoff_sdk.service.principal import Principal
 from handoff_sdk.wire import KEY_HEADER, TOKEN_PREFIX
@@ -27,6 +29,7 @@ class Bearer:
 
     token: Token
     agent: AgentService
+    campaigns: CampaignService
 
 
 class RateLimit:
@@ -90,15 +93,19 @@ class Guard:
         self._rate.count(token)
         if unquote(request.headers.get(KEY_HEADER, "")) not in ("", token.key):
             raise Forbidden(f"This token spends the key {token.key!r}, and may not name another.")
-        return Bearer(token, self._service.acting_as(Principal.bearer(token)).agent)
+        service = self._service.acting_as(Principal.bearer(token))
+        return Bearer(token, service.agent, service.campaigns)
 
 
 async def _body_of(request: Request) -> bytes:
-    body = bytearray()
+    has_rows = request.scope["path"].endswith(("/v1/campaigns", "/v1/campaign-previews"))
+    body, limit = bytearray(), campaigns.MAX_BYTES if has_rows else MAX_BYTES
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BYTES:
-            raise InvalidInput("The request's body is over the limit of 1 MB.", code="body_too_large")
+        if len(body) > limit:
+            raise InvalidInput(
+                f"The request's body is over the limit of {limit // MAX_BYTES} MB.", code="body_too_large"
+            )
     return bytes(body)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from handoff_sdk.cli import (
+    campaigns,
     caps,
     check,
     console,
@@ -40,6 +41,7 @@ app.add_typer(init.app)
 app.add_typer(doctor.app)
 app.add_typer(webhooks.app, name="webhook")
 app.add_typer(posting.app)
+app.add_typer(campaigns.app, name="campaign")
 app.add_typer(check.app)
 app.add_typer(tasks.app)
 app.add_typer(sweeping.app)

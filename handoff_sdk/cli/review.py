@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from handoff_sdk.client.reviews import Review
     from handoff_sdk.client.sync import HandoffClient
+    from handoff_sdk.core.campaigns import Campaign
+    from handoff_sdk.core.records import Task
 
 app = typer.Typer()
 
@@ -57,7 +59,7 @@ def show_review(
         item = _find(client, review_id)
         item.open()
         saved = _save_files(client, item, save) if save else []
-        page = page_for(client, client.get(item.task_id).marketplace, item.simulated)
+        page = page_for(client, _subject(client, item).marketplace, item.simulated)
     page.heading(f"Review {item.id}")
     {"submission": _add_submission, "listing": _add_listing}.get(item.kind, _add_story)(page, item)
     page.facts(("Saved", path) for path in saved)
@@ -117,6 +119,10 @@ def request_return(
     _decide_each(review_ids, "asked for the return of", lambda item: item.request_return(reason))
 
 
+def _subject(client: "HandoffClient", item: "Review") -> "Task | Campaign":
+    return client.campaigns.get(item.task_id) if item.campaign else client.get(item.task_id)
+
+
 def _waits_for(item: "Review") -> str:
     if item.amount_pence is not None:
         return f"approve {format_pence(item.amount_pence)}"
@@ -141,7 +147,7 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
     results: list[dict[str, object]] = []
     with open_client() as client:
         items = [_find(client, review_id) for review_id in dict.fromkeys(review_ids)]
-        page = page_for(client, client.get(items[0].task_id).marketplace, items[0].simulated)
+        page = page_for(client, _subject(client, items[0]).marketplace, items[0].simulated)
         for item in items:
             try:
                 decide(item)
@@ -151,9 +157,11 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
                 results.append({"id": item.id, "error": error.to_dict()})
                 page.heading(f"Not {decision}: {item.id}.").line(error.message)
                 continue
-            task = client.get(item.task_id)
+            task = _subject(client, item)
             results.append({"id": item.id, "decision": decision, "task": task})
-            page.heading(f"You {decision} {item.id}.").line(f"Task {task.id} is {task.status}.")
+            page.heading(f"You {decision} {item.id}.").line(
+                f"{'Campaign' if item.campaign else 'Task'} {item.campaign or task.id} is {task.status}."
+            )
     show(results, page)
     raise typer.Exit(int(any("error" in result for result in results)))
 

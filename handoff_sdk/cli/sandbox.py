@@ -53,6 +53,19 @@ def submit(
     show({"task_id": task_id, "submission_id": submission_id}, page)
 
 
+@app.command()
+def fill(text: Annotated[str, typer.Option(help="The note that each sends.")]) -> None:
+    """Have a new worker take every free slot of every open listing."""
+    with _open_market() as (market, page):
+        free = [
+            (each.task_id, each.slots - len(each.submissions))
+            for each in market.listings()
+            if each.status == "open"
+        ]
+        sent = [market.submit(task_id, text=text) for task_id, slots in free for _ in range(slots)]
+    show({"submission_ids": sent}, page.heading(f"Submitted {len(sent)}.").line("Judge them: handoff sweep"))
+
+
 @app.command("list")
 def list_listings() -> None:
     """List the sandbox's own books."""

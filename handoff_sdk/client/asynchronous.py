@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
+from handoff_sdk.client.campaigns import Campaigns
 from handoff_sdk.client.reviews import AsyncReview
 from handoff_sdk.client.sync import HandoffClient, give_up_time, next_pause, seconds, seconds_until
 from handoff_sdk.core.clock import Clock
@@ -98,6 +99,24 @@ class AsyncTokens:
     revoke = _threaded(Tokens.revoke)
 
 
+class AsyncCampaigns:
+    """`client.campaigns` for asyncio."""
+
+    def __init__(self, service: Service, campaigns: Campaigns) -> None:
+        self._service, self._sync = service, campaigns
+
+    preview = _threaded(Campaigns.preview)
+    start = _threaded(Campaigns.start)
+    get = _threaded(Campaigns.get)
+    all = _threaded(Campaigns.all)
+    results = _threaded(Campaigns.results)
+    pause = _threaded(Campaigns.pause)
+    resume = _threaded(Campaigns.resume)
+    stop = _threaded(Campaigns.stop)
+    set_budget = _threaded(Campaigns.set_budget)
+    settle = _threaded(Campaigns.settle)
+
+
 class AsyncWorkers:
     """`client.workers` for asyncio."""
 
@@ -144,6 +163,7 @@ class AsyncHandoffClient:
         self.finance = AsyncFinance(self._service)
         self.users = AsyncUsers(self._service)
         self.tokens = AsyncTokens(self._service)
+        self.campaigns = AsyncCampaigns(self._service, self._sync.campaigns)
         self.workers = AsyncWorkers(self._service)
         self.clock = self._sync.clock
 

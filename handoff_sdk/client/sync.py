@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, cast, overload
 
+from handoff_sdk.client.campaigns import Campaigns
 from handoff_sdk.client.reviews import Review
 from handoff_sdk.core.clock import Clock, system_clock
 from handoff_sdk.core.dossier import Dossier, TaskEvent
@@ -90,6 +91,7 @@ class HandoffClient:
                 clock=clock,
                 sleep=sleep,
             )
+        self.campaigns = Campaigns(lambda: self._service.campaigns)
         self.tokens = self._service.tokens
         self.finance = self._service.finance
         self.workers = self._service.workers

@@ -9,7 +9,7 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.console import files, limits, reviews, signing_in, spend, tasks, tokens, workers
+from handoff_sdk.console import campaigns, files, limits, reviews, signing_in, spend, tasks, tokens, workers
 from handoff_sdk.console.guard import View, guarded, shielded
 from handoff_sdk.console.request import ConsoleRequest, root_of
 from handoff_sdk.core.records import Role
@@ -41,6 +41,11 @@ ROUTES: list[tuple[str, str, Role | None, View]] = [
     ("POST", "/review", "reviewer", reviews.decide_many),
     ("GET", "/review/item", "viewer", reviews.show),
     ("POST", "/review/item", "reviewer", reviews.decide_one),
+    ("GET", "/campaigns", "viewer", campaigns.latest),
+    ("GET", "/campaigns/{id}", "viewer", campaigns.show),
+    ("POST", "/campaigns/{id}", "finance", campaigns.change),
+    ("POST", "/campaigns/{id}/settle", "reviewer", campaigns.settle),
+    ("GET", "/campaigns/{id}/results.csv", "viewer", campaigns.export),
     ("GET", "/workers", "viewer", workers.show),
     ("POST", "/workers", "reviewer", workers.block),
     ("GET", "/photos/{sha256}", "viewer", files.photo),

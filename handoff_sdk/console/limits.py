@@ -109,7 +109,8 @@ def history(request: ConsoleRequest) -> Response:
 def _describe(name: str, before: int | None, after: int | None) -> str:
     if name == "frozen":
         return "Frozen" if after else "Unfrozen"
-    limit = _BY_NAME.get(name)
-    label, write = (limit.label, limit.write) if limit else (name.replace("_", " ").capitalize(), str)
+    limit, plain = _BY_NAME.get(name), format_pence if name.endswith("_pence") else str
+    label = limit.label if limit else name.removesuffix("_pence").replace("_", " ").capitalize()
+    write = limit.write if limit else plain
     old, new = ("none" if value is None else write(value) for value in (before, after))
     return f"{label}: {old} → {new}"

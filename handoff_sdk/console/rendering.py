@@ -21,6 +21,8 @@ CONFIRMATIONS = {
     "sent_back": "Sent back. It returns to this queue if the fix needs a person.",
     "return_requested": "The worker has been asked to return it. Until they do, it still needs a decision.",
     "blocked": "Blocked from later listings, where the marketplace can enforce it.",
+    "budget": "Saved. The budget applies from the next task.",
+    "settled": "Settled. The row now counts as agreed.",
     "unblocked": "Unblocked.",
 }
 

@@ -53,7 +53,7 @@ def decide_many(request: ConsoleRequest) -> Response:
 
 
 def _page(request: ConsoleRequest, item: ReviewItem, error: HandoffError | None = None) -> Response:
-    task = request.service.agent.get(item.task_id)
+    task = (request.service.campaigns if item.campaign else request.service.agent).get(item.task_id)
     return request.page("review", error=error, item=item, task=task, role=role_for(item))
 
 

@@ -21,12 +21,12 @@ class Unreadable(Exception):
     """What is wrong with a file, in words that quote none of its values."""
 
 
-def read_text(source: Path | BinaryIO) -> str:
+def read_text(source: Path | BinaryIO, max_bytes: int = MAX_BYTES) -> str:
     try:
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
-            raw = file.read(MAX_BYTES + 1)
-        if len(raw) > MAX_BYTES:
-            raise Unreadable("is larger than the limit of 1 MB")
+            raw = file.read(max_bytes + 1)
+        if len(raw) > max_bytes:
+            raise Unreadable(f"is larger than the limit of {max_bytes // MAX_BYTES} MB")
         text = raw.decode(json.detect_encoding(raw))
     except OSError as cause:
         raise Unreadable(f"cannot be read: {cause.strerror}") from None

@@ -182,6 +182,8 @@ class Outcome(Record):
     ended_at: datetime
     #: Why the task ended without work, where the status alone does not say.
     note: str | None = None
+    #: Whether all the paid answers have the same `values`. None unless there are several, with values.
+    agreed: bool | None = None
 
 
 class Task(Preview):
@@ -261,6 +263,8 @@ class ReviewItem(Record):
     earlier_versions: list[EarlierVersion] = []
     can_send_back: bool = False
     can_request_return: bool = False
+    #: The name of the campaign whose spending this approves. Its `task_id` is then the campaign's id.
+    campaign: str | None = None
 
 
 class PausedRun(Record):

@@ -9,6 +9,7 @@ from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import IdempotencyConflict, InvalidInput
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend import books
 from handoff_sdk.store import caps, ledger, tasks, timeline
 from handoff_sdk.store.ledger import Entry
 
@@ -76,7 +77,7 @@ def adjust(
             actor=actor,
             idempotency_digest=digest,
         )
-        ledger.append(conn, entry, ledger.total(conn, entry.book))
+        books.append(conn, task, entry, ledger.total(conn, entry.book))
         words = f"{actor} corrected the books by {format_pence(entry.paid_pence)}: {note}"
         timeline.add(conn, task.id, entry.at, "adjusted", words, by=actor, paid_pence=entry.paid_pence)
     budget_alerts.announce_book(ctx, task.key, task.simulated, task.month)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from handoff_sdk.core.pricing import slot_pence
 from handoff_sdk.core.records import Decision, Judgement, Outcome, OutcomeStatus, SubmissionResult
+from handoff_sdk.judging.agreement import tally
 from handoff_sdk.store.submissions import SubmissionRow
 from handoff_sdk.store.tasks import TaskRow
 
@@ -35,7 +37,14 @@ def outcome_of(task: TaskRow, rows: Iterable[SubmissionRow], *, paid_pence: int,
         submissions=[_result(row) for row in rows],
         simulated=task.simulated,
         ended_at=now,
+        agreed=_agreed(task, [row.values for row in rows if row.state == "paid"]),
     )
+
+
+def _agreed(task: TaskRow, answers: list[dict[str, Any]]) -> bool | None:
+    if len(answers) < 2 or not any(answers):
+        return None
+    return tally(answers, task.packet.checks, len(answers)).is_agreed
 
 
 def _result(row: SubmissionRow) -> SubmissionResult:

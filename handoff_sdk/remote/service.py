@@ -12,6 +12,7 @@ from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.errors import Forbidden, HandoffError
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.remote.agent import RemoteAgent, RemoteDeliveries
+from handoff_sdk.remote.campaigns import RemoteCampaigns
 from handoff_sdk.runtime.hooks import App
 from handoff_sdk.sweeper import sweep
 from handoff_sdk.sweeper.passes import DeliveryPass
@@ -84,6 +85,7 @@ class RemoteService:
         self._connection = connection
         self.hooks = App()
         self.agent = RemoteAgent(connection)
+        self.campaigns = RemoteCampaigns(connection)
         self.operator = RemoteOperator(connection, settings, self.hooks)
         self.reviewer = Refusing("see or decide reviews")
         self.finance = Refusing("read the books or change a limit")

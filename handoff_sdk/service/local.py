@@ -8,6 +8,7 @@ from handoff_sdk.core.settings import Settings
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.sandbox import SandboxClock
 from handoff_sdk.service.agent import AgentService
+from handoff_sdk.service.campaigns import CampaignService
 from handoff_sdk.service.finance import Finance
 from handoff_sdk.service.operator import OperatorService
 from handoff_sdk.service.principal import Principal
@@ -23,6 +24,7 @@ class Service:
         self._ctx = ctx
         self.principal = principal
         self.agent = AgentService(ctx, principal)
+        self.campaigns = CampaignService(ctx, principal)
         self.reviewer = ReviewerService(ctx, principal)
         self.finance = Finance(ctx, principal)
         self.operator = OperatorService(ctx, principal)

@@ -11,8 +11,10 @@ from handoff_sdk.service.principal import Role, RoleService
 from handoff_sdk.store import tasks
 
 if TYPE_CHECKING:
+    from handoff_sdk.campaigns import approval as campaign_approval
     from handoff_sdk.tasks import reviews
 else:
+    campaign_approval = LazyModule("campaigns.approval")
     reviews = LazyModule("tasks.reviews")
 
 
@@ -22,10 +24,15 @@ def role_for(item: ReviewItem) -> Role:
 
 class ReviewerService(RoleService):
     def queue(self) -> list[ReviewItem]:
-        return reviews.queue(self._as("viewer"))
+        ctx = self._as("viewer")
+        return sorted(
+            [*reviews.queue(ctx), *campaign_approval.queue(ctx)], key=lambda item: (item.decide_by, item.id)
+        )
 
     def open(self, item: ReviewItem, *, by: str | None = None) -> None:
-        reviews.mark_opened(self._as(role_for(item)), item, reviewer=self._principal.recorded_name(by))
+        ctx = self._as(role_for(item))
+        if item.campaign is None:
+            reviews.mark_opened(ctx, item, reviewer=self._principal.recorded_name(by))
 
     def decide(
         self,
@@ -39,11 +46,13 @@ class ReviewerService(RoleService):
         by: str | None = None,
     ) -> None:
         ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
+        if item.campaign is not None:
+            return campaign_approval.decide(self._as("finance"), item, decision, reason, by=name)
         # The caller supplies the item, and must not get round an approval by calling it a question.
         with ctx.store.read() as conn:
             if item.kind == "in_house" and tasks.get(conn, item.task_id).marketplace != IN_HOUSE:
                 raise NotFound(f"Task {item.task_id} is not an in-house handoff.")
-        reviews.decide(
+        return reviews.decide(
             ctx, item, decision, reason, reviewer=name, action=action, values=values, publish=publish
         )
 

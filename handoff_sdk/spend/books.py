@@ -10,8 +10,8 @@ from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import to_pence
 from handoff_sdk.spend.limits import HOUR, Budget, BudgetUsage
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_of
-from handoff_sdk.store import caps, ledger, usage
-from handoff_sdk.store.ledger import Book, Entry
+from handoff_sdk.store import campaigns, caps, ledger, usage
+from handoff_sdk.store.ledger import Book, Entry, Total
 from handoff_sdk.store.tasks import TaskRow
 
 
@@ -44,7 +44,14 @@ def budget_usage(
 
 def reserve(conn: Connection, task: TaskRow, locked: BudgetUsage) -> None:
     entry = _entry(task, task.created_at, kind="reserve", held_pence=task.quote.total_pence)
-    ledger.append(conn, entry, locked.total)
+    append(conn, task, entry, locked.total)
+
+
+def append(conn: Connection, task: TaskRow, entry: Entry, before: Total) -> Total:
+    """Every entry is written through this, so that a campaign's budget follows the ledger."""
+    if task.campaign_id is not None and (pence := entry.held_pence + entry.paid_pence):
+        campaigns.use(conn, task.campaign_id, pence)
+    return ledger.append(conn, entry, before)
 
 
 def settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: datetime) -> Settlement:
@@ -54,7 +61,7 @@ def settle(conn: Connection, task: TaskRow, charged: Cost, *, final: bool, now: 
         caps.read(conn, task.key, lock=True)
         total = ledger.total(conn, settlement.entries[0].book)
         for entry in settlement.entries:
-            total = ledger.append(conn, entry, total)
+            total = append(conn, task, entry, total)
     return settlement
 
 

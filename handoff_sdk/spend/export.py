@@ -1,11 +1,8 @@
 """Ledger entries as CSV that a spreadsheet reads as it was written."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from handoff_sdk.core.text import one_line
+from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, text_cell, written
 from handoff_sdk.store.statements import Posting
 
 #: Labels past this many share one column, so that neither a row nor memory grows with the ledger.
@@ -16,19 +13,6 @@ _HEADINGS = (
     *("held_pence", "paid_pence", "fee_pence", "tax_pence", "native_amount", "currency", "rate"),
     *("reason", "note", "by"),
 )
-_LONGEST_CELL = 30_000
-# Where the list separator is a semicolon, Excel starts a cell after each one, even within quotes.
-_FORMULA_START = re.compile('(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
-_NUMBER_OR_DATE = re.compile(r"[(.£$€]?[0-9][-+0-9 .,/:%eE)]*")
-_SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
-
-
-def text_cell(text: str | None) -> str:
-    """An apostrophe keeps as text what would be run as a formula, rounded, or stripped of its zeros."""
-    line = one_line(text or "", _LONGEST_CELL)
-    if _NUMBER_OR_DATE.fullmatch(line) and not _SURVIVES_AS_NUMBER.fullmatch(line):
-        return f"'{line}"
-    return _FORMULA_START.sub(r"\1'", line)
 
 
 def label_columns(pages: Iterable[list[Posting]]) -> tuple[list[str], bool]:
@@ -43,10 +27,9 @@ def label_columns(pages: Iterable[list[Posting]]) -> tuple[list[str], bool]:
 
 def chunks(pages: Iterable[list[Posting]], labels: Sequence[str], *, other_labels: bool) -> Iterator[str]:
     headings = [*_HEADINGS, *(text_cell(f"label:{name}") for name in labels)]
-    # Without the byte-order mark, Excel reads UTF-8 in the machine's own code page.
-    yield "\ufeff" + _written([headings + ["other_labels"] * other_labels])
+    yield BYTE_ORDER_MARK + written([headings + ["other_labels"] * other_labels])
     for page in pages:
-        yield _written(_row(entry, labels, other_labels) for entry in page)
+        yield written(_row(entry, labels, other_labels) for entry in page)
 
 
 def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[object]:
@@ -61,9 +44,3 @@ def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[obje
         *(text_cell(entry.currency), entry.rate),
         *map(text_cell, words),
     ]
-
-
-def _written(rows: Iterable[Sequence[object]]) -> str:
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(rows)
-    return buffer.getvalue()

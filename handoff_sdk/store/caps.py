@@ -54,10 +54,16 @@ def change(conn: Connection, before: Caps, after: Caps, at: datetime, by: str, w
     """Save `after`, and return the record of the change."""
     changed = [name for name, value in vars(after).items() if value != getattr(before, name)]
     old, new = ({name: getattr(side, name) for name in changed} for side in (before, after))
-    record = {"key": after.key, "at": at, "why": why, "before": old, "after": new}
     _SAVE(conn, vars(after))
-    conn.execute(insert(cap_changes), {**record, "actor": by})
-    return {**record, "by": by}
+    return record(conn, after.key, old, new, at, by, why)
+
+
+def record(
+    conn: Connection, key: str, old: dict[str, Any], new: dict[str, Any], at: datetime, by: str, why: str
+) -> dict[str, Any]:
+    entry = {"key": key, "at": at, "why": why, "before": old, "after": new}
+    conn.execute(insert(cap_changes), {**entry, "actor": by})
+    return {**entry, "by": by}
 
 
 def history(conn: Connection, key: str | None) -> list[dict[str, Any]]:

@@ -133,6 +133,8 @@ tasks = Table(
     Column("retry_of", Text),
     # The name of the token that posted it.
     Column("posted_by", Text),
+    Column("campaign_id", Text),
+    Column("campaign_line", Integer),
     Column("listing_id", Text),
     # Set while a create may have reached the marketplace: when the first and the latest such were sent.
     Column("first_sent_at", UtcTime),
@@ -172,8 +174,65 @@ tasks = Table(
     ),
     partial_index("handoff_tasks_due", "next_action_at", where="next_action_at IS NOT NULL"),
     partial_index("handoff_tasks_outlined", "key", "ended_at", where="outline IS NOT NULL"),
+    partial_index("handoff_tasks_campaign", "campaign_id", "campaign_line", where="campaign_id IS NOT NULL"),
+    partial_index(
+        "handoff_tasks_campaign_open", "campaign_id", where="campaign_id IS NOT NULL AND ended_at IS NULL"
+    ),
     Index("handoff_tasks_fingerprint", "fingerprint", "created_at"),
     Index("handoff_tasks_created", "created_at"),
+)
+
+campaigns = Table(
+    "handoff_campaigns",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("marketplace", Text, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("why", Text),
+    Column("rules", Json, nullable=False),
+    Column("columns", Json, nullable=False),
+    Column("fields", Json, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("budget_pence", BigInteger, nullable=False),
+    Column("most_pence", BigInteger, nullable=False),
+    # Held and paid so far. It changes under the lock of the caps, with the ledger.
+    Column("used_pence", BigInteger, nullable=False),
+    Column("approve_by", UtcTime),
+    Column("approved_at", UtcTime),
+    # The purchase that was last refused, so that it is not planned again until it would fit.
+    Column("refused_line", Integer),
+    Column("refused_pence", BigInteger),
+    Column("first_answers_checked", Boolean, nullable=False),
+    Column("posted_by", Text),
+    Column("paused_by_token", Boolean, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("ended_at", UtcTime),
+    Index("handoff_campaigns_name", "name", "key", "simulated", unique=True),
+    partial_index("handoff_campaigns_active", "created_at", where="ended_at IS NULL"),
+)
+
+campaign_rows = Table(
+    "handoff_campaign_rows",
+    metadata,
+    Column("campaign_id", Text, ForeignKey(campaigns.c.id), primary_key=True),
+    Column("line", Integer, primary_key=True, autoincrement=False),
+    Column("status", Text, nullable=False),
+    # Both are as a task would store them, without secrets and private columns.
+    Column("cells", Json, nullable=False),
+    Column("packet", Json),
+    Column("private_digests", Json),
+    # The earlier row whose answers it shares.
+    Column("same_as", Integer),
+    # How many tasks it has bought, and how many of those the marketplace refused to list.
+    Column("posts", Integer, nullable=False),
+    Column("refused_posts", Integer, nullable=False),
+    Column("agreed", Json),
+    Column("note", Text),
+    Index("handoff_campaign_rows_status", "campaign_id", "status", "line"),
+    partial_index("handoff_campaign_rows_same", "campaign_id", "same_as", where="same_as IS NOT NULL"),
 )
 
 ledger = Table(

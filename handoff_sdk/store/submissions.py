@@ -1,6 +1,6 @@
 """Workers' submissions, with what was judged and decided about each."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -106,6 +106,23 @@ def of_task(conn: Connection, task_id: str) -> dict[str, SubmissionRow]:
     return {row.id: _row(row) for row in conn.execute(_OF_TASK, {"task": task_id})}
 
 
+def of_campaign(
+    conn: Connection, campaign_id: str, lines: Collection[int]
+) -> Iterator[tuple[int, SubmissionRow]]:
+    """Each with its row's line, in the order in which they were bought and sent."""
+    line = tasks.c.campaign_line
+    query = select(submissions, line).join(tasks).where(tasks.c.campaign_id == campaign_id, line.in_(lines))
+    for row in conn.execute(query.order_by(tasks.c.created_at, _s.first_seen_at, _s.submitted_at, _s.id)):
+        yield row.campaign_line, _row(row)
+
+
+def first_of_campaign(conn: Connection, campaign_id: str, count: int) -> list[SubmissionRow]:
+    query = (
+        select(submissions).join(tasks).where(tasks.c.campaign_id == campaign_id, _s.judgement.is_not(None))
+    )
+    return [_row(row) for row in conn.execute(query.order_by(_s.first_seen_at, _s.id).limit(count))]
+
+
 def awaiting_person(conn: Connection) -> list[SubmissionRow]:
     return [_row(row) for row in conn.execute(_AWAITING_PERSON)]
 
@@ -136,4 +153,4 @@ def _row(row: Row[Any]) -> SubmissionRow:
         "files": [StoredFile.model_validate(file) for file in row.files],
         "judgement": row.judgement and Judgement.model_validate(row.judgement),
     }
-    return SubmissionRow(**row._asdict() | decoded)
+    return SubmissionRow(**{name: getattr(row, name) for name in SubmissionRow.__annotations__} | decoded)

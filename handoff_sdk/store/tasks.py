@@ -72,6 +72,8 @@ class TaskRow:
     idempotency_digest: str | None = None
     retry_of: str | None = None
     posted_by: str | None = None
+    campaign_id: str | None = None
+    campaign_line: int | None = None
     listing_id: str | None = None
     first_sent_at: datetime | None = None
     last_sent_at: datetime | None = None

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from handoff_sdk.campaigns.running import step
 from handoff_sdk.core.packet import IN_HOUSE
 from handoff_sdk.core.records import SweepReport
 from handoff_sdk.errors import HandoffError, StoreError
 from handoff_sdk.runtime import alerts, health
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.store import tasks
+from handoff_sdk.store import campaigns, tasks
 from handoff_sdk.sweeper import retention, webhooks
 from handoff_sdk.sweeper.bulk_poll import BulkPoll
 from handoff_sdk.sweeper.delivery import Deliveries
@@ -38,7 +39,7 @@ class Pass(DeliveryPass):
     def chores(self) -> list[Job]:
         chores = {"Sending alerts": alerts.send_due, "Purging evidence": retention.purge_evidence}
         own = [self._own_job(name, name, partial(chore, self._ctx)) for name, chore in chores.items()]
-        return [*super().chores(), *own]
+        return [*self._listed("campaigns", self._campaign_jobs()), *super().chores(), *own]
 
     def report(self) -> SweepReport:
         skipped = [
@@ -70,6 +71,16 @@ class Pass(DeliveryPass):
             "Left alone, they pay themselves."
             for name in sorted(strangers)
         ]
+
+    def _campaign_jobs(self) -> Iterator[Job]:
+        with self._ctx.store.read() as conn:
+            active = campaigns.active(conn)
+        for campaign in active:
+            if campaign.marketplace in self._ctx.marketplace_names:
+                name = f"Work on campaign {campaign.name} of key {campaign.key}"
+                yield self._own_job(
+                    name, f"campaigns {campaign.marketplace}", partial(step, self._ctx, campaign.id)
+                )
 
     def _own_job(
         self, name: str, lane: str, work: Work, *, task_id: str | None = None, slots: int = 1

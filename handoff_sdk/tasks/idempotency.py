@@ -31,6 +31,8 @@ class Order:
     idempotency_digest: str | None
     retry_of: str | None
     posted_by: str | None = None
+    campaign_id: str | None = None
+    campaign_line: int | None = None
     #: Tasks that it does not repeat. Matching is slow, so the look under the lock skips these.
     ruled_out: set[str] = field(default_factory=set)
 
@@ -60,6 +62,8 @@ class Order:
             "idempotency_digest": self.idempotency_digest,
             "retry_of": self.retry_of,
             "posted_by": self.posted_by,
+            "campaign_id": self.campaign_id,
+            "campaign_line": self.campaign_line,
             "created_at": now,
             "deadline": shown.deadline,
             "outcome_by": shown.outcome_by,

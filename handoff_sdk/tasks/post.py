@@ -83,7 +83,7 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
     for warning in plan.preview.warnings:
         log.warning("Task %s: %s", task.id, warning)
     try:
-        return _publish(ctx, task), False
+        return publish_held(ctx, task), False
     except StoreError as error:
         # An error would read as "nothing was posted", but the money is held and the listing may be live.
         warning = f"The store failed after the money was held, so a sweep carries on with the task. {error}"
@@ -91,7 +91,7 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
         return replace(task, warnings=[*task.warnings, warning]), False
 
 
-def _publish(ctx: Context, task: TaskRow) -> TaskRow:
+def publish_held(ctx: Context, task: TaskRow) -> TaskRow:
     if task.lease_token is not None:
         lease = Lease(ctx.store, task.lease_token, task)
         with ctx.leases.renewing(lease.renew):
@@ -113,12 +113,8 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
             return earlier, True
         refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, usage)
         if refusal is None:
-            task = _add_task(ctx, conn, order, plan, usage)
-            books.reserve(conn, task, usage)
-            budget_alerts.announce_levels(conn, usage, added_pence=quote.total_pence)
-            if task.approve_by is not None:
-                approval.announce(conn, task, now)
-            return task, False
+            needs_approval = limits.needs_approval(quote.total_pence, usage.caps)
+            return hold(ctx, conn, order, plan, usage, needs_approval=needs_approval), False
         reason = one_line(order.packet.reason, 200)
         refusals.add(
             conn, usage.book, at=now, code=refusal.code, asked_pence=quote.total_pence, reason=reason
@@ -127,7 +123,21 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
     raise refusal
 
 
-def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage) -> TaskRow:
+def hold(
+    ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage, *, needs_approval: bool
+) -> TaskRow:
+    """Store the task and hold its money. The caller has checked `usage`, and still has it locked."""
+    task = _add_task(ctx, conn, order, plan, usage, needs_approval)
+    books.reserve(conn, task, usage)
+    budget_alerts.announce_levels(conn, usage, added_pence=task.quote.total_pence)
+    if task.approve_by is not None:
+        approval.announce(conn, task, usage.now)
+    return task
+
+
+def _add_task(
+    ctx: Context, conn: Connection, order: Order, plan: Plan, usage: BudgetUsage, needs_approval: bool
+) -> TaskRow:
     now = usage.now
     task = TaskRow(
         **order.columns(plan.preview, now),
@@ -138,8 +148,8 @@ def _add_task(ctx: Context, conn: Connection, order: Order, plan: Plan, usage: B
         implied_checks=list(plan.implied),
         checks_altered=plan.draft.checks_altered,
         next_action_at=now,
+        replayable=order.campaign_id is None,
     )
-    needs_approval = limits.needs_approval(task.quote.total_pence, usage.caps)
     if plan.doubts.needs_review:
         to_read = marked(plan.draft, order.packet.ask)
         task = replace(task, listing_review=ListingReview(texts=to_read, then_approval=needs_approval))

@@ -27,17 +27,13 @@ MAX_REASON_CHARS = 1000
 
 
 def queue(ctx: Context) -> list[ReviewItem]:
-    """Least time left first."""
     with ctx.store.read() as conn:
         get_task, waiting = cache(partial(tasks.get, conn)), submissions.awaiting_person(conn)
         items = [
             _item(ctx, conn, get_task(row.task_id), row, row.judgement) for row in waiting if row.judgement
         ]
         held = tasks.awaiting_approval(conn)
-        return sorted(
-            [*items, *in_house.queue(conn), *listing_review.queue(held), *approval.queue(held)],
-            key=lambda item: (item.decide_by, item.id),
-        )
+        return [*items, *in_house.queue(conn), *listing_review.queue(held), *approval.queue(held)]
 
 
 def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:

@@ -19,6 +19,16 @@ PURPOSES = {
     "support": ("Find the opening hours of {}", {"cost_centre": "care", "project": "deliveries"}),
 }
 
+HOURS_TEMPLATE = {
+    "goal": "Correct the opening hours in a directory",
+    "ask": "Write down the opening hours on the door of {shop}",
+    "accept_if": "The hours are in the note",
+    "deadline_hours": 24,
+    "spend_cap_pence": 1500,
+    "payout_pence": 500,
+    "checks": [{"type": "fields", "fields": {"hours": "opening_hours"}}],
+}
+
 
 def packet(key: str, shop: str, rng: random.Random) -> dict[str, Any]:
     goal, labels = PURPOSES[key]

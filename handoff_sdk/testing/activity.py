@@ -20,7 +20,7 @@ from handoff_sdk.testing import _shops
 
 __all__ = ["simulate_month"]
 
-_MONTHLY_CAPS_PENCE = {"research": 30_000, "onboarding": 15_000, "support": 12_000}
+_MONTHLY_CAPS_PENCE = {"research": 30_000, "onboarding": 15_000, "support": 18_000}
 _APPROVAL_ABOVE_PENCE = 2000
 #: What is left waiting for people all began this recently, so that none of it is about to lapse.
 _RECENT = timedelta(hours=3)
@@ -107,6 +107,7 @@ class _Month:
             partial(self._work_to_review, "onboarding", blurred=False),
             partial(self._work_to_review, "research", blurred=True),
             partial(self._post, "research"),
+            self._campaign,
             partial(self._post, "onboarding", payout_pence=3000),
             partial(self._ask, "reviewer", "Refund order 4471, which is past the 30 days", "Refund £42.00"),
             partial(self._ask, "on_call", "Finish the stock import, which times out", "Retry in halves"),
@@ -155,6 +156,26 @@ class _Month:
         task_id, shop = self._post(key, on_fail="review") if blurred else self._post(key, checks=[])
         text = "Raining" if blurred else _shops.hours(self._rng)
         self._submit(task_id, text, _shops.picture(shop, self._rng, blurred=blurred))
+
+    def _campaign(self) -> None:
+        """Of its four rows, two agree, one disagrees, and one is still open."""
+        shops = [{"shop": self._shops.pop()} for _ in range(4)]
+        campaigns = self._clients["support"].campaigns
+        campaigns.start(
+            "hours",
+            packet=_shops.HOURS_TEMPLATE,
+            rows=shops,
+            budget_pence=7500,
+            agree=2,
+            public_columns=["shop"],
+        )
+        answers = [["9-5", "9am to 5pm"], ["8-6", "08:00-18:00"], ["9-5", "10-4", "closed"]]
+        for turn in range(3):
+            for task in self._client.tasks(status="open", labels={"campaign": "hours"}):
+                for shop, said in zip(shops, answers, strict=False):
+                    if shop["shop"] in task.listing.title and said:
+                        self._market.submit(task.id, text=said.pop(0), worker=f"worker-{turn + 1}")
+            self._client.sweep(workers=1)
 
     def _overreach(self, key: str) -> None:
         with suppress(SpendRefused):

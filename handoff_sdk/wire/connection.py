@@ -55,10 +55,18 @@ class Connection:
         forking.reset_in_child(self, lambda connection: vars(connection).pop("_http", None))
 
     def call(
-        self, method: str, *path: str, body: object = None, patience_seconds: float = 0, **query: object
+        self,
+        method: str,
+        *path: str,
+        body: object = None,
+        patience_seconds: float = 0,
+        reply_seconds: float | None = None,
+        **query: object,
     ) -> httpx.Response:
         """A gateway that is down is tried a few times, and after that for as long as there is patience."""
         request, retries = self._request(method, path, body, query), _Retries(self.url, patience_seconds)
+        if reply_seconds is not None:
+            request.extensions["timeout"]["read"] = reply_seconds
         while True:
             try:
                 return _answered(self._http.send(request))

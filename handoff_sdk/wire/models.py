@@ -1,6 +1,6 @@
 """The bodies of the gateway's requests and replies, where they are not records that users already know."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -39,6 +39,10 @@ class Pause(Body):
     run_id: str
     #: From each call's id to its task's.
     calls: Annotated[dict[str, str], Field(max_length=1000)]
+
+
+class CampaignMove(Body):
+    status: Literal["running", "paused", "stopped"]
 
 
 class Receipt(Body):

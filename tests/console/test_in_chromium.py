@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from handoff_sdk.core.settings import JudgeSettings
 from handoff_sdk.errors import SpendRefused
 from tests.browser import PHONE
+from tests.campaigns.support import play, start
 from tests.console.conftest import PASSWORD, held, question, submission
 from tests.judging.model_server import scripted_model
 from tests.support import packet
@@ -161,3 +162,36 @@ def test_a_reviewer_reads_the_models_opinion_and_corrects_a_value(page, console,
     page.get_by_label("Correct “price”").fill("£3.50")
     press(page, "Accept and pay")
     assert box.client.get(task.id).outcome.submissions[0].values == {"price": 350}
+
+
+def test_a_campaign_shows_its_progress_and_takes_a_settlement_and_a_budget(page, console, box):
+    start(box.client, 2, budget_pence=2750)
+    play(box, ["9-5", "10-4", "closed"], [])
+    sign_in(page, console)
+    follow(page, "Campaigns")
+    follow(page, "hours")
+    expect(page.get_by_role("heading", name="£16.50 paid of £27.50")).to_be_visible()
+    page.get_by_label("The right “hours”").fill("10am to 4pm")
+    press(page, "Settle line 1")
+    page.get_by_label("Budget", exact=True).fill("£50")
+    page.get_by_label("Why it is changing").fill("More shops")
+    press(page, "Change the budget")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download results").click()
+    row = next(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert (row["status"], row["note"]) == ("agreed", "Settled by a-finance.")
+    follow(page, "History")
+    expect(page.get_by_text("Budget: £27.50 → £50.00")).to_be_visible()
+
+
+def test_a_reviewer_sends_work_back_and_blocks_its_worker(page, console, box):
+    item = submission(box, title="Near miss")
+    sign_in(page, f"{console}/review", "reviewer")
+    follow(page, "Near miss")
+    expect(page.get_by_text("0 accepted, 0 rejected")).to_be_visible()
+    page.get_by_label("Reason").fill("Add the photo")
+    press(page, "Send back for a fix")
+    assert box.listings[0].submissions[0].fix_reason == "Add the photo"
+    follow(page, "Workers")
+    press(page, f"Block {item.worker}")
+    assert box.client.workers.all()[0].blocked_by == "a-reviewer"

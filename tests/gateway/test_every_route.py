@@ -32,6 +32,7 @@ class Case(NamedTuple):
 
 def cases(task_id, receipt):
     climb = {"reason": "stall", "rung": "person", "ending": "handed_off", "attempts": 1}
+    campaign = {"name": "new", "packet": packet(), "rows": [{"line": 1, "cells": {}}], "budget_pence": 1}
     return {
         "GET /me": Case(secret="research"),
         "POST /previews": Case(packet(), secret="research"),
@@ -42,6 +43,12 @@ def cases(task_id, receipt):
         "POST /tasks/{task_id}/cancel": Case(),
         "GET /tasks/{task_id}/files/{sha256}": Case(),
         "GET /files/{sha256}": Case(),
+        "POST /campaign-previews": Case(campaign, secret="research"),
+        "POST /campaigns": Case(campaign, secret="research", writes=True),
+        "GET /campaigns": Case(secret="research"),
+        "GET /campaigns/{name}": Case(),
+        "GET /campaigns/{name}/rows": Case(),
+        "POST /campaigns/{name}/status": Case({"status": "paused"}),
         "GET /spend": Case(secret="research"),
         "GET /events": Case(secret=task_id),
         "POST /pauses": Case({"resumer": "agent", "run_id": "other", "calls": {"call": task_id}}),
@@ -104,6 +111,7 @@ def test_each_route_serves_only_a_live_token_of_the_owner(gateway, box, photo, k
         "sha256": work.files[0].sha256,
         "delivery_id": delivery_id,
         "agent": "crawler",
+        "name": client.campaigns.start("own", packet=packet(), rows=[{}], budget_pence=1).name,
     }
 
     for route, case in cases(task.id, receipt).items():

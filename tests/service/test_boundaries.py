@@ -18,11 +18,14 @@ SPENDS = {
 }
 SPENDS |= {f"agent.{name}" for name in ("caller", "monitor", "report_to_monitor", "due_deliveries")}
 SPENDS |= {f"agent.{verb}_delivery" for verb in ("claim", "renew", "acknowledge", "report_stuck")}
+READS |= {"campaigns.get", "campaigns.all", "campaigns.results"}
+SPENDS |= {"campaigns.preview", "campaigns.start", "campaigns.move"}
 TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
 VIEWS = READS | {"reviewer.queue", "workers.all"}
 VIEWS |= {f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv")}
 DECIDES = VIEWS | {f"reviewer.{name}" for name in ("open", "decide", "send_back", "request_return")}
-DECIDES |= {"workers.block", "workers.unblock"}
+DECIDES |= {"workers.block", "workers.unblock", "campaigns.settle"}
+BUDGETS = {"campaigns.move", "campaigns.set_budget"}
 CHANGES = ("set_caps", "set_many_caps", "set_overall_cap", "freeze", "unfreeze", "adjust", "verify")
 
 
@@ -51,7 +54,7 @@ class Admitted(Exception):
         ("agent", READS | SPENDS),
         ("viewer", VIEWS),
         ("reviewer", DECIDES),
-        ("finance", DECIDES | TOKENS | {f"finance.{name}" for name in CHANGES}),
+        ("finance", DECIDES | TOKENS | BUDGETS | {f"finance.{name}" for name in CHANGES}),
     ],
 )
 def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
@@ -62,7 +65,7 @@ def test_every_operation_admits_only_its_roles(box, photo, role, allowed):
     given |= {"monthly_cap_pence": 1, "pence": 1, "limits": {"default": {"monthly_cap_pence": 1}}}
     given["note"] = SimpleNamespace(task_id=item.task_id)
     admitted = set()
-    for group in ("agent", "reviewer", "finance", "operator", "users", "tokens", "workers"):
+    for group in ("agent", "reviewer", "finance", "operator", "users", "tokens", "workers", "campaigns"):
         part = getattr(service, group)
 
         def stop_once_admitted(needed, check=part._as):

@@ -7,8 +7,8 @@ from sqlalchemy import event
 
 from tests.support import packet
 
-# The totals have one row for each key's month, and the other index holds only events not yet acted on.
-HARMLESS_SCANS = re.compile("handoff_totals|handoff_events_new")
+# The totals have one row for each key's month, and the indexes hold only what is unfinished.
+HARMLESS_SCANS = re.compile("handoff_totals|handoff_events_new|handoff_campaigns_active")
 
 
 @pytest.mark.sqlite

@@ -28,6 +28,7 @@ def upgrade() -> None:
     _add_gateway()
     _add_webhook_log()
     _add_workers()
+    _add_campaigns()
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
@@ -195,3 +196,51 @@ def _add_workers() -> None:
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("why", sa.Text(), nullable=False),
     )
+
+
+def _add_campaigns() -> None:
+    time, text, number, flag = sa.DateTime(timezone=True), sa.Text(), sa.BigInteger(), sa.Boolean()
+    op.add_column("handoff_tasks", sa.Column("campaign_id", text))
+    op.add_column("handoff_tasks", sa.Column("campaign_line", sa.Integer()))
+    op.create_table(
+        "handoff_campaigns",
+        sa.Column("id", text, primary_key=True),
+        *(
+            sa.Column(name, text, nullable=False)
+            for name in ("name", "key", "marketplace", "status", "digest")
+        ),
+        *(
+            sa.Column(name, flag, nullable=False)
+            for name in ("simulated", "first_answers_checked", "paused_by_token")
+        ),
+        *(sa.Column(name, sa.JSON(), nullable=False) for name in ("rules", "columns", "fields")),
+        *(sa.Column(name, number, nullable=False) for name in ("budget_pence", "most_pence", "used_pence")),
+        *(sa.Column(name, text) for name in ("why", "posted_by")),
+        *(sa.Column(name, time) for name in ("approve_by", "approved_at", "ended_at")),
+        sa.Column("refused_line", sa.Integer()),
+        sa.Column("refused_pence", number),
+        sa.Column("created_at", time, nullable=False),
+    )
+    op.create_table(
+        "handoff_campaign_rows",
+        sa.Column("campaign_id", text, sa.ForeignKey("handoff_campaigns.id"), primary_key=True),
+        sa.Column("line", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("status", text, nullable=False),
+        sa.Column("cells", sa.JSON(), nullable=False),
+        *(sa.Column(name, sa.JSON()) for name in ("packet", "private_digests", "agreed")),
+        sa.Column("same_as", sa.Integer()),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("posts", "refused_posts")),
+        sa.Column("note", text),
+    )
+    op.create_index("handoff_campaigns_name", "handoff_campaigns", ["name", "key", "simulated"], unique=True)
+    op.create_index(
+        "handoff_campaign_rows_status", "handoff_campaign_rows", ["campaign_id", "status", "line"]
+    )
+    for table, name, columns, where in (
+        ("handoff_campaigns", "active", ["created_at"], "ended_at IS NULL"),
+        ("handoff_campaign_rows", "same", ["campaign_id", "same_as"], "same_as IS NOT NULL"),
+        ("handoff_tasks", "campaign", ["campaign_id", "campaign_line"], "campaign_id IS NOT NULL"),
+        ("handoff_tasks", "campaign_open", ["campaign_id"], "campaign_id IS NOT NULL AND ended_at IS NULL"),
+    ):
+        only = sa.text(where)
+        op.create_index(f"{table}_{name}", table, columns, sqlite_where=only, postgresql_where=only)

@@ -1,0 +1,1 @@
+"""Many rows of one template, bought under one budget until their answers agree."""

@@ -1,0 +1,65 @@
+"""One approval for all that a campaign may spend."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.records import Decision, ReviewItem
+from handoff_sdk.errors import InvalidInput, WrongState
+from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import campaigns
+from handoff_sdk.store.campaigns import StoredCampaign
+
+_TIME_TO_APPROVE = timedelta(days=7)
+
+
+def ask(conn: Connection, campaign: StoredCampaign, now: datetime) -> StoredCampaign:
+    why = f"It may spend {format_pence(campaign.at_stake_pence)}, which is over its key's approval threshold."
+    message = f"Campaign {campaign.name} needs approval. {why} Run `handoff review`."
+    alert(conn, None, now, "approval_waiting", message, about=campaign.id)
+    return campaigns.update(
+        conn, campaign, status="awaiting_approval", why=why, approve_by=now + _TIME_TO_APPROVE
+    )
+
+
+def queue(ctx: Context) -> list[ReviewItem]:
+    with ctx.store.read() as conn:
+        waiting = [each for each in campaigns.active(conn) if each.status == "awaiting_approval"]
+        return [_item(conn, campaign, campaign.approve_by) for campaign in waiting if campaign.approve_by]
+
+
+def _item(conn: Connection, campaign: StoredCampaign, approve_by: datetime) -> ReviewItem:
+    packet = next((row.packet for row in campaigns.unstarted_rows(conn, campaign.id, 1)), None) or {}
+    rows = sum(campaigns.row_counts(conn, campaign.id).values())
+    return ReviewItem(
+        id=campaign.id,
+        kind="approval",
+        task_id=campaign.id,
+        campaign=campaign.name,
+        simulated=campaign.simulated,
+        title=f"Campaign {campaign.name}: {rows:,} rows on key {campaign.key}",
+        acceptance=packet.get("accept_if", ""),
+        reason=campaign.why or "",
+        decide_by=approve_by,
+        story={name: packet.get(name) for name in ("goal", "ask")} | {"context": None},
+        amount_pence=campaign.at_stake_pence,
+    )
+
+
+def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, by: str) -> None:
+    if decision == "rejected" and not reason.strip():
+        raise InvalidInput("A rejection needs a reason. Whoever asked reads it.")
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, item.task_id, lock=True)
+        if campaign.status != "awaiting_approval":
+            raise WrongState(f"Too late: campaign {campaign.name} is already {campaign.status}.")
+        if item.amount_pence != campaign.at_stake_pence:
+            raise WrongState("Nothing was decided, because its budget changed after you opened this.")
+        if decision == "accepted":
+            campaigns.update(conn, campaign, status="running", why=None, approved_at=ctx.clock())
+        else:
+            campaigns.update(
+                conn, campaign, status="stopped", why=ctx.sanitize(f"{by} declined it. {reason}")
+            )

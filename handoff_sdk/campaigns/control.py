@@ -1,0 +1,77 @@
+"""What people do to a campaign."""
+
+from collections.abc import Mapping
+
+from handoff_sdk.campaigns import running
+from handoff_sdk.core.campaigns import CampaignStatus
+from handoff_sdk.core.money import require_pence
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import Forbidden, InvalidInput, NotFound, WrongState
+from handoff_sdk.judging.corrections import questions_in, read_corrections
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.store import campaigns, caps
+
+_FROM: dict[CampaignStatus, tuple[CampaignStatus, ...]] = {
+    "paused": ("running",),
+    "running": ("paused",),
+    "stopped": ("running", "paused", "awaiting_approval"),
+}
+
+
+def move(ctx: Context, campaign_id: str, status: CampaignStatus, *, by: str, by_token: bool) -> None:
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign_id, lock=True)
+        if campaign.status == status:
+            # A person's pause outranks a token's, which the token could lift.
+            campaigns.update(conn, campaign, paused_by_token=campaign.paused_by_token and by_token)
+            return
+        if campaign.status not in _FROM[status]:
+            raise WrongState(f"Campaign {campaign.name} is {campaign.status.replace('_', ' ')}.")
+        if status == "running" and by_token and not campaign.paused_by_token:
+            raise Forbidden("A token may resume only a campaign that a token paused. Ask a person.")
+        why = None if status == "running" else f"{one_line(by, 100)} {status} it."
+        campaigns.update(conn, campaign, status=status, why=why, paused_by_token=by_token)
+    step_if_ours(ctx, campaign_id)
+
+
+def step_if_ours(ctx: Context, campaign_id: str) -> None:
+    """Only a sweeper is sure to have the marketplace."""
+    with ctx.store.read() as conn:
+        campaign = campaigns.get(conn, campaign_id)
+    if campaign.marketplace in ctx.marketplace_names:
+        running.step(ctx, campaign_id)
+
+
+def set_budget(ctx: Context, campaign_id: str, pence: int, *, by: str, why: str) -> None:
+    require_pence(pence, "A budget")
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign_id, lock=True)
+        change = ({"budget_pence": campaign.budget_pence}, {"budget_pence": pence})
+        # No key's name has a bracket, so the history of limits can hold this beside theirs.
+        subject = f"{campaign.key} (campaign {campaign.name})"
+        caps.record(conn, subject, *change, ctx.clock(), one_line(by, 100), ctx.sanitize(why))
+        campaigns.update(conn, campaign, budget_pence=pence)
+
+
+def settle(ctx: Context, campaign_id: str, line: int, values: Mapping[str, object], *, by: str) -> None:
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign_id, lock=True)
+        row = next(iter(campaigns.rows_after(conn, campaign_id, line - 1, 1)), None)
+        if row is None or row.line != line:
+            raise NotFound(f"Campaign {campaign.name} has no row on line {line}.")
+        if row.same_as is not None:
+            raise InvalidInput(f"Line {line} shares the answers of line {row.same_as}. Settle that one.")
+        if row.status != "disagreed":
+            raise WrongState(
+                f"Line {line} is {row.status}, so there is nothing to settle. {row.note or ''}".strip()
+            )
+        checks = [*Handoff._restore(row.packet or {}).checks, *ctx.settings.terms_for(campaign.key).checks]
+        agreed = (row.agreed or {}) | read_corrections(checks, dict.fromkeys(campaign.fields), values)
+        if missing := [
+            each.name for each in questions_in(checks) if each.required and each.name not in agreed
+        ]:
+            raise InvalidInput(f"Give a value for {', '.join(missing)} too.")
+        campaigns.change_row(
+            conn, row, status="agreed", agreed=agreed, note=f"Settled by {one_line(by, 100)}."
+        )

@@ -1,0 +1,232 @@
+"""One step of a campaign: end the rows that are done, and buy what the others need.
+
+Any number of sweepers may take a step at once. Each purchase is checked, and counted against its row, in the
+transaction that holds its money, so a second sweeper finds the row moved on and buys nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from handoff_sdk.campaigns import approval, rule
+from handoff_sdk.campaigns.offers import Offers
+from handoff_sdk.campaigns.rule import Buy, End
+from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.packet import Handoff
+from handoff_sdk.errors import (
+    InvalidInput,
+    InvalidSettings,
+    MarketplaceError,
+    MarketplaceRefused,
+)
+from handoff_sdk.runtime.alerts import alert
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.spend import books, limits
+from handoff_sdk.spend.limits import BudgetUsage
+from handoff_sdk.store import campaigns, submissions
+from handoff_sdk.store.campaigns import StoredCampaign, StoredRow
+from handoff_sdk.tasks import advance, post
+from handoff_sdk.tasks.idempotency import Order
+from handoff_sdk.tasks.preview import Plan
+
+#: It pauses if most of its first answers fail, counting from half this many up to this many.
+FIRST_ANSWERS = 10
+
+
+def step(ctx: Context, campaign_id: str) -> list[str]:
+    """Returns its problems."""
+    with ctx.store.write() as conn:
+        campaign = _checked(ctx, conn, campaigns.get(conn, campaign_id, lock=True))
+    if campaign.status == "stopped":
+        _wind_down(ctx, campaign)
+    wanted = list(_end_finished_rows(ctx, campaign))
+    problems = []
+    if campaign.status == "running":
+        try:
+            _buy_all(ctx, campaign, wanted)
+        except (MarketplaceError, InvalidInput) as error:
+            problems = [f"Campaign {campaign.name}: {ctx.sanitize(error)}"]
+            _hold_back(ctx, campaign, error)
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign_id, lock=True)
+        if campaign.ended_at is None and not campaigns.has_unfinished_rows(conn, campaign.id):
+            ending = {} if campaign.status == "stopped" else {"status": "finished", "why": None}
+            campaigns.update(conn, campaign, ended_at=ctx.clock(), **ending)
+    return problems
+
+
+def _checked(ctx: Context, conn: Connection, campaign: StoredCampaign) -> StoredCampaign:
+    """Stopped if its approval has lapsed, or paused if its first answers show a bad template."""
+    if campaign.status == "awaiting_approval" and campaign.approve_by and ctx.clock() >= campaign.approve_by:
+        return campaigns.update(conn, campaign, status="stopped", why="Nobody approved it in time.")
+    if campaign.status != "running" or campaign.first_answers_checked:
+        return campaign
+    first = submissions.first_of_campaign(conn, campaign.id, FIRST_ANSWERS)
+    failed = sum(
+        each.decision == "rejected"
+        or (each.decision is None and each.judgement is not None and each.judgement.verdict == "fail")
+        for each in first
+    )
+    if 2 * failed > len(first) >= FIRST_ANSWERS // 2:
+        why = f"{failed} of its first {len(first)} answers failed. Check its packet before you resume it."
+        return _pause(ctx, conn, campaigns.update(conn, campaign, first_answers_checked=True), why)
+    is_decided = len(first) == FIRST_ANSWERS and all(each.state != "pending" for each in first)
+    return campaigns.update(conn, campaign, first_answers_checked=is_decided)
+
+
+def _pause(ctx: Context, conn: Connection, campaign: StoredCampaign, why: str) -> StoredCampaign:
+    now = ctx.clock()
+    alert(
+        conn,
+        None,
+        now,
+        "campaign_paused",
+        f"Campaign {campaign.name} is paused. {why}",
+        about=f"{campaign.id} {now}",
+    )
+    return campaigns.update(conn, campaign, status="paused", why=why, paused_by_token=False)
+
+
+def _hold_back(ctx: Context, campaign: StoredCampaign, error: Exception) -> None:
+    """An outage passes, but a refusal would meet every row that follows."""
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign.id, lock=True)
+        if campaign.status != "running":
+            return
+        if isinstance(error, MarketplaceRefused | InvalidInput) and not isinstance(error, InvalidSettings):
+            _pause(ctx, conn, campaign, f"A task could not be posted. {ctx.sanitize(error)}")
+        else:
+            campaigns.update(conn, campaign, why=ctx.sanitize(error))
+
+
+def _wind_down(ctx: Context, campaign: StoredCampaign) -> None:
+    with ctx.store.write() as conn:
+        campaigns.abandon_unstarted(conn, campaign.id, "The campaign was stopped.")
+        open_tasks = campaigns.uncancelled_tasks(conn, campaign.id)
+    for task_id in open_tasks:
+        advance.cancel(ctx, task_id)
+
+
+def _end_finished_rows(ctx: Context, campaign: StoredCampaign) -> Iterator[tuple[StoredRow, Buy]]:
+    """Yields the started rows that need more."""
+    bought, work = defaultdict(list), defaultdict(list)
+    with ctx.store.snapshot() as conn:
+        rows = {row.line: row for row in campaigns.idle_rows(conn, campaign.id)}
+        for purchase in campaigns.purchases(conn, campaign.id, list(rows)):
+            bought[purchase.line].append(purchase)
+        for line, each in submissions.of_campaign(conn, campaign.id, list(rows)):
+            work[line].append(each)
+    ended: list[tuple[StoredRow, End]] = []
+    for line, row in rows.items():
+        needed = rule.next_step(
+            campaign.rules,
+            [*_packet(row).checks, *ctx.settings.terms_for(campaign.key).checks],
+            bought[line],
+            work[line],
+            refused_posts=row.refused_posts,
+            is_stopped=campaign.status == "stopped",
+        )
+        if isinstance(needed, Buy):
+            yield row, needed
+        else:
+            ended.append((row, needed))
+    if not ended:
+        return
+    with ctx.store.write() as conn:
+        campaign = campaigns.get(conn, campaign.id, lock=True)
+        for row, end in ended:
+            campaigns.change_row(conn, row, status=end.status, agreed=end.values, note=end.note)
+        # A custom check's values have no names until they arrive.
+        names = (name for _, end in ended for name in end.values)
+        campaigns.update(conn, campaign, fields=list(dict.fromkeys([*campaign.fields, *names])))
+
+
+def _buy_all(ctx: Context, campaign: StoredCampaign, started: list[tuple[StoredRow, Buy]]) -> None:
+    """Started rows come first, and nothing overtakes a purchase that has to wait."""
+    with ctx.store.read() as conn:
+        room = max(campaign.rules.max_open - campaigns.open_tasks(conn, campaign.id), 0)
+        unstarted = campaigns.unstarted_rows(conn, campaign.id, room)
+    wanted = [*started, *((row, Buy(campaign.rules.agree)) for row in unstarted)][:room]
+    if not wanted:
+        return
+    if (ctx.settings.marketplace_for(campaign.key), ctx.budget(campaign.key).simulated) != (
+        campaign.marketplace,
+        campaign.simulated,
+    ):
+        raise InvalidSettings(
+            f"Key {campaign.key!r} no longer buys on the marketplace that this was started on."
+        )
+    offers = Offers(ctx, campaign.key, campaign.rules, campaign.posted_by is not None)
+    for row, buy in wanted:
+        if row.line == campaign.refused_line and campaign.refused_pence:
+            obstacle = _obstacle(campaign, campaign.refused_pence, _packet(row), offers.usage)
+            if obstacle and obstacle[1] == campaign.why:
+                return
+        if not _buy(ctx, campaign, row, offers.plan(_packet(row), buy)):
+            return
+
+
+def _buy(ctx: Context, campaign: StoredCampaign, row: StoredRow, plan: Plan) -> bool:
+    """Whether it is worth going on to the next row."""
+    if plan.doubts.refusal is not None:
+        raise plan.doubts.refusal
+    packet = plan.packet.model_copy(update={"labels": plan.packet.labels | {"campaign": campaign.name}})
+    order = replace(
+        Order.of(ctx, packet, campaign.key, None, None),
+        private_digests=row.private_digests or {},
+        posted_by=campaign.posted_by,
+        campaign_id=campaign.id,
+        campaign_line=row.line,
+    )
+    pence = plan.preview.quote.total_pence
+    with ctx.store.write() as conn:
+        usage = books.budget_usage(conn, order.budget, ctx.clock(), lock=True)
+        campaign = campaigns.get(conn, campaign.id, lock=True)
+        if campaign.status != "running" or campaigns.open_tasks(conn, campaign.id) >= campaign.rules.max_open:
+            return False
+        # A rise in the exchange rate can take it past the most that was foreseen.
+        at_stake = min(campaign.budget_pence, max(campaign.most_pence, campaign.used_pence + pence))
+        if campaign.approved_at is None and limits.needs_approval(at_stake, usage.caps):
+            approval.ask(conn, campaign, usage.now)
+            return False
+        if obstacle := _obstacle(campaign, pence, packet, usage):
+            cause, why = obstacle
+            alert(
+                conn,
+                None,
+                usage.now,
+                "campaign_waiting",
+                f"Campaign {campaign.name} waits. {why}",
+                about=f"{campaign.id} {cause}",
+            )
+            campaigns.update(conn, campaign, why=why, refused_line=row.line, refused_pence=pence)
+            return False
+        if not campaigns.change_row(conn, row, status="open", posts=row.posts + 1):
+            return False
+        campaigns.update(conn, campaign, why=None, refused_line=None, refused_pence=None)
+        task = post.hold(ctx, conn, order, plan, usage, needs_approval=False)
+    try:
+        return post.publish_held(ctx, task).status != "posting"
+    except (MarketplaceRefused, InvalidInput):
+        with ctx.store.write() as conn:
+            campaigns.count_refused_post(conn, row)
+        raise
+
+
+def _obstacle(
+    campaign: StoredCampaign, pence: int, packet: Handoff, usage: BudgetUsage
+) -> tuple[str, str] | None:
+    """What tells one wait from the next, so that each raises one alert, and the reason in words."""
+    if pence > (left := max(campaign.budget_pence - campaign.used_pence, 0)):
+        return f"budget {campaign.budget_pence}", (
+            f"Its next task costs {format_pence(pence)}, and {format_pence(left)} is left of its budget of "
+            f"{format_pence(campaign.budget_pence)}. Finance can raise the budget."
+        )
+    refusal = limits.refusal(pence, packet.spend_cap_pence, usage)
+    return None if refusal is None else (f"{refusal.code} {usage.book.month}", refusal.message)
+
+
+def _packet(row: StoredRow) -> Handoff:
+    return Handoff._restore(row.packet or {})

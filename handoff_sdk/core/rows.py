@@ -1,0 +1,80 @@
+"""A campaign's rows, from a CSV file as spreadsheets save it, or from any iterable of mappings."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from handoff_sdk.core.campaigns import MAX_BYTES, MAX_ROWS, InputRow
+from handoff_sdk.core.documents import Unreadable, read_text
+from handoff_sdk.errors import InvalidInput
+
+Rows = str | PathLike[str] | Iterable[Mapping[str, object]]
+
+_MAX_COLUMNS = 200
+
+
+def read_rows(source: Rows) -> list[InputRow]:
+    found = _from_file(Path(source)) if isinstance(source, str | PathLike) else _from_mappings(source)
+    rows = list(islice(found, MAX_ROWS + 1))
+    if not 1 <= len(rows) <= MAX_ROWS:
+        had = "more" if rows else "none"
+        raise InvalidInput(f"A campaign takes from 1 to {MAX_ROWS:,} rows, and this has {had}.")
+    return rows
+
+
+def _from_mappings(source: Iterable[Mapping[str, object]]) -> Iterator[InputRow]:
+    for line, row in enumerate(source, 1):
+        if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
+            raise InvalidInput(f"Row {line} must be a mapping from each column's name to its cell.")
+        # A data frame spells an empty cell as NaN, which is the only value that differs from itself.
+        cells = {name: "" if cell is None or cell != cell else str(cell) for name, cell in row.items()}
+        yield InputRow(line=line, cells=cells)
+
+
+def _from_file(path: Path) -> Iterator[InputRow]:
+    try:
+        text = re.sub(r"\r{0,2}\n|\r", "\n", read_text(path, MAX_BYTES).lstrip("\ufeff"))
+    except Unreadable as cause:
+        hint = '. In a spreadsheet, save it as "CSV UTF-8"' if "UTF-8" in str(cause) else ""
+        raise InvalidInput(f"{path} {cause}{hint}.") from None
+    records = _records(path, text)
+    _, headings = next(records, (0, list[str]()))
+    named = [heading for heading in headings if heading]
+    if len(headings) > _MAX_COLUMNS:
+        raise InvalidInput(f"{path} has more than {_MAX_COLUMNS} columns.")
+    if len({heading.casefold() for heading in named}) < len(named):
+        raise InvalidInput(f"{path} has two columns with the same heading. Rename one.")
+    for line, cells in records:
+        cells += [""] * (len(headings) - len(cells))
+        kept = {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading}
+        problem = None
+        if any(cells[len(headings) :]):
+            problem = "It has more cells than there are headings. Put quotes round a cell that holds a comma."
+        elif cells[: len(headings)] == headings:
+            problem = "It repeats the headings."
+        yield InputRow(line=line, cells=kept, problem=problem)
+
+
+def _records(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, each with the line on which it starts."""
+    if declared := re.match(r'(?i)"?sep=([^"\n]).*', text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        first = re.sub('"[^"]*"', "", text.lstrip()[:100_000].partition("\n")[0])
+        separator = max(",;\t", key=first.count)
+    # Lax reading would let one stray quotation mark swallow the rows below it.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for record in reader:
+            if any(cells := [cell.strip() for cell in record]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InvalidInput(
+            f"{path}, line {line}: a quotation mark is never closed, or text follows the closing one."
+        ) from None

@@ -1,0 +1,90 @@
+"""Campaigns. An agent sees and runs its own key's, finance runs any, and viewers read all."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from handoff_sdk.core.campaigns import (
+    Campaign,
+    CampaignPreview,
+    CampaignRequest,
+    CampaignStatus,
+    RowResult,
+    RowStatus,
+)
+from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.runtime.context import Context
+from handoff_sdk.service.lazy import LazyModule
+from handoff_sdk.service.principal import RoleService
+from handoff_sdk.store import campaigns
+
+if TYPE_CHECKING:
+    from handoff_sdk.campaigns import control, reports, starting
+else:
+    control = LazyModule("campaigns.control")
+    reports = LazyModule("campaigns.reports")
+    starting = LazyModule("campaigns.starting")
+
+
+class CampaignService(RoleService):
+    def preview(self, request: CampaignRequest) -> CampaignPreview:
+        ctx, who = self._as("agent"), self._principal
+        return starting.preview(ctx, request, str(who.key), by_token=who.token is not None)
+
+    def start(self, request: CampaignRequest) -> Campaign:
+        ctx, who = self._as("agent"), self._principal
+        campaign, replayed = starting.start(ctx, request, str(who.key), who.token)
+        if not replayed:
+            control.step_if_ours(ctx, campaign.id)
+        return reports.progress(ctx, campaign.id, replayed=replayed)
+
+    def get(self, name: str) -> Campaign:
+        ctx = self._as_reader()
+        return reports.progress(ctx, self._id_of(ctx, name))
+
+    def all(self) -> list[Campaign]:
+        ctx = self._as_reader()
+        with ctx.store.read() as conn:
+            found = campaigns.find(conn, key=self._only_key)
+        return [reports.progress(ctx, each.id) for each in found]
+
+    def results(
+        self, name: str, *, after: int = 0, limit: int = 500, status: RowStatus | None = None
+    ) -> list[RowResult]:
+        ctx = self._as_reader()
+        return reports.results(ctx, self._id_of(ctx, name), after, limit, status)
+
+    def move(self, name: str, status: CampaignStatus) -> Campaign:
+        ctx, who = self._as("agent" if self._principal.may("agent") else "finance"), self._principal
+        campaign_id = self._id_of(ctx, name)
+        control.move(ctx, campaign_id, status, by=who.recorded_name(None), by_token=who.token is not None)
+        return reports.progress(ctx, campaign_id)
+
+    def set_budget(self, name: str, budget_pence: int, *, why: str = "", by: str | None = None) -> Campaign:
+        ctx = self._as("finance")
+        campaign_id = self._id_of(ctx, name)
+        control.set_budget(ctx, campaign_id, budget_pence, by=self._principal.recorded_name(by), why=why)
+        return reports.progress(ctx, campaign_id)
+
+    def settle(self, name: str, line: int, values: Mapping[str, object], *, by: str | None = None) -> None:
+        ctx = self._as("reviewer")
+        control.settle(ctx, self._id_of(ctx, name), line, values, by=self._principal.recorded_name(by))
+
+    @property
+    def _only_key(self) -> str | None:
+        return None if self._principal.may("viewer") else self._principal.key
+
+    def _as_reader(self) -> Context:
+        return self._as("viewer" if self._only_key is None else "agent")
+
+    def _id_of(self, ctx: Context, name: str) -> str:
+        """A name means the caller's own key's latest, before any other key's."""
+        with ctx.store.read() as conn:
+            found = campaigns.find(conn, name=name, key=self._only_key) if name.isprintable() else []
+        own = [each for each in found if each.key == self._principal.key]
+        if not found:
+            raise NotFound("There is no campaign of that name. `handoff campaign list` shows them.")
+        if not own and len(found) > 1:
+            raise InvalidInput(
+                f"Several campaigns have that name. Use an id: {', '.join(each.id for each in found)}."
+            )
+        return (own or found)[0].id
