@@ -14,13 +14,13 @@ _LONGEST_CELL = 30_000
 # Where the list separator is a semicolon, Excel starts a cell after each one, even within quotes.
 _FORMULA_START = re.compile('(^|;)(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 _NUMBER_OR_DATE = re.compile(r"[(.£$€]?[0-9][-+0-9 .,/:%eE)]*")
-_SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+_SURVIVES = re.compile(r"0|[1-9][0-9]{0,10}|(?:[0-9]{2}:[0-9]{2}-[0-9]{2}:[0-9]{2},?)+")
 
 
 def text_cell(text: str | None) -> str:
     """An apostrophe keeps as text what would be run as a formula, rounded, or stripped of its zeros."""
     line = one_line(text or "", _LONGEST_CELL)
-    if _NUMBER_OR_DATE.fullmatch(line) and not _SURVIVES_AS_NUMBER.fullmatch(line):
+    if _NUMBER_OR_DATE.fullmatch(line) and not _SURVIVES.fullmatch(line):
         return f"'{line}"
     return _FORMULA_START.sub(r"\1'", line)
 

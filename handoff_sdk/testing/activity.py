@@ -169,6 +169,10 @@ class _Month:
             agree=2,
             public_columns=["shop"],
         )
+        for review in self._client.reviews():
+            if review.campaign:
+                review.accept(by="finance")
+        self._client.sweep(workers=1)
         answers = [["9-5", "9am to 5pm"], ["8-6", "08:00-18:00"], ["9-5", "10-4", "closed"]]
         for turn in range(3):
             for task in self._client.tasks(status="open", labels={"campaign": "hours"}):
