@@ -67,7 +67,7 @@ def start(ctx: Context, request: CampaignRequest, key: str, token: str | None) -
         raise InvalidSettings(shortfall, code="missing_extra")
     shown = _priced(ctx, request, sheet, key, token is not None)
     if shown.bad_rows and not (request.skip_bad_rows and shown.rows):
-        named = " ".join(f"Line {bad.line}: {bad.note}" for bad in shown.bad_rows[:_MOST_NAMED])
+        named = " ".join(f"Line {bad.line}: {bad.note.rstrip('.')}." for bad in shown.bad_rows[:_MOST_NAMED])
         raise InvalidInput(
             f"Nothing was started, because {len(shown.bad_rows)} of the rows cannot be posted. {named} "
             "A preview lists them all. Fix them, or skip bad rows.",
@@ -116,7 +116,9 @@ def _read(ctx: Context, request: CampaignRequest) -> _Sheet:
     if len({row.line for row in request.rows}) < len(request.rows):
         raise InvalidInput("Each row needs a `line` of its own.")
     template = Template(request.packet, columns, request.public_columns, request.private_columns)
-    sheet, first_of = _Sheet(f"cp_{secrets.token_hex(8)}", columns), dict[str, int]()
+    if len(request.rows) > 1 and not template.has_slots:
+        raise InvalidInput("Every row would be the same task. Put a `{column}` in the packet's `ask`.")
+    sheet, first_of = _Sheet(f"cp_{secrets.token_hex(8)}", columns), dict[str, InputRow]()
     for given in request.rows:
         row = StoredRow(campaign_id=sheet.id, line=given.line, status="not_started", cells={})
         try:
@@ -128,6 +130,12 @@ def _read(ctx: Context, request: CampaignRequest) -> _Sheet:
                 raise InvalidInput(
                     "A check holds a secret or a private value, so work could not be held to it."
                 )
+            first = first_of.setdefault(safe.fingerprint.digest, given)
+            if first is not given and template.task(first.cells) != template.task(given.cells):
+                raise InvalidInput(
+                    f"Only a secret or a private value tells it from line {first.line}, and workers would "
+                    "not see that."
+                )
         except InvalidInput as fault:
             sheet.rows[row.line] = replace(
                 row, status="skipped", cells=_kept(ctx, template, given), note=fault.message
@@ -137,8 +145,9 @@ def _read(ctx: Context, request: CampaignRequest) -> _Sheet:
         row = replace(
             row, cells=dict(zip(given.cells, map(str, stored["context"]["row"].values()), strict=False))
         )
-        if (first := first_of.setdefault(safe.fingerprint.digest, row.line)) != row.line:
-            sheet.rows[row.line] = replace(row, same_as=first, note=f"It is the same task as line {first}.")
+        if first is not given:
+            note = f"It is the same task as line {first.line}."
+            sheet.rows[row.line] = replace(row, same_as=first.line, note=note)
         else:
             sheet.rows[row.line] = replace(row, packet=stored, private_digests=safe.private_digests)
             sheet.packets[row.line] = packet
@@ -148,7 +157,13 @@ def _read(ctx: Context, request: CampaignRequest) -> _Sheet:
 def _kept(ctx: Context, template: Template, row: InputRow) -> dict[str, str]:
     """A bad row has not been through redaction, so only its public cells are safe to keep."""
     cells = {name: one_line(row.cells.get(name, "")) for name in template.public if not row.problem}
-    return {name: ctx.redactor.redact(cell, secrets_only=True).text for name, cell in cells.items()}
+    try:
+        kept = ctx.redactor.redact_fields(
+            cells, private=template.private_phrases(row.cells), secrets_only=True
+        )
+    except ValueError:
+        return {}
+    return {name: kept[name].text for name in cells}
 
 
 def _priced(

@@ -11,11 +11,15 @@ from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, InvalidPacket
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^\W\d][^{}\n]{0,99})\}")
-_FILLED = ("goal", "title", "ask", "accept_if", "last_verified", "tried", "location", "checks", "labels")
+#: The fields that make one row's task differ from another's.
+_TASK = ("goal", "title", "ask", "accept_if", "location", "checks")
+_FILLED = (*_TASK, "last_verified", "tried", "labels", "public", "private")
 _DEFAULTS = {"reason": "campaign", "tried": [], "last_verified": ""}
 #: A cell must not choose what sort of check is run, or what a field is called.
 _NEVER_FILLED = frozenset({"type", "name"})
 _NUMBERS = frozenset({"lat", "lon", "min", "max"})
+#: Redaction cannot put a placeholder in these.
+_NEVER_REDACTED = _NUMBERS | {"country"}
 _MAX_CELL_CHARS = 10_000
 
 
@@ -31,6 +35,12 @@ class Template:
             name: plain_copy(value, mention(name)) for name, value in fields.items()
         }
         self._columns = {_plain(column): column for column in columns}
+        for column in columns:
+            # Otherwise, naming one of them as private could protect the other instead.
+            if (other := self._columns[_plain(column)]) != column:
+                raise InvalidInput(
+                    f"The columns {mention(column)} and {mention(other)} are too alike. Rename one."
+                )
         self.public, self.private = (set(map(self._column, names)) for names in (public, private))
         if self.public & self.private:
             raise InvalidInput("A column cannot be both public and private.")
@@ -39,6 +49,21 @@ class Template:
                 "A campaign's packet takes no `slots` or `to`. Use `agree` for several answers."
             )
         self._filled(self._column)
+
+    def task(self, cells: Mapping[str, str]) -> str:
+        """What a good row asks for, before redaction. It must not be stored."""
+        return repr(self._filled(lambda name: one_line(cells[self._column(name)], _MAX_CELL_CHARS), _TASK))
+
+    @property
+    def has_slots(self) -> bool:
+        return self._filled(lambda _: "a", _TASK) != self._filled(lambda _: "b", _TASK)
+
+    def private_phrases(self, cells: Mapping[str, str]) -> list[str]:
+        """Those of any row, even one that makes no packet."""
+        row = {column: one_line(cell, _MAX_CELL_CHARS) for column, cell in cells.items()}
+        own = self._filled(lambda name: row.get(self._column(name), ""), ["private"]).get("private")
+        phrases = [*(own if isinstance(own, list) else []), *map(row.get, sorted(self.private))]
+        return [phrase for phrase in phrases if isinstance(phrase, str) and phrase.strip()]
 
     def packet(self, cells: Mapping[str, str]) -> Handoff:
         """The row goes in `context`, so that redaction reads every cell, and scrubs what is stored."""
@@ -68,7 +93,7 @@ class Template:
             )
         return column
 
-    def _filled(self, cell: Callable[[str], str]) -> dict[str, Any]:
+    def _filled(self, cell: Callable[[str], str], names: Collection[str] = _FILLED) -> dict[str, Any]:
         def fill(value: object, key: str) -> object:
             if isinstance(value, dict):
                 return {name: fill(each, name) for name, each in value.items()}
@@ -80,13 +105,15 @@ class Template:
                 return _SLOT.sub(
                     lambda slot: re.escape(cell(slot[1])) if self._has(slot[1]) else slot[0], value
                 )
+            if key in _NEVER_REDACTED and self.private & {self._column(n) for n in _SLOT.findall(value) if n}:
+                raise InvalidInput(f"A private column cannot fill `{key}`, which is published as it is.")
             text = _SLOT.sub(lambda slot: cell(slot[1]) if slot[1] else slot[0][0], value)
             if key in _NUMBERS and text != value:
                 with suppress(ValueError):
                     return int(text) if text.isdecimal() else float(text)
             return text
 
-        return {name: fill(self._fields[name], name) for name in _FILLED if name in self._fields}
+        return {name: fill(self._fields[name], name) for name in names if name in self._fields}
 
     def _has(self, name: str | None) -> bool:
         return name is not None and _plain(name) in self._columns

@@ -18,6 +18,8 @@ _MAX_COLUMNS = 200
 
 
 def read_rows(source: Rows) -> list[InputRow]:
+    if not isinstance(source, PathLike | Iterable) or (isinstance(source, str) and "\n" in source):
+        raise InvalidInput("`rows` must be the path of a CSV file, or some mappings.")
     found = _from_file(Path(source)) if isinstance(source, str | PathLike) else _from_mappings(source)
     rows = list(islice(found, MAX_ROWS + 1))
     if not 1 <= len(rows) <= MAX_ROWS:

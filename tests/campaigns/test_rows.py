@@ -110,3 +110,42 @@ def test_workers_words_stay_text_in_the_csv_and_clashing_names_stay_apart(box):
     rows = play(box, ["status: =HYPERLINK(1)"] * 2)
     [row] = csv.DictReader(io.StringIO("".join(results_csv(rows)).lstrip("\ufeff")))
     assert (row["status"], row["agreed_status"], row["input_status"]) == ("agreed", "'=HYPERLINK(1)", "'=old")
+
+
+def test_a_slot_in_the_packets_own_private_list_is_filled(box):
+    packet = TEMPLATE | {"ask": "Write down the hours of {shop} for {client}", "private": ["{client}"]}
+    start(box.client, [{"shop": "Store 1", "client": "quillfeather"}], packet=packet)
+    assert "quillfeather" not in box.listings[0].description
+    assert b"quillfeather" not in at_rest(box)
+
+
+def test_a_skipped_rows_public_cells_lose_its_private_values(box):
+    rows = [{"shop": "Store 1"}, {"shop": "", "memo": "for Quillfeather", "client": "Quillfeather"}]
+    start(box.client, rows, public_columns=["memo"], private_columns=["client"], skip_bad_rows=True)
+    assert box.client.campaigns.results("hours")[1]["memo"] == "for [PRIVATE_1]"
+    assert b"Quillfeather" not in at_rest(box)
+
+
+def test_rows_that_only_redaction_makes_alike_do_not_share_answers(box):
+    rows = [{"shop": name, "client": name} for name in ("Quillfeather", "Marrowby", "Quillfeather")]
+    shown = preview(box, rows, private_columns=["client"])
+    assert [[each.line for each in kind] for kind in (shown.bad_rows, shown.duplicates)] == [[2], [3]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "changes", "cause"),
+    [
+        ([{"shop": "A", "client": "B"}, {"shop": "C", "Client": "D"}], {}, "too alike"),
+        ([{"shop": "A", "client": "B"}, {"shop": "C"}], {"ask": "The hours of {{shop}}"}, "same task"),
+        (
+            [{"shop": "A", "client": "51.5073"}],
+            {"location": {"address": "1 Quay Street", "country": "GB", "lat": "{client}", "lon": 1.0}},
+            "cannot fill `lat`",
+        ),
+        (None, {}, "path of a CSV file"),
+        ("shop,client\nA,B", {}, "path of a CSV file"),
+    ],
+)
+def test_a_careless_request_is_refused_with_its_cause(box, rows, changes, cause):
+    with pytest.raises(errors.InvalidInput, match=cause):
+        preview(box, rows, packet=TEMPLATE | changes, private_columns=["client"])
