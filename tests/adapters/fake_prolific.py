@@ -37,7 +37,9 @@ def answer(stage, url, text, files):
     async def send(contents):
         uploads = [("files", (f"{n}.jpg", data, "image/jpeg")) for n, data in enumerate(contents)]
         async with httpx.AsyncClient(transport=httpx.ASGITransport(stage.client.asgi_app())) as browser:
-            return await browser.post(url, files=[("text", (None, text)), *uploads])
+            # A mapping fills the page's boxes by name.
+            boxes = text if isinstance(text, dict) else {"text": text}
+            return await browser.post(url, files=[*((n, (None, v)) for n, v in boxes.items()), *uploads])
 
     page = asyncio.run(send(files))
     if page.status_code == 422 and not files:
