@@ -6,8 +6,9 @@ import sys
 import time
 from collections import Counter
 
+from tests.simulation.campaign_story import story_of
 from tests.simulation.rig import Rig
-from tests.simulation.story import Failure, Story
+from tests.simulation.story import Failure
 
 
 def main():
@@ -23,7 +24,7 @@ def main():
         gc.freeze()
         started = time.process_time()
         for done, seed in enumerate(range(options.first, options.first + options.count), 1):
-            story = Story(rig, seed)
+            story = story_of(rig, seed)
             try:
                 story.run()
             except Failure as failure:

@@ -19,6 +19,7 @@ SETTLING = timedelta(minutes=15)
 LONGEST_POLL = timedelta(hours=6)
 #: How often a check may be tried on one piece of work before a person must be told.
 ATTEMPTS = 3
+MAX_SEND_BACKS = 2
 
 TOKEN = "ghp_" + "q7Zr2LmX9vBc4TkW" * 2 + "h3Ns"
 CARD = " ".join(["4242"] * 4)
@@ -115,6 +116,14 @@ class Model:
             if work.state == "pending" and work.id in body and not self._is_decided(work.id):
                 self._alerted_in_time.add(work.id)
 
+    def fixed(self, work_id, *, clocks_are_right):
+        """The new version starts afresh. A fast clock can take a fix that came in time for a late one."""
+        self.bad_work.discard(work_id)
+        self._pending.discard(work_id)
+        self._sweeps_that_ran[work_id] = 0
+        if clocks_are_right:
+            self.failed.discard(work_id)
+
     def disturbed(self, *, by_a_check):
         """Whatever makes the product wait before it tries again."""
         self._disturbed_at = self._market.clock()
@@ -174,6 +183,8 @@ class Model:
             self.require(allowed, "caps", f"{listing.task_id} was listed without approval")
 
         for work in _work(listings):
+            asked = work.version - 1 + (work.fix_reason is not None)
+            self.require(asked <= MAX_SEND_BACKS, "send-backs", f"{work.id} was sent back {asked} times")
             if work.state == "paid" and self._market.clock() < work.auto_accept_at:
                 self._paid_by_us.add(work.id)
             if work.reason is not None and work.id in self.checked:
@@ -228,13 +239,16 @@ class Model:
         for self._last_entry, task_id, kind, at, month, held, spent, packet in entries:
             if kind == "reserve":
                 self.require(task_id not in self._accounts, "books", f"{task_id} was reserved twice")
-                self._accounts[task_id] = self._admit(self.order_of(packet), _time(at), held)
+                self._accounts[task_id] = self._admit(task_id, packet, _time(at), held)
             account = self._accounts[task_id]
             self.require(month == account.month, "books", f"{task_id} is in {month}, not {account.month}")
             account.held += held
             account.spent += spent
 
-    def _admit(self, order, at, pence):
+    def _admit(self, task_id, packet, at, pence):
+        return self._admit_order(self.order_of(packet), at, pence)
+
+    def _admit_order(self, order, at, pence):
         caps, overall, local = self._caps[order.key], self._caps[None], at.astimezone(self._zone)
         month = f"{local:%Y-%m}"
         everyone = [each for each in self._accounts.values() if each.month == month]
@@ -263,7 +277,12 @@ class Model:
     def _check_ending(self, task_id, outcome, listing):
         # A post that is refused tells its caller instead of the handlers.
         told = self._outcomes.get(task_id, outcome if outcome["status"] == "declined" else None)
-        self.require(told == outcome, "endings", f"The handler did not get the outcome of {task_id}")
+        if self._rows("SELECT 1 FROM handoff_tasks WHERE id = ? AND posted_by IS NOT NULL", task_id):
+            waits = self._rows("SELECT 1 FROM handoff_deliveries WHERE id = ? AND due_at IS NOT NULL", task_id)
+            is_kept = task_id not in self._outcomes and (waits or told)
+            self.require(is_kept, "tokens", f"The outcome of {task_id} was not kept for its token")
+        else:
+            self.require(told == outcome, "endings", f"The handler did not get the outcome of {task_id}")
         paid = {work.id for work in listing.submissions if work.state == "paid"} if listing else set()
         agrees = (outcome["status"] == "accepted") == bool(paid)
         self.require(agrees, "endings", f"{task_id} ended {outcome['status']}, with {len(paid)} paid")
@@ -296,7 +315,8 @@ class Model:
     def _check_orders(self):
         """However often an agent asks, it buys once, or once more a day after an ending if it gave no key."""
         free_from = {}
-        query = "SELECT id, ended_at FROM handoff_tasks WHERE listing_id IS NOT NULL ORDER BY rowid"
+        query = """SELECT id, ended_at FROM handoff_tasks
+            WHERE listing_id IS NOT NULL AND campaign_id IS NULL ORDER BY rowid"""
         for task_id, ended_at in self._rows(query):
             order, at = self._accounts[task_id].order, self._accounts[task_id].reserved_at
             if order.number in free_from:

@@ -3,12 +3,14 @@
 import random
 import traceback
 from collections import Counter
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, repeat
 from zoneinfo import ZoneInfo
 
 from handoff_sdk.errors import MarketplaceError, SpendRefused, WrongState
+from handoff_sdk.service.principal import Principal
 from tests.simulation.chaos import Chaos, Crash, StoreFailure
 from tests.simulation.model import CARD, EMAIL, ENDINGS, LONGEST_POLL, MARGIN, SETTLING, TOKEN, Model, Order
 
@@ -47,11 +49,12 @@ class Story:
         self.tally, self.trace = Counter(), []
         self._rig, self._seed, self._market = rig, seed, rig.market
         self._rng = rng = random.Random(seed)
+        self._by_token = rng.choice([0, 0.5])
         self._zone = rng.choice(["Europe/London", "Europe/London", "America/New_York", "Pacific/Auckland"])
         start = datetime.fromisoformat(rng.choice(STARTS)).replace(tzinfo=ZoneInfo(self._zone))
         self._orders = [self._new_order(number) for number in range(rng.randint(2, 4))]
         self._unasked = list(self._orders)
-        self._model = Model(rig.sql, rig.market, self._orders, self._zone)
+        self._model = self._new_model()
         self._chaos = Chaos(
             rng,
             start.astimezone(ZoneInfo("UTC")),
@@ -78,14 +81,19 @@ class Story:
         self._processes, self._doing = {}, []
         #: An event wakes its task, which hides one that was scheduled wrongly.
         self._has_webhooks = rng.random() < 0.6
-        self._events, self._frozen = [], []
+        self._events, self._frozen, self._tokens = [], [], {}
         self._steps_left = STEPS
+
+    def _new_model(self):
+        return Model(self._rig.sql, self._market, self._orders, self._zone)
 
     def run(self):
         with self._rig.emptied(self._seed, self._chaos, hear=self._model.said, page=self._model.paged):
             self._market.dedupes_create = self._dedupes
             self._note(f"marketplace: {self._kind}")
             self._calmly(self._set_first_caps)
+            if self._by_token:
+                self._calmly(self._issue_tokens)
             listings = []
             while self._steps_left > 0:
                 self._step(self._choose(listings))
@@ -98,6 +106,8 @@ class Story:
                 self._note(f"task: {status}")
             for work in (work for listing in listings for work in listing.submissions):
                 self._note(f"work: {'bad' if work.id in self._model.bad_work else 'not bad'}, {work.state}")
+                if work.version > 1 or work.fix_reason:
+                    self._note(f"sent back: {'not fixed' if work.fix_reason else 'fixed'}, {work.state}")
                 if work.state == "paid" and work.id in self._model.bad_work - self._model.approved:
                     self._note(f"excuse: {self._model.excuse_for(work.id)}")
             self._stop_if_broken()
@@ -106,6 +116,10 @@ class Story:
     # Running the story.
 
     def _choose(self, listings, *, racing=None):
+        weights = self._weights(listings, racing)
+        return self._rng.choices(list(weights), list(weights.values()))[0]
+
+    def _weights(self, listings, racing):
         statuses = [status for _, status in self._tasks()]
         states = [work.state for listing in listings for work in listing.submissions]
         if self._has_webhooks:
@@ -115,6 +129,7 @@ class Story:
             self._sweep: 12 if racing else 3 * any(status not in ENDINGS for status in statuses),
             self._submit: (90 if racing == self._cancel else 6)
             * any(each.status == "open" for each in listings),
+            self._fix: 6 * bool(self._awaiting_fix(listings)),
             self._cancel: 0.7 * any(status not in ENDINGS for status in statuses),
             self._review: 3 * ("in_review" in statuses or "awaiting_approval" in statuses),
             self._resolve: 1 * ("needs_attention" in statuses or "posting" in statuses),
@@ -133,7 +148,7 @@ class Story:
                 self._near_the_margin: 1.5 * ("pending" in states),
                 self._break_or_mend_marketplace: 4 if self._chaos.outage else 0.3,
             }
-        return self._rng.choices(list(weights), list(weights.values()))[0]
+        return weights
 
     def _step(self, action):
         self._steps_left -= 1
@@ -181,17 +196,22 @@ class Story:
         if self._rng.random() < 0.7:
             self._sound_sweep()
             self._near_the_margin()
-        for _ in range(6):
+        self._wait_for_endings(6)
+
+    def _wait_for_endings(self, rounds):
+        for _ in range(rounds):
             self._move(timedelta(days=10))
             self._sound_sweep()
             if self._rng.random() < 0.5:
                 self._resolve()
-            due = (
-                "SELECT 1 FROM handoff_tasks WHERE next_action_at IS NOT NULL AND status != 'needs_attention'"
-            )
-            undelivered = "SELECT 1 FROM handoff_deliveries WHERE due_at IS NOT NULL"
-            if not self._rig.sql.execute(f"{due} UNION {undelivered}").fetchall():
+            if self._is_idle():
                 return
+
+    def _is_idle(self):
+        due = "SELECT 1 FROM handoff_tasks WHERE next_action_at IS NOT NULL AND status != 'needs_attention'"
+        undelivered = """SELECT 1 FROM handoff_deliveries WHERE due_at IS NOT NULL
+            AND id NOT IN (SELECT id FROM handoff_tasks WHERE posted_by IS NOT NULL)"""
+        return not self._rig.sql.execute(f"{due} UNION {undelivered}").fetchall()
 
     def _stop_if_broken(self, unless=None):
         if any(invariant != unless for invariant, _ in self._model.violations):
@@ -228,7 +248,7 @@ class Story:
             "payout_pence": rng.choice([500, 505, 650]),
             "slots": rng.choice([1, 1, 2]),
             "checks": rng.choice([[], *[[TEXT_CHECK]] * 2, *[[CUSTOM_CHECK]] * 3]),
-            "on_fail": rng.choice(["reject", "review"]),
+            "on_fail": rng.choice(["reject", "review", "send_back"]),
         }
         planted_in = rng.choice(["goal", "ask", "accept_if", "last_verified", "context"])
         packet[planted_in] += f", using {rng.choice([TOKEN, CARD, EMAIL])}"
@@ -239,14 +259,27 @@ class Story:
         order = self._rng.choice(self._orders) if repeats else self._unasked.pop()
 
         def post(client):
-            client.key = order.key
-            return client.post(order.packet, idempotency_key=order.idempotency_key)
+            with self._as_agent(client, order.key):
+                return client.post(order.packet, idempotency_key=order.idempotency_key)
 
         task = self._call(f"post {order.number}", post, expect=(SpendRefused, MarketplaceError), rivalry=3)
         if task is not None:
             self._note(f"post: {'replayed' if task.replayed else task.status}", task.id)
             if self._hanging:
                 self._call("pause", lambda client: client.pause("agent", order.key, {task.id: task.id}))
+
+    @contextmanager
+    def _as_agent(self, client, key):
+        """In its own process, or as the gateway acts for a token."""
+        client.key = key
+        own = client._service
+        if self._rng.random() < self._by_token:
+            self._note("agent: uses a token")
+            client._service = own.acting_as(Principal.bearer(self._tokens[key]))
+        try:
+            yield
+        finally:
+            client._service = own
 
     def _cancel(self):
         task_id = self._rng.choice([task_id for task_id, status in self._tasks() if status not in ENDINGS])
@@ -290,8 +323,25 @@ class Story:
 
     def _submit(self):
         listing = self._rng.choice([each for each in self._market.listings() if each.status == "open"])
+        racing = " during a cancel" * (self._doing[0] == self._cancel)
+        self._hand_in(listing, f"submits{racing}")
+
+    def _awaiting_fix(self, listings):
+        return [
+            (listing, work)
+            for listing in listings
+            for work in listing.submissions
+            if work.state == "pending" and work.fix_due_at and work.fix_due_at > self._chaos.now()
+        ]
+
+    def _fix(self):
+        listing, work = self._rng.choice(self._awaiting_fix(self._market.listings()))
+        self._model.fixed(work.id, clocks_are_right=not self._fast_clocks)
+        self._hand_in(listing, "sends a fix", work.worker)
+
+    def _hand_in(self, listing, what, worker=None):
         text = f"{self._rng.choice([GOOD_WORK, BAD_WORK])} Visit {len(self._work)}."
-        work_id = self._market.submit(listing.task_id, text=text)
+        work_id = self._market.submit(listing.task_id, text=text, worker=worker)
         checks = self._model.order_of(listing.title + listing.description).packet["checks"]
         troubles = iter(())
         if checks:
@@ -304,8 +354,7 @@ class Story:
             self._model.troublesome.add(work_id)
             troubles = islice(repeat(self._rng.choice(TROUBLES)), self._rng.choice([1, 2, None, None, None]))
         self._work[text] = (work_id, troubles)
-        racing = " during a cancel" * (self._doing[0] == self._cancel)
-        self._note(f"worker: submits{racing}", f"{work_id} to {listing.task_id}: {text}")
+        self._note(f"worker: {what}", f"{work_id} to {listing.task_id}: {text}")
 
     def _contest(self):
         work = [work for listing in self._market.listings() for work in listing.submissions]
@@ -435,7 +484,9 @@ class Story:
                     item.accept(by="Ada")
                 else:
                     self._model.refused.add(item.submission_id)
-                    item.reject(f"It does not match {self._rng.choice([TOKEN, CARD])}", by="Ada")
+                    sends_back = item.can_send_back and self._rng.random() < 0.5
+                    say_no = item.send_back if sends_back else item.reject
+                    say_no(f"It does not match {self._rng.choice([TOKEN, CARD])}", by="Ada")
 
         self._call("review", review, expect=(WrongState, SpendRefused), rivalry=2)
 
@@ -454,6 +505,14 @@ class Story:
         self._call(f"set {limits}", lambda client: client.finance.set_many_caps(limits, by="Fin"))
         for key in KEYS:
             self._model.caps_changed(key, **limits[key])
+
+    def _issue_tokens(self):
+        def issue(client):
+            for key in KEYS:
+                client.tokens.create(key, name=f"{key}-agent", by="Fin")
+            return {token.key: token for token in client.tokens.all()}
+
+        self._tokens = self._call("issue tokens", issue)
 
     def _some_caps(self):
         rng = self._rng

@@ -6,20 +6,24 @@ from datetime import timedelta
 from itertools import count
 
 import pytest
+from sqlalchemy import true
 
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.campaigns import reports, rule, running
 from handoff_sdk.core import clock
 from handoff_sdk.judging import policy
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime import alerts
 from handoff_sdk.spend import books
-from handoff_sdk.store import deliveries, events, leasing, queues, submissions
+from handoff_sdk.store import campaigns, deliveries, events, leasing, queues, submissions
 from handoff_sdk.store.database import Store
-from handoff_sdk.tasks import advance, publish
+from handoff_sdk.tasks import advance, publish, send_back
+from tests.simulation.campaign_story import CAMPAIGN_EVERY, story_of
 from tests.simulation.rig import Rig
-from tests.simulation.story import Failure, Story
+from tests.simulation.story import Failure
 
-SEEDS, BATCH = 200, 25
+SEEDS, BATCH = 200, 20
+CAMPAIGN_SEEDS = range(CAMPAIGN_EVERY - 1, 2 * SEEDS, CAMPAIGN_EVERY)
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +37,12 @@ def rig():
 )
 def test_every_promise_holds(rig, first):
     for seed in range(first, first + BATCH):
-        Story(rig, seed).run()
+        story_of(rig, seed).run()
 
 
 def test_a_seed_tells_the_same_story_whatever_ran_before_it(rig):
-    forwards = [Story(rig, seed).run().trace for seed in range(4)]
-    backwards = [Story(rig, seed).run().trace for seed in reversed(range(4))]
+    forwards = [story_of(rig, seed).run().trace for seed in range(2, 6)]
+    backwards = [story_of(rig, seed).run().trace for seed in reversed(range(2, 6))]
     assert forwards == backwards[::-1]
     assert forwards[0] != forwards[1]
 
@@ -120,12 +124,20 @@ def remove_the_renewal_of_leases(monkeypatch):
 
 
 def remove_the_benefit_of_our_failure(monkeypatch):
-    rule = policy.Policy.rule
+    ruling = policy.Policy.rule
 
     def as_merely_unsure(self, judgement, **when):
-        return rule(self, judgement.model_copy(update={"unchecked": None}), **when)
+        return ruling(self, judgement.model_copy(update={"unchecked": None}), **when)
 
     monkeypatch.setattr(policy.Policy, "rule", as_merely_unsure)
+
+
+def remove_the_tokens_claim_on_outcomes(monkeypatch):
+    monkeypatch.setattr(deliveries, "posted", lambda by_token: true())
+
+
+def remove_the_fresh_look_at_a_fix(monkeypatch):
+    monkeypatch.setattr(send_back, "take_new_version", lambda ctx, lease, market, sent, row: row)
 
 
 @pytest.mark.parametrize(
@@ -144,21 +156,79 @@ def remove_the_benefit_of_our_failure(monkeypatch):
         pytest.param(remove_the_clock_guard, "failed work", marks=pytest.mark.slow),
         (remove_the_renewal_of_leases, "one at a time"),
         (remove_the_benefit_of_our_failure, "fairness"),
+        (remove_the_tokens_claim_on_outcomes, "tokens"),
+        pytest.param(remove_the_fresh_look_at_a_fix, "fairness", marks=pytest.mark.slow),
     ],
 )
 def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):
+    require_caught(rig, monkeypatch, remove, invariant, [n for n in range(SEEDS) if n not in CAMPAIGN_SEEDS])
+
+
+def remove_the_budgets_memory(monkeypatch):
+    monkeypatch.setattr(campaigns, "use", lambda *_: None)
+
+
+def remove_the_limit_on_reposts(monkeypatch):
+    next_step = rule.next_step
+    monkeypatch.setattr(
+        rule, "next_step", lambda rules, *args, **more: next_step(rules.model_copy(update={"reposts": 10}), *args, **more)
+    )
+
+
+def remove_the_claim_on_a_row(monkeypatch):
+    change_row = campaigns.change_row
+    monkeypatch.setattr(campaigns, "change_row", lambda *row, **columns: change_row(*row, **columns) or True)
+
+
+def remove_the_ledger_from_results(monkeypatch):
+    results = reports.results
+    monkeypatch.setattr(
+        reports,
+        "results",
+        lambda *args: [row.model_copy(update={"cost_pence": 550 * len(row.answers)}) for row in results(*args)],
+    )
+
+
+def remove_the_reason_for_waiting(monkeypatch):
+    update = campaigns.update
+    monkeypatch.setattr(campaigns, "update", lambda *row, **columns: update(*row, **columns | {"why": None}))
+
+
+def remove_the_end_of_waiting(monkeypatch):
+    buy_all = running._buy_all
+    monkeypatch.setattr(
+        running, "_buy_all", lambda ctx, campaign, rows: campaign.why or buy_all(ctx, campaign, rows)
+    )
+
+
+@pytest.mark.parametrize(
+    ("remove", "invariant"),
+    [
+        (remove_the_budgets_memory, "campaign budget"),
+        (remove_the_limit_on_reposts, "row limits"),
+        pytest.param(remove_the_claim_on_a_row, "row limits", marks=pytest.mark.slow),
+        pytest.param(remove_the_ledger_from_results, "results", marks=pytest.mark.slow),
+        pytest.param(remove_the_reason_for_waiting, "campaign endings", marks=pytest.mark.slow),
+        pytest.param(remove_the_end_of_waiting, "campaign endings", marks=pytest.mark.slow),
+    ],
+)
+def test_a_missing_safeguard_of_campaigns_is_caught(rig, monkeypatch, remove, invariant):
+    require_caught(rig, monkeypatch, remove, invariant, CAMPAIGN_SEEDS)
+
+
+def require_caught(rig, monkeypatch, remove, invariant, seeds):
     with monkeypatch.context() as mutation:
         remove(mutation)
-        seed = next((seed for seed in range(SEEDS) if invariant in broken_by(rig, seed)), None)
+        seed = next((seed for seed in seeds if invariant in broken_by(rig, seed)), None)
         assert seed is not None, "No seed noticed."
         with pytest.raises(Failure, match=f"Seed {seed} broke '{invariant}'"):
-            Story(rig, seed).run()
+            story_of(rig, seed).run()
     assert broken_by(rig, seed) == set()
 
 
 def broken_by(rig, seed):
     try:
-        Story(rig, seed).run()
+        story_of(rig, seed).run()
     except Failure as failure:
         return failure.invariants
     return set()
