@@ -53,7 +53,6 @@ def next_step(
     bought: Sequence[Purchase],
     work: Sequence[SubmissionRow],
     *,
-    refused_posts: int = 0,
     is_stopped: bool = False,
 ) -> Buy | End:
     answers = answers_in(work)
@@ -62,12 +61,11 @@ def next_step(
     if count.is_agreed:
         return End("agreed", count.values)
 
-    listed = [task for task in bought if task.status != "declined"]
-    short = sum(sum(answer.task_id == task.task_id for answer in answers) < task.slots for task in listed)
+    short = sum(sum(answer.task_id == task.task_id for answer in answers) < task.slots for task in bought)
     left = rules.most_answers - len(answers)
     if is_stopped:
         note = "The campaign was stopped."
-    elif len(bought) - len(listed) > refused_posts or any(task.status == "cancelled" for task in listed):
+    elif any(task.status in ("declined", "cancelled") for task in bought):
         note = "One of its tasks was declined or cancelled."
     elif left < max(rules.agree - count.support, 1):
         note = "More answers could not bring agreement within max_answers."

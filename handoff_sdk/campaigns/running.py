@@ -25,11 +25,12 @@ from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books, limits
 from handoff_sdk.spend.limits import BudgetUsage
-from handoff_sdk.store import campaigns, submissions
-from handoff_sdk.store.campaigns import StoredCampaign, StoredRow
+from handoff_sdk.store import campaigns, submissions, timeline
+from handoff_sdk.store.campaigns import Purchase, StoredCampaign, StoredRow
 from handoff_sdk.tasks import advance, post
 from handoff_sdk.tasks.idempotency import Order
 from handoff_sdk.tasks.preview import Plan
+from handoff_sdk.tasks.state import Event
 
 #: It pauses if most of its first answers fail, counting from half this many up to this many.
 FIRST_ANSWERS = 10
@@ -115,7 +116,8 @@ def _end_finished_rows(ctx: Context, campaign: StoredCampaign) -> Iterator[tuple
     with ctx.store.snapshot() as conn:
         rows = {row.line: row for row in campaigns.idle_rows(conn, campaign.id)}
         for purchase in campaigns.purchases(conn, campaign.id, list(rows)):
-            bought[purchase.line].append(purchase)
+            if not _was_refused(conn, purchase):
+                bought[purchase.line].append(purchase)
         for line, each in submissions.of_campaign(conn, campaign.id, list(rows)):
             work[line].append(each)
     ended: list[tuple[StoredRow, End]] = []
@@ -125,7 +127,6 @@ def _end_finished_rows(ctx: Context, campaign: StoredCampaign) -> Iterator[tuple
             [*_packet(row).checks, *ctx.settings.terms_for(campaign.key).checks],
             bought[line],
             work[line],
-            refused_posts=row.refused_posts,
             is_stopped=campaign.status == "stopped",
         )
         if isinstance(needed, Buy):
@@ -141,6 +142,13 @@ def _end_finished_rows(ctx: Context, campaign: StoredCampaign) -> Iterator[tuple
         # A custom check's values have no names until they arrive.
         names = (name for _, end in ended for name in end.values)
         campaigns.update(conn, campaign, fields=list(dict.fromkeys([*campaign.fields, *names])))
+
+
+def _was_refused(conn: Connection, purchase: Purchase) -> bool:
+    """By the marketplace, which is no fault of the row's. A person declines a task before it may be sent."""
+    return purchase.status == "declined" and any(
+        event.kind in (Event.HELD, Event.APPROVED) for event in timeline.of_task(conn, purchase.task_id)
+    )
 
 
 def _buy_all(ctx: Context, campaign: StoredCampaign, started: list[tuple[StoredRow, Buy]]) -> None:
@@ -207,12 +215,7 @@ def _buy(ctx: Context, campaign: StoredCampaign, row: StoredRow, plan: Plan) -> 
             return False
         campaigns.update(conn, campaign, why=None, refused_line=None, refused_pence=None)
         task = post.hold(ctx, conn, order, plan, usage, needs_approval=False)
-    try:
-        return post.publish_held(ctx, task).status != "posting"
-    except (MarketplaceRefused, InvalidInput):
-        with ctx.store.write() as conn:
-            campaigns.count_refused_post(conn, row)
-        raise
+    return post.publish_held(ctx, task).status != "posting"
 
 
 def _obstacle(

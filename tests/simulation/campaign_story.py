@@ -62,6 +62,8 @@ class CampaignStory(Story):
         is_live = campaign_id is not None and ended_at is None
         weights[self._post] /= 6
         weights[self._cancel] /= 2
+        weights[self._submit] *= 1.5
+        weights[self._contest] *= 2
         weights[self._sweep] = max(weights[self._sweep], 6 * is_live)
         weights[self._review] += 12 * (status == "awaiting_approval")
         return weights | {
@@ -179,7 +181,7 @@ class CampaignStory(Story):
     def _hand_in(self, listing, what, worker=None):
         if self._model.order_of(listing.title + listing.description).number not in self._sheet.numbers:
             return super()._hand_in(listing, what, worker)
-        text = self._rng.choice([*MEANINGS, "closed", ""])
+        text = self._rng.choice([*MEANINGS, "closed", "", ""])
         # A worker may be excluded, or have a slot already.
         for each in [worker] if worker else [self._rng.choice(["w-1", "w-2", None]), None]:
             if each and not worker and any(work.worker == each for work in self._market.read(listing.id).submissions):
