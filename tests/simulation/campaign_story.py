@@ -46,7 +46,7 @@ class CampaignStory(Story):
             max_answers=agree + rng.choice([0, 1, 1]),
             reposts=rng.choice([0, 1, 1, 2]),
             raise_pay_percent=rng.choice([0, 20]),
-            max_open=rng.choice([1, 2, 50]),
+            max_open=rng.choice([1, 2, 50, 50]),
         )
         del self._orders[1:], self._unasked[1:]
         orders = [*self._orders, *(Order(number, sheet.key, None, sheet.packet) for number in sheet.numbers)]
@@ -64,7 +64,7 @@ class CampaignStory(Story):
         weights[self._cancel] /= 2
         weights[self._submit] *= 1.5
         weights[self._contest] *= 2
-        weights[self._sweep] = max(weights[self._sweep], 6 * is_live)
+        weights[self._sweep] = max(weights[self._sweep], is_live * (60 if racing == self._start else 6))
         weights[self._review] += 12 * (status == "awaiting_approval")
         return weights | {
             self._start: 0.3 if campaign_id else 40,
@@ -102,7 +102,10 @@ class CampaignStory(Story):
             if self._is_idle() and (has_an_obstacle or self._model.campaign()[1] == "running"):
                 break
             for listing in self._market.listings():
-                for _ in range((listing.slots - len(listing.submissions)) * (listing.status == "open" and self._rng.random() < 0.6)):
+                for _ in range(
+                    (listing.slots - len(listing.submissions))
+                    * (listing.status == "open" and self._rng.random() < 0.6)
+                ):
                     self._hand_in(listing, "submits")
             self._sound_sweep()
             self._wait_for_endings(1)
@@ -149,7 +152,7 @@ class CampaignStory(Story):
                     **{name: getattr(sheet, name) for name in RULES},
                 )
 
-        if campaign := self._call(f"start {sheet}", start, expect=(MarketplaceError,), rivalry=2):
+        if campaign := self._call(f"start {sheet}", start, expect=(MarketplaceError,), rivalry=5):
             self._note(f"start: {'replayed' if campaign.replayed else campaign.status}")
 
     def _some_budget(self):
@@ -165,7 +168,11 @@ class CampaignStory(Story):
         )
 
     def _pause_resume_or_stop(self):
-        verb = "resume" if self._model.campaign()[1] == "paused" else self._rng.choice(["pause", "pause", "stop"])
+        verb = (
+            "resume"
+            if self._model.campaign()[1] == "paused"
+            else self._rng.choice(["pause", "pause", "stop"])
+        )
         self._move_campaign(verb, by_a_person=self._rng.random() < 0.5)
 
     def _move_campaign(self, verb, *, by_a_person):
@@ -184,7 +191,11 @@ class CampaignStory(Story):
         text = self._rng.choice([*MEANINGS, "closed", "", ""])
         # A worker may be excluded, or have a slot already.
         for each in [worker] if worker else [self._rng.choice(["w-1", "w-2", None]), None]:
-            if each and not worker and any(work.worker == each for work in self._market.read(listing.id).submissions):
+            if (
+                each
+                and not worker
+                and any(work.worker == each for work in self._market.read(listing.id).submissions)
+            ):
                 continue
             with suppress(WrongState):
                 work_id = self._market.submit(listing.task_id, text=text, worker=each)

@@ -278,7 +278,9 @@ class Model:
         # A post that is refused tells its caller instead of the handlers.
         told = self._outcomes.get(task_id, outcome if outcome["status"] == "declined" else None)
         if self._rows("SELECT 1 FROM handoff_tasks WHERE id = ? AND posted_by IS NOT NULL", task_id):
-            waits = self._rows("SELECT 1 FROM handoff_deliveries WHERE id = ? AND due_at IS NOT NULL", task_id)
+            waits = self._rows(
+                "SELECT 1 FROM handoff_deliveries WHERE id = ? AND due_at IS NOT NULL", task_id
+            )
             is_kept = task_id not in self._outcomes and (waits or told)
             self.require(is_kept, "tokens", f"The outcome of {task_id} was not kept for its token")
         else:

@@ -171,7 +171,9 @@ def remove_the_budgets_memory(monkeypatch):
 def remove_the_limit_on_reposts(monkeypatch):
     next_step = rule.next_step
     monkeypatch.setattr(
-        rule, "next_step", lambda rules, *args, **more: next_step(rules.model_copy(update={"reposts": 10}), *args, **more)
+        rule,
+        "next_step",
+        lambda rules, *args, **more: next_step(rules.model_copy(update={"reposts": 10}), *args, **more),
     )
 
 
@@ -185,7 +187,9 @@ def remove_the_ledger_from_results(monkeypatch):
     monkeypatch.setattr(
         reports,
         "results",
-        lambda *args: [row.model_copy(update={"cost_pence": 550 * len(row.answers)}) for row in results(*args)],
+        lambda *args: [
+            row.model_copy(update={"cost_pence": 550 * len(row.answers)}) for row in results(*args)
+        ],
     )
 
 
