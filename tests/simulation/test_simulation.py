@@ -143,7 +143,8 @@ def remove_the_fresh_look_at_a_fix(monkeypatch):
 @pytest.mark.parametrize(
     ("remove", "invariant"),
     [
-        (remove_the_lock, "caps"),
+        # Those marked slow need many seeds before one notices.
+        pytest.param(remove_the_lock, "caps", marks=pytest.mark.slow),
         (remove_the_webhook_dedupe, "events"),
         (remove_the_lookup_after_a_lost_reply, "one listing"),
         (remove_the_deadline_margin, "margin"),
@@ -152,10 +153,9 @@ def remove_the_fresh_look_at_a_fix(monkeypatch):
         (remove_the_delivery_of_outcomes, "endings"),
         (remove_the_sending_of_alerts, "judging"),
         (remove_the_attempt_count, "failed work"),
-        # Many seeds pass before one notices.
         pytest.param(remove_the_clock_guard, "failed work", marks=pytest.mark.slow),
         (remove_the_renewal_of_leases, "one at a time"),
-        (remove_the_benefit_of_our_failure, "fairness"),
+        pytest.param(remove_the_benefit_of_our_failure, "fairness", marks=pytest.mark.slow),
         (remove_the_tokens_claim_on_outcomes, "tokens"),
         pytest.param(remove_the_fresh_look_at_a_fix, "fairness", marks=pytest.mark.slow),
     ],
