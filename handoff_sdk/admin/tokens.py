@@ -10,7 +10,7 @@ from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, InvalidToken, NotFound
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.store import tokens
+from handoff_sdk.store import campaigns, tokens
 from handoff_sdk.wire import TOKEN_PREFIX
 
 _LONGEST_LIFE = timedelta(days=3650)
@@ -53,6 +53,11 @@ def everything(ctx: Context, key: str | None) -> list[Token]:
 def revoke(ctx: Context, token_id: str, *, by: str) -> Token:
     with ctx.store.write() as conn:
         token = tokens.revoke(conn, one_line(token_id), ctx.clock(), one_line(by, 100))
+        for each in campaigns.find(conn, key=token.key) if token else ():
+            campaign = campaigns.get(conn, each.id, lock=True)
+            if token and campaign.posted_by == token.name and campaign.status in ("running", "paused"):
+                why = "The token that started it was revoked."
+                campaigns.update(conn, campaign, status="paused", why=why, paused_by_token=False)
     if token is None:
         # Not quoted, since it may be the token itself.
         raise NotFound("No token has that id. `handoff token list` shows the ids.")

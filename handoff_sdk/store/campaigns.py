@@ -57,7 +57,6 @@ class StoredRow:
     private_digests: dict[str, int] | None = None
     same_as: int | None = None
     posts: int = 0
-    refused_posts: int = 0
     agreed: dict[str, Any] | None = None
     note: str | None = None
 
@@ -171,11 +170,6 @@ def change_row(conn: Connection, row: StoredRow, **columns: Any) -> bool:
         shared = {name: columns[name] for name in ("status", "agreed") if name in columns}
         conn.execute(_CHANGE_DUPLICATES, this | shared)
     return True
-
-
-def count_refused_post(conn: Connection, row: StoredRow) -> None:
-    query = sql_update(campaign_rows).where(_this_row).values(refused_posts=_r.refused_posts + 1)
-    conn.execute(query, {"campaign": row.campaign_id, "row": row.line})
 
 
 def abandon_unstarted(conn: Connection, campaign_id: str, note: str) -> None:

@@ -226,9 +226,8 @@ campaign_rows = Table(
     Column("private_digests", Json),
     # The earlier row whose answers it shares.
     Column("same_as", Integer),
-    # How many tasks it has bought, and how many of those the marketplace refused to list.
+    # How many tasks it has bought.
     Column("posts", Integer, nullable=False),
-    Column("refused_posts", Integer, nullable=False),
     Column("agreed", Json),
     Column("note", Text),
     Index("handoff_campaign_rows_status", "campaign_id", "status", "line"),

@@ -121,3 +121,11 @@ def test_through_the_gateway_a_token_cannot_lift_a_persons_pause_or_change_the_b
         for call in (lambda: campaigns.resume("hours"), lambda: campaigns.set_budget("hours", 1)):
             with pytest.raises(errors.Forbidden):
                 call()
+
+
+def test_revoking_its_token_pauses_a_campaign(box):
+    with running(box) as gateway:
+        token = gateway.token()
+        start(gateway.client(token=token), 2, max_open=1)
+    box.client.tokens.revoke(token.id)
+    assert [row["status"] for row in play(box, ["9-5"] * 2, ["9-5"] * 2)] == ["agreed", "not_started"]

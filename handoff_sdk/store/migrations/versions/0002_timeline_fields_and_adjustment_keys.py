@@ -229,7 +229,7 @@ def _add_campaigns() -> None:
         sa.Column("cells", sa.JSON(), nullable=False),
         *(sa.Column(name, sa.JSON()) for name in ("packet", "private_digests", "agreed")),
         sa.Column("same_as", sa.Integer()),
-        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("posts", "refused_posts")),
+        sa.Column("posts", sa.Integer(), nullable=False),
         sa.Column("note", text),
     )
     op.create_index("handoff_campaigns_name", "handoff_campaigns", ["name", "key", "simulated"], unique=True)
