@@ -61,7 +61,7 @@ class Offers:
         return min(payout, within_cap, payout if highest is None else parse_amount(highest))
 
     def cap(self, packet: Handoff) -> int:
-        per_task = self.usage.caps.per_task_cap_pence
+        per_task = self.usage.per_task_cap_pence
         return packet.spend_cap_pence if per_task is None else min(packet.spend_cap_pence, per_task)
 
     def _for_slots(self, packet: Handoff, slots: int) -> Plan:

@@ -196,7 +196,7 @@ def _buy(ctx: Context, campaign: StoredCampaign, row: StoredRow, plan: Plan) -> 
             return False
         # A rise in the exchange rate can take it past the most that was foreseen.
         at_stake = min(campaign.budget_pence, max(campaign.most_pence, campaign.used_pence + pence))
-        if campaign.approved_at is None and limits.needs_approval(at_stake, usage.caps):
+        if campaign.approved_at is None and limits.needs_approval(at_stake, usage):
             approval.ask(conn, campaign, usage.now)
             return False
         if obstacle := _obstacle(campaign, pence, packet, usage):

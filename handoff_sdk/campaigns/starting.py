@@ -214,7 +214,7 @@ def _priced(
         least_pence=least,
         most_pence=most,
         budget_pence=request.budget_pence,
-        needs_approval=limits.needs_approval(min(most, request.budget_pence), offers.usage.caps),
+        needs_approval=limits.needs_approval(min(most, request.budget_pence), offers.usage),
         warnings=[
             *sorted(warnings)[:_MOST_NAMED],
             *_about_money(request, offers, least),

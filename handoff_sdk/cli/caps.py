@@ -34,6 +34,9 @@ def set_caps(
     approval_above: Removable = None,
     tasks_per_hour: Annotated[str | None, typer.Option(metavar="N", help="Or none to remove it.")] = None,
     time_zone: Annotated[str | None, typer.Option(help="Where months begin, as in Europe/London.")] = None,
+    parent: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Its limits bind this key too. Or none.")
+    ] = None,
     why: Why = "",
 ) -> None:
     """Change the limits that are given."""
@@ -45,6 +48,8 @@ def set_caps(
         "tasks_per_hour": tasks_per_hour,
     }
     limits: dict[str, Any] = {name: _limit(name, text) for name, text in typed.items() if text is not None}
+    if parent is not None:
+        limits["parent"] = None if parent.lower() == "none" else parent
     unset = [name for name, value in limits.items() if value is None]
     with open_client(key) as client:
         spend = client.finance.set_caps(key, **limits, time_zone=time_zone, unset=unset, why=why)
@@ -111,6 +116,8 @@ def _describe(change: "CapChange") -> str:
             else format_pence(value)
             if name.endswith("_pence")
             else str(value).lower()
+            if isinstance(value, bool)
+            else str(value)
         )
 
     return "; ".join(
@@ -152,6 +159,7 @@ def _other_limits(spend: "Spend") -> str:
     daily, threshold = spend.daily_cap_pence, spend.approval_above_pence
     limits = [
         spend.frozen and "FROZEN",
+        spend.parent is not None and f"under {spend.parent}",
         daily is not None and f"{format_pence(daily)} a day",
         spend.tasks_per_hour is not None and f"{spend.tasks_per_hour} tasks an hour",
         threshold is not None and f"approval above {format_pence(threshold)}",

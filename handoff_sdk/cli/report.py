@@ -1,6 +1,6 @@
 """`report`: a month in figures."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -25,12 +25,22 @@ def report(
         bool | None, typer.Option("--simulated/--real", help="Which book, if not that of the key.")
     ] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print one row for each ledger entry.")] = False,
+    journal: Annotated[bool, typer.Option("--journal", help="Print a double-entry journal as CSV.")] = False,
+    layout: Annotated[
+        Literal["csv", "xero", "quickbooks"] | None, typer.Option("--format", help="The journal's layout.")
+    ] = None,
     escalations: Annotated[bool, typer.Option("--escalations", help="Why agents got stuck.")] = False,
     judging: Annotated[
         bool, typer.Option("--judging", help="How checks and the model compare with reviewers.")
     ] = False,
 ) -> None:
     """Report on a month: what was paid, held and refused."""
+    if (journal or layout) and not (
+        journal and month and not (as_of or escalations or judging or shared().json)
+    ):
+        raise InvalidInput(
+            "--journal needs --month, and takes only --format, --key and the book.", code="usage"
+        )
     if csv and shared().json:
         raise InvalidInput("Choose --csv or --json, not both.", code="usage")
     if (escalations or judging) and (
@@ -40,7 +50,9 @@ def report(
             f"--{'judging' if judging else 'escalations'} takes only --month and --key.", code="usage"
         )
     with open_client(key) as client:
-        if escalations:
+        if journal and month:
+            write_file(client.finance.journal(month, format=layout or "csv", key=key, simulated=simulated))
+        elif escalations:
             climbs = client.escalations(month=month, key=key)
             show(climbs, add_escalations(page_for(client), climbs))
         elif judging:

@@ -7,7 +7,7 @@ from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.text import one_line
 
 if TYPE_CHECKING:
-    from handoff_sdk.spend.statement import Report, ReportFigures, UnverifiedPayment
+    from handoff_sdk.spend.statement import Report, ReportFigures, ReportKeyLine, UnverifiedPayment
 
 _MOST_ROWS = 25
 _LONGEST_NAME = 60
@@ -25,13 +25,17 @@ def add_statement(page: Page, report: "Report") -> Page:
         page.heading("Caps").table(
             ["Key", "Cap", "Paid and held", "Remaining", "Projected"],
             (
-                [k.key, _cap(k.cap_pence), *_money(k.used_pence, k.remaining_pence, k.projected_pence)]
+                [
+                    _name(k),
+                    _cap(k.cap_pence),
+                    *_money(k.used_pence, k.remaining_pence - k.over_pence, k.projected_pence),
+                ]
                 for k in report.by_key
             ),
         )
     if report.tasks:
         held = "Accrued" if report.closed else "Held"
-        _add_lines(page, "key", held, [(line.key, line) for line in report.by_key if line.tasks])
+        _add_lines(page, "key", held, [(_name(line), line) for line in report.by_key if line.tasks])
         _add_lines(page, "marketplace", held, [(line.name, line) for line in report.by_marketplace])
         _add_lines(page, "reason", held, [(line.name, line) for line in report.by_reason])
         for group in report.by_label:
@@ -51,6 +55,10 @@ def add_statement(page: Page, report: "Report") -> Page:
             ([r.key, r.code, r.count, format_pence(r.asked_pence)] for r in report.refused),
         )
     return page
+
+
+def _name(line: "ReportKeyLine") -> str:
+    return line.key if line.parent is None else f"{line.key} (part of {line.parent})"
 
 
 def _add_totals(page: Page, report: "Report") -> None:

@@ -23,6 +23,7 @@ from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
 from handoff_sdk.service.workers import Workers
 from handoff_sdk.spend.scope import AsOf
+from handoff_sdk.spend.statement import JournalFormat
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -73,6 +74,18 @@ class AsyncFinance:
         simulated: bool | None = None,
     ) -> AsyncIterator[str]:
         pieces = await to_thread(self._sync.export_csv, month, key=key, as_of=as_of, simulated=simulated)
+        while (piece := await to_thread(next, pieces, None)) is not None:
+            yield piece
+
+    async def journal(
+        self,
+        month: str,
+        *,
+        format: JournalFormat = "csv",
+        key: str | None = None,
+        simulated: bool | None = None,
+    ) -> AsyncIterator[str]:
+        pieces = await to_thread(self._sync.journal, month, format=format, key=key, simulated=simulated)
         while (piece := await to_thread(next, pieces, None)) is not None:
             yield piece
 

@@ -288,7 +288,7 @@ class Spend(Record):
     daily_cap_pence: int | None
     tasks_per_hour: int | None
     approval_above_pence: int | None
-    #: Whether this key, or every key, is frozen.
+    #: Whether this key, a key above it, or every key is frozen.
     frozen: bool
     #: Held for open work and running disputes.
     reserved_pence: int
@@ -296,6 +296,10 @@ class Spend(Record):
     remaining_pence: int
     time_zone: str
     resets_at: datetime
+    #: The key whose limits also bind this one. A parent's figures include those of the keys under it.
+    parent: str | None = None
+    #: The keys whose freeze binds this one, widest first. `*` stands for all keys.
+    frozen_by: list[str] = []
 
 
 class CapChange(Record):

@@ -141,6 +141,19 @@ class JudgeSettings(_Table):
     timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 60
 
 
+class JournalSettings(_Table):
+    """The `[journal]` table."""
+
+    pay_account: Words = "Expenses:Handoff:Pay"
+    fees_account: Words = "Expenses:Handoff:Fees"
+    tax_account: Words = "Expenses:Handoff:Tax"
+    marketplace_account: Words = "Assets:Handoff:Marketplace"
+    accruals_account: Words = "Liabilities:Handoff:Accruals"
+    time_zone: Words = "Europe/London"
+    date_order: Literal["dmy", "mdy"] = "dmy"
+    xero_tax_rate: Words = "No VAT"
+
+
 class KeyTerms(_Table):
     """One `[keys.NAME.terms]` table: what a key's packets cannot change."""
 
@@ -235,6 +248,9 @@ class Settings(_Table):
     max_send_backs: Annotated[int, Field(ge=1, le=3)] = 2
     implied_checks: bool = True
     judge: Annotated[JudgeSettings | None, nested(JudgeSettings.from_fields)] = None
+    journal: Annotated[JournalSettings, nested(JournalSettings.from_fields)] = Field(
+        default_factory=JournalSettings
+    )
     keep_evidence_days: Annotated[int, Field(ge=1, le=36_500)] = 90
     #: Who answers in-house handoffs whose packet names nobody, by its `to`.
     assignees: dict[Literal["on_call", "reviewer", "requester"], Words] = Field(default_factory=dict)

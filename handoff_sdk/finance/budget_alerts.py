@@ -20,17 +20,9 @@ def announce_book(ctx: Context, key: str, simulated: bool, month: str | None = N
 def announce_levels(conn: Connection, usage: BudgetUsage, *, added_pence: int = 0) -> None:
     """Every level reached and not yet announced, so that none is lost to a crash."""
     book = usage.book
-    budgets = [
-        (book.key, f"Budget {book.key}", usage.caps.monthly_cap_pence, usage.total.used_pence),
-        (
-            usage.overall.key,
-            "The overall budget",
-            usage.overall.monthly_cap_pence,
-            usage.all_keys_pence,
-        ),
-    ]
-    for key, name, cap, before in budgets:
-        used = before + added_pence
+    for level in (*usage.levels, usage.overall):
+        key, cap, used = level.caps.key, level.caps.monthly_cap_pence, level.month.used_pence + added_pence
+        name = "The overall budget" if level is usage.overall else f"Budget {key}"
         levels, cause = levels_reached(used, cap), f"{book.simulated} {book.month} {key}"
         # The lower levels went out with the highest, so most posts write nothing.
         if not levels or was_raised(conn, None, "budget_level", about=f"{cause} {levels[-1]}"):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sqlalchemy import Connection
+
 from handoff_sdk._strict import suggest
 from handoff_sdk.core.money import require_pence
 from handoff_sdk.core.records import CapChange, Spend
@@ -19,7 +21,7 @@ from handoff_sdk.store import caps, usage
 from handoff_sdk.store.schema import OVERALL
 
 #: The limits that a key may go without. Its per-task and monthly caps can be lowered, but never removed.
-OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence")
+OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence", "parent")
 _LIMITS = ("per_task_cap_pence", "monthly_cap_pence", "time_zone", *OPTIONAL)
 MAX_TASKS_PER_HOUR = 1_000_000
 
@@ -32,8 +34,9 @@ def overall(ctx: Context, month: str | None) -> Spend:
     """All keys together, in the books of the settings' key."""
     ours = _usage(ctx, ctx.settings.key, month)
     with ctx.store.read() as conn:
-        total = usage.all_keys(conn, ours.book.simulated, ours.book.month)
-    return _as_spend(replace(ours, caps=ours.overall, total=total))
+        total = usage.in_month(conn, ours.book.simulated, ours.book.month)
+    everyone = replace(ours.overall, month=total)
+    return _as_spend(replace(ours, levels=[everyone], overall=everyone))
 
 
 def known_keys(ctx: Context) -> list[str]:
@@ -77,14 +80,25 @@ def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: 
             after = replace(before, **limits)
             if after != before:
                 made.append(CapChange.model_validate(caps.change(conn, before, after, ctx.clock(), by, why)))
+        for change in made:
+            if change.after.get("parent"):
+                _require_sound_parent(conn, change.key, change.after["parent"])
     for change in made:
-        if "monthly_cap_pence" in change.after:
+        if change.after.keys() & {"monthly_cap_pence", "parent"}:
             # A lower cap can reach a level with nothing more being spent.
             key = ctx.settings.key if change.key == OVERALL else change.key
             # Both books, since finance's own settings need not be those of the agents.
             for simulated in (False, True):
                 budget_alerts.announce_book(ctx, key, simulated)
     return made
+
+
+def _require_sound_parent(conn: Connection, key: str, parent: str) -> None:
+    if parent in caps.family(conn, key):
+        raise InvalidInput(f"{parent!r} cannot be the parent of {key!r}, since a key cannot be under itself.")
+    # A misspelt parent would look like success and bind nothing.
+    if caps.read(conn, parent)[1] == caps.Caps(parent):
+        raise NotFound(f"The key {parent!r} has no limits. Set them before you put a key under it.")
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -94,6 +108,8 @@ def _checked(name: str, value: Any) -> Any:
         if name in OPTIONAL:
             return None
         raise InvalidInput(f"{name} cannot be removed. Only these can: {', '.join(OPTIONAL)}.")
+    if name == "parent":
+        return check_key_name(value)
     if name == "time_zone":
         return check_time_zone(value)
     if name == "tasks_per_hour":
@@ -122,9 +138,11 @@ def _as_spend(usage: BudgetUsage) -> Spend:
         daily_cap_pence=limits.daily_cap_pence,
         tasks_per_hour=limits.tasks_per_hour,
         approval_above_pence=limits.approval_above_pence,
-        frozen=limits.frozen or usage.overall.frozen,
-        reserved_pence=usage.total.held_pence,
-        settled_pence=usage.total.paid_pence,
+        frozen=bool(usage.freezes),
+        frozen_by=list(dict.fromkeys(usage.freezes)),
+        parent=limits.parent,
+        reserved_pence=usage.levels[0].month.held_pence,
+        settled_pence=usage.levels[0].month.paid_pence,
         remaining_pence=usage.remaining_pence,
         time_zone=usage.time_zone,
         resets_at=usage.resets_at,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from handoff_sdk.errors import HandoffError, InvalidInput
 from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import export
-from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, check_month, month_of
+from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, check_month, month_bounds, month_of
 from handoff_sdk.spend.scope import AsOf, KeyView, Scope, end_of_day, read_as_of
 from handoff_sdk.spend.statement import RefusalCount, Report
 from handoff_sdk.spend.tally import Fate, Tally
@@ -58,7 +59,7 @@ def export_csv(
     if simulated is None and scope.other_book_has_entries:
         this, other = ("simulated", "real") if scope.simulated else ("real", "simulated")
         log.warning("This is the %s book. The %s book also has entries for %s.", this, other, scope.month)
-    labels, others = export.label_columns(_pages(ctx, scope))
+    labels, others = export.label_columns(entry.labels for page in _pages(ctx, scope) for entry in page)
     return export.chunks(_pages(ctx, scope), labels, other_labels=others)
 
 
@@ -68,7 +69,12 @@ def _pages(ctx: Context, scope: Scope) -> Iterator[list[Posting]]:
     while True:
         with ctx.store.read() as conn:
             page = statements.page(
-                conn, scope.month, scope.simulated, scope.key, after=after, last=scope.last_entry_id
+                conn,
+                scope.month,
+                scope.simulated,
+                None if scope.key is None else list(scope.keys),
+                after=after,
+                last=scope.last_entry_id,
             )
         if not page:
             return
@@ -89,11 +95,16 @@ def _scope(
         month = month_of(own.at, own.time_zone) if month is None else check_month(month)
         # Read before the keys, so that every entry up to it belongs to one of them.
         last_id = statements.last_id(conn, month)
-        views, overall_cap = {own_key: own}, None
-        if key is None:
-            names = {*caps.keys(conn), *ctx.settings.keys, *statements.refused_keys(conn, month, simulated)}
-            views |= {name: _view(ctx, conn, name, asked, simulated) for name in names - {own_key}}
-            overall_cap = _caps(conn, OVERALL, fixed_at).monthly_cap_pence
+        names = {
+            own_key,
+            *caps.keys(conn),
+            *ctx.settings.keys,
+            *statements.refused_keys(conn, month, simulated),
+        }
+        views = {name: _view(ctx, conn, name, asked, simulated, month) for name in names}
+        overall_cap = _caps(conn, OVERALL, fixed_at or _end_if_past(month, own)).monthly_cap_pence
+        if key is not None:
+            views, overall_cap = _family(views, key), None
         elsewhere = statements.first_entries(conn, month, not simulated)
     return Scope(
         month=month,
@@ -109,15 +120,36 @@ def _scope(
     )
 
 
-def _view(ctx: Context, conn: Connection, key: str, asked: date | None, simulated: bool) -> KeyView:
+def _view(
+    ctx: Context, conn: Connection, key: str, asked: date | None, simulated: bool, month: str | None = None
+) -> KeyView:
     now = ctx.clock()
     at = None if asked is None else _instant(conn, key, asked, now)
     stored = _caps(conn, key, at)
-    if simulated and stored.monthly_cap_pence is None:
+    view = KeyView(at or now, stored.time_zone or DEFAULT_TIME_ZONE, None)
+    if at is None and month is not None and (ended := _end_if_past(month, view)):
+        # A month that is over is drawn against the caps that it ended with.
+        stored = _caps(conn, key, ended)
+    has_no_cap = stored.monthly_cap_pence is None
+    if simulated and has_no_cap:
         # Only the sandbox has starter caps, so a marketplace that cannot be opened has none to add.
         with suppress(HandoffError):
             stored = ctx.budget(key).caps_in_force(stored)
-    return KeyView(at or now, stored.time_zone or DEFAULT_TIME_ZONE, stored.monthly_cap_pence)
+    return replace(view, cap_pence=stored.monthly_cap_pence, parent=stored.parent, has_starter_cap=has_no_cap)
+
+
+def _end_if_past(month: str, view: KeyView) -> datetime | None:
+    end = month_bounds(month, view.time_zone)[1]
+    return end - datetime.resolution if end <= view.at else None
+
+
+def _family(views: dict[str, KeyView], key: str) -> dict[str, KeyView]:
+    found = {key: views[key]}
+    while children := {
+        name: view for name, view in views.items() if view.parent in found and name not in found
+    }:
+        found |= children
+    return found
 
 
 def _instant(conn: Connection, key: str, asked: date, now: datetime) -> datetime:

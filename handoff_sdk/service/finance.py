@@ -10,13 +10,14 @@ from handoff_sdk.errors import InvalidInput
 from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.spend.scope import AsOf
-from handoff_sdk.spend.statement import Report
+from handoff_sdk.spend.statement import JournalFormat, Report
 
 if TYPE_CHECKING:
-    from handoff_sdk.finance import adjustments, caps, reconciliation, reports
+    from handoff_sdk.finance import adjustments, caps, journals, reconciliation, reports
 else:
     adjustments = LazyModule("finance.adjustments")
     caps = LazyModule("finance.caps")
+    journals = LazyModule("finance.journals")
     reconciliation = LazyModule("finance.reconciliation")
     reports = LazyModule("finance.reports")
 
@@ -34,6 +35,7 @@ class Finance(RoleService):
         tasks_per_hour: int | None = None,
         approval_above_pence: int | None = None,
         time_zone: str | None = None,
+        parent: str | None = None,
         unset: Collection[str] = (),
         by: str | None = None,
         why: str = "",
@@ -46,6 +48,7 @@ class Finance(RoleService):
             "tasks_per_hour": tasks_per_hour,
             "approval_above_pence": approval_above_pence,
             "time_zone": time_zone,
+            "parent": parent,
         }
         removed = dict.fromkeys([unset] if isinstance(unset, str) else unset)
         changes = removed | {name: value for name, value in given.items() if value is not None}
@@ -111,6 +114,17 @@ class Finance(RoleService):
     ) -> Iterator[str]:
         """The report's ledger entries, in pieces. Write them as UTF-8, with `newline=""`."""
         return reports.export_csv(self._as("viewer"), month, key, as_of, simulated)
+
+    def journal(
+        self,
+        month: str,
+        *,
+        format: JournalFormat = "csv",
+        key: str | None = None,
+        simulated: bool | None = None,
+    ) -> Iterator[str]:
+        """A balanced double-entry journal of what was booked in `month`, in pieces like `export_csv`'s."""
+        return journals.journal(self._as("viewer"), month, format, key, simulated)
 
     def verify(self, *, remote: bool = False, month: str | None = None) -> Reconciliation:
         """Replay the ledger, and list whatever does not add up. Nothing is changed.

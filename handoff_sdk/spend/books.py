@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Cost
 from handoff_sdk.core.pricing import to_pence
-from handoff_sdk.spend.limits import HOUR, Budget, BudgetUsage
+from handoff_sdk.spend.limits import HOUR, Budget, BudgetUsage, Level
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_of
 from handoff_sdk.store import campaigns, caps, ledger, usage
+from handoff_sdk.store.caps import Caps
 from handoff_sdk.store.ledger import Book, Entry, Total
 from handoff_sdk.store.tasks import TaskRow
 
@@ -25,20 +26,27 @@ class Settlement:
 def budget_usage(
     conn: Connection, budget: Budget, now: datetime, *, month: str | None = None, lock: bool = False
 ) -> BudgetUsage:
-    key, simulated = budget.key, budget.simulated
-    overall, stored = caps.read(conn, key, lock=lock)
-    zone = stored.time_zone or DEFAULT_TIME_ZONE
-    book = Book(simulated, month or month_of(now, zone), key)
-    used: dict[str, Any] = {}
-    if overall.monthly_cap_pence is not None:
-        used["all_keys_pence"] = usage.all_keys(conn, simulated, book.month).used_pence
-    if stored.daily_cap_pence is not None:
-        used["today_pence"] = usage.pence_since(conn, key, simulated, day_bounds(now, zone)[0])
-    if stored.tasks_per_hour is not None:
-        used["last_hour"] = usage.bought_after(conn, key, simulated, now - HOUR)
-    in_force = budget.caps_in_force(stored)
+    overall, stored = caps.read(conn, budget.key, lock=lock)
+    book = Book(budget.simulated, month or month_of(now, stored.time_zone or DEFAULT_TIME_ZONE), budget.key)
+    own = ledger.total(conn, book)
+
+    def level(limits: Caps) -> Level:
+        keys, zone = caps.family(conn, limits.key), limits.time_zone or DEFAULT_TIME_ZONE
+        used: dict[str, Any] = {}
+        if limits.daily_cap_pence is not None:
+            used["today_pence"] = usage.pence_since(conn, keys, book.simulated, day_bounds(now, zone)[0])
+        if limits.tasks_per_hour is not None:
+            used["last_hour"] = usage.bought_after(conn, keys, book.simulated, now - HOUR)
+        total = own if keys == [book.key] else usage.in_month(conn, book.simulated, book.month, keys)
+        return Level(limits, total, **used)
+
+    is_capped = overall.monthly_cap_pence is not None
     return BudgetUsage(
-        caps=in_force, overall=overall, now=now, book=book, total=ledger.total(conn, book), **used
+        levels=[level(each) for each in (budget.caps_in_force(stored), *caps.ancestors(conn, stored))],
+        overall=Level(overall, usage.in_month(conn, book.simulated, book.month) if is_capped else Total()),
+        now=now,
+        book=book,
+        total=own,
     )
 
 

@@ -1,6 +1,6 @@
 """Ledger entries as CSV that a spreadsheet reads as it was written."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, text_cell, written
 from handoff_sdk.store.statements import Posting
@@ -15,32 +15,40 @@ _HEADINGS = (
 )
 
 
-def label_columns(pages: Iterable[list[Posting]]) -> tuple[list[str], bool]:
+def label_columns(labelled: Iterable[Mapping[str, str] | None]) -> tuple[list[str], bool]:
     """The labels that get a column each, and whether there are others."""
     names: dict[str, None] = {}
-    for name in (name for page in pages for entry in page for name in entry.labels or ()):
+    for name in (name for labels in labelled for name in labels or ()):
         if name not in names and len(names) == MOST_LABEL_COLUMNS:
             return sorted(names), True
         names[name] = None
     return sorted(names), False
 
 
+def label_headings(names: Sequence[str], other_labels: bool) -> list[str]:
+    return [text_cell(f"label:{name}") for name in names] + ["other_labels"] * other_labels
+
+
+def label_cells(labels: Mapping[str, str] | None, names: Sequence[str], other_labels: bool) -> list[str]:
+    left = dict(labels or {})
+    cells = [left.pop(name, None) for name in names]
+    if other_labels:
+        cells.append(", ".join(f"{name}: {value}" for name, value in left.items()))
+    return list(map(text_cell, cells))
+
+
 def chunks(pages: Iterable[list[Posting]], labels: Sequence[str], *, other_labels: bool) -> Iterator[str]:
-    headings = [*_HEADINGS, *(text_cell(f"label:{name}") for name in labels)]
-    yield BYTE_ORDER_MARK + written([headings + ["other_labels"] * other_labels])
+    yield BYTE_ORDER_MARK + written([[*_HEADINGS, *label_headings(labels, other_labels)]])
     for page in pages:
         yield written(_row(entry, labels, other_labels) for entry in page)
 
 
 def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[object]:
-    left = dict(entry.labels or {})
-    words = [entry.reason, entry.note, entry.actor, *(left.pop(name, None) for name in labels)]
-    if other_labels:
-        words.append(", ".join(f"{name}: {value}" for name, value in left.items()))
     return [
         *(entry.id, f"{entry.at:%Y-%m-%d %H:%M:%S}", entry.month, "simulated" if entry.simulated else "real"),
         *map(text_cell, (entry.key, entry.task_id, entry.marketplace, entry.listing_id, entry.kind)),
         *(entry.held_pence, entry.paid_pence, entry.fee_pence, entry.tax_pence, entry.native_amount),
         *(text_cell(entry.currency), entry.rate),
-        *map(text_cell, words),
+        *map(text_cell, (entry.reason, entry.note, entry.actor)),
+        *label_cells(entry.labels, labels, other_labels),
     ]

@@ -11,6 +11,7 @@ from handoff_sdk.errors import SpendRefused
 from handoff_sdk.spend.months import DEFAULT_TIME_ZONE, day_bounds, month_bounds
 from handoff_sdk.store.caps import Caps
 from handoff_sdk.store.ledger import Book, Total
+from handoff_sdk.store.schema import OVERALL
 
 STARTER_PER_TASK_PENCE = 50_00
 STARTER_MONTHLY_PENCE = 200_00
@@ -35,19 +36,43 @@ class Budget:
         return stored
 
 
-@dataclass(frozen=True, kw_only=True)
-class BudgetUsage:
-    """A key's limits, and how much of them is used. Use of a limit that is not set is left at nothing."""
+@dataclass(frozen=True)
+class Level:
+    """One key's limits, and their use by it and the keys under it. Use of an unset limit is"""
+
+    """left at nothing."""
 
     caps: Caps
-    overall: Caps
-    now: datetime
-    book: Book
-    total: Total
-    all_keys_pence: int = 0
+    month: Total
     today_pence: int = 0
     #: When each task of the last hour was bought, oldest first.
     last_hour: Sequence[datetime] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetUsage:
+    """Every limit that binds a key."""
+
+    #: The key's own, and then each of its ancestors'.
+    levels: Sequence[Level]
+    overall: Level
+    now: datetime
+    book: Book
+    #: Of the key's own book, which its next entry follows.
+    total: Total
+
+    @property
+    def caps(self) -> Caps:
+        return self.levels[0].caps
+
+    @property
+    def freezes(self) -> list[str]:
+        return [each.caps.key for each in (self.overall, *reversed(self.levels)) if each.caps.frozen]
+
+    @property
+    def per_task_cap_pence(self) -> int | None:
+        set_caps = (each.caps.per_task_cap_pence for each in self.levels)
+        return min((cap for cap in set_caps if cap is not None), default=None)
 
     @property
     def time_zone(self) -> str:
@@ -55,7 +80,12 @@ class BudgetUsage:
 
     @property
     def remaining_pence(self) -> int:
-        return max(0, (self.caps.monthly_cap_pence or 0) - self.total.used_pence)
+        own, *above = self.levels
+        left = [(own.caps.monthly_cap_pence or 0) - own.month.used_pence]
+        left += [
+            cap - each.month.used_pence for each in above if (cap := each.caps.monthly_cap_pence) is not None
+        ]
+        return max(0, min(left))
 
     @property
     def resets_at(self) -> datetime:
@@ -64,7 +94,7 @@ class BudgetUsage:
 
 def refusal(asked_pence: int, packet_cap_pence: int, usage: BudgetUsage) -> SpendRefused | None:
     caps, key = usage.caps, usage.caps.key
-    if stop := freeze_refusal(usage.overall, caps, asked_pence):
+    if stop := freeze_refusal(key, usage.freezes, asked_pence):
         return stop
     cost = f"This task costs {format_pence(asked_pence)} with fees"
     if asked_pence > packet_cap_pence:
@@ -79,14 +109,13 @@ def refusal(asked_pence: int, packet_cap_pence: int, usage: BudgetUsage) -> Spen
             f"`handoff caps set {shlex.quote(key)} --per-task £20 --monthly £200`."
         )
         return _refuse("no_caps", message, key, asked_pence)
-    if asked_pence > caps.per_task_cap_pence:
-        message = (
-            f"{cost}, over the per-task cap of {format_pence(caps.per_task_cap_pence)} on key {key!r}. "
-            "Lower payout_pence or slots, or ask finance to raise the cap."
-        )
-        return _refuse(
-            "per_task_cap", message, key, asked_pence, caps.per_task_cap_pence, caps.per_task_cap_pence
-        )
+    for level in usage.levels:
+        if (most := level.caps.per_task_cap_pence) is not None and asked_pence > most:
+            message = (
+                f"{cost}, over the per-task cap of {format_pence(most)} on {_named(level, key)}. "
+                "Lower payout_pence or slots, or ask finance to raise the cap."
+            )
+            return _refuse("per_task_cap", message, key, asked_pence, most, most)
     for code, holder, period, cap, used in _running_caps(usage):
         if cap is not None and asked_pence > (left := max(0, cap - used)):
             resets = day_bounds(usage.now, usage.time_zone)[1] if period == "daily" else usage.resets_at
@@ -97,14 +126,15 @@ def refusal(asked_pence: int, packet_cap_pence: int, usage: BudgetUsage) -> Spen
                 "Wait until then, or ask finance to raise the cap."
             )
             return _refuse(code, message, key, asked_pence, cap, left, resets)
-    return rate_refusal(caps, usage.last_hour, asked_pence)
+    rates = (rate_refusal(each.caps, each.last_hour, asked_pence) for each in usage.levels)
+    return next(filter(None, rates), None)
 
 
-def freeze_refusal(overall: Caps, caps: Caps, asked_pence: int) -> SpendRefused | None:
-    if not (overall.frozen or caps.frozen):
+def freeze_refusal(key: str, freezes: Sequence[str], asked_pence: int) -> SpendRefused | None:
+    if not freezes:
         return None
-    what = "all spending" if overall.frozen else f"key {caps.key!r}"
-    return _refuse("frozen", f"Finance has frozen {what}. Ask them to unfreeze it.", caps.key, asked_pence)
+    what = "all spending" if freezes[0] == OVERALL else f"key {freezes[0]!r}"
+    return _refuse("frozen", f"Finance has frozen {what}. Ask them to unfreeze it.", key, asked_pence)
 
 
 def rate_refusal(caps: Caps, last_hour: Sequence[datetime], asked_pence: int) -> SpendRefused | None:
@@ -119,8 +149,9 @@ def rate_refusal(caps: Caps, last_hour: Sequence[datetime], asked_pence: int) ->
     return _refuse("tasks_per_hour", message, caps.key, asked_pence, resets=resets)
 
 
-def needs_approval(asked_pence: int, caps: Caps) -> bool:
-    return caps.approval_above_pence is not None and asked_pence > caps.approval_above_pence
+def needs_approval(asked_pence: int, usage: BudgetUsage) -> bool:
+    thresholds = (each.caps.approval_above_pence for each in usage.levels)
+    return any(threshold is not None and asked_pence > threshold for threshold in thresholds)
 
 
 def levels_reached(used_pence: int, cap_pence: int | None) -> list[int]:
@@ -132,17 +163,22 @@ def levels_reached(used_pence: int, cap_pence: int | None) -> list[int]:
 
 def _running_caps(usage: BudgetUsage) -> Iterator[tuple[str, str, str, int | None, int]]:
     """Longest first, so that nobody is told to wait for a day when the month is spent."""
-    caps, key = usage.caps, f"key {usage.caps.key!r}"
-    yield "monthly_cap", key, "monthly", caps.monthly_cap_pence, usage.total.used_pence
-    everyone = "the organisation"
+    key, overall = usage.book.key, usage.overall
+    for each in usage.levels:
+        yield "monthly_cap", _named(each, key), "monthly", each.caps.monthly_cap_pence, each.month.used_pence
     yield (
         "overall_cap",
-        everyone,
+        "the organisation",
         "overall monthly",
-        usage.overall.monthly_cap_pence,
-        usage.all_keys_pence,
+        overall.caps.monthly_cap_pence,
+        overall.month.used_pence,
     )
-    yield "daily_cap", key, "daily", caps.daily_cap_pence, usage.today_pence
+    for each in usage.levels:
+        yield "daily_cap", _named(each, key), "daily", each.caps.daily_cap_pence, each.today_pence
+
+
+def _named(level: Level, key: str) -> str:
+    return f"key {key!r}" if level.caps.key == key else f"the parent key {level.caps.key!r}"
 
 
 def _refuse(

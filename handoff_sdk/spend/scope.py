@@ -17,6 +17,9 @@ class KeyView:
     at: datetime
     time_zone: str
     cap_pence: int | None
+    parent: str | None = None
+    #: Whether nobody set the cap, which is the sandbox's.
+    has_starter_cap: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class Scope:
     last_entry_id: int
     overall_cap_pence: int | None
     other_book_has_entries: bool
+
+    def ancestors(self, key: str) -> list[str]:
+        """Those within the report, nearest first."""
+        found = [key]
+        while (parent := self.keys[found[-1]].parent) in self.keys and parent not in found:
+            found.append(str(parent))
+        return found[1:]
 
     def had_happened(self, key: str, moment: datetime | None) -> bool:
         if moment is None or key not in self.keys:

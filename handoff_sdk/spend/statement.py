@@ -1,8 +1,11 @@
 """A month's report, as records."""
 
 from datetime import date, datetime
+from typing import Literal
 
 from handoff_sdk.core.records import Record
+
+JournalFormat = Literal["csv", "xero", "quickbooks"]
 
 
 class ReportFigures(Record):
@@ -38,11 +41,16 @@ class ReportLabel(Record):
 
 
 class ReportKeyLine(ReportFigures):
+    """A key's figures include those of the keys under it."""
+
     key: str
     time_zone: str
     cap_pence: int | None
     remaining_pence: int
     projected_pence: int
+    #: How far it is past its cap, as it can be once the cap is lowered.
+    over_pence: int = 0
+    parent: str | None = None
 
 
 class UnverifiedPayment(Record):
@@ -84,11 +92,13 @@ class Report(ReportFigures):
     as_of: datetime | None
     #: Whether the month had ended by then, so that what is held is an accrual.
     closed: bool
-    #: The keys' monthly caps together.
+    #: The keys' monthly caps together, less those that are under a parent's.
     cap_pence: int | None
     #: The cap across keys. It is left out of a report on one key.
     overall_cap_pence: int | None
     remaining_pence: int
+    #: How far keys are past their caps. Paid, held and remaining, less this, come to `cap_pence`.
+    over_pence: int = 0
     #: Paid and held by the month's end, at its pace so far and if no cap stopped it.
     projected_pence: int
     by_key: list[ReportKeyLine]

@@ -87,13 +87,21 @@ class Tally:
         scope, total = self._scope, _sum(self._tasks.values())
         spent = self._grouped(lambda entry: entry.key)
         named = {scope.key, *spent, *(refusal.key for refusal in refused)}
-        keys = [
-            self._key_line(key, spent.get(key, []))
-            for key, view in sorted(scope.keys.items())
-            if key in named or view.cap_pence is not None
+        shown = {key for key, view in scope.keys.items() if key in named or view.cap_pence is not None}
+        # Beside keys that finance made, the sandbox's own cap would swell the totals for nothing.
+        shown = {key for key in shown if key in named or not scope.keys[key].has_starter_cap} or shown
+        within: dict[str, list[_Task]] = defaultdict(list)
+        for key in shown:
+            for each in (key, *scope.ancestors(key)):
+                within[each] += spent.get(key, [])
+        keys = [self._key_line(key, within[key]) for key in sorted(within)]
+        outermost = [
+            line
+            for line in keys
+            if all(scope.keys[each].cap_pence is None for each in scope.ancestors(line.key))
         ]
-        caps = [line.cap_pence for line in keys if line.cap_pence is not None]
-        remaining = sum(line.remaining_pence for line in keys)
+        caps = [line.cap_pence for line in outermost if line.cap_pence is not None]
+        remaining = sum(line.remaining_pence for line in outermost)
         if scope.overall_cap_pence is not None:
             remaining = min(remaining, max(0, scope.overall_cap_pence - ReportFigures(**total).used_pence))
         views = {line.key: scope.keys[line.key] for line in keys}
@@ -112,7 +120,8 @@ class Tally:
             cap_pence=sum(caps) if caps else None,
             overall_cap_pence=scope.overall_cap_pence,
             remaining_pence=remaining,
-            projected_pence=sum(line.projected_pence for line in keys),
+            over_pence=sum(line.over_pence for line in outermost),
+            projected_pence=sum(line.projected_pence for line in keys if not scope.ancestors(line.key)),
             by_key=keys,
             by_marketplace=_lines(self._grouped(lambda entry: entry.marketplace)),
             by_reason=_lines(self._grouped(lambda entry: entry.reason)),
@@ -145,6 +154,8 @@ class Tally:
             key=key,
             time_zone=view.time_zone,
             cap_pence=view.cap_pence,
+            parent=view.parent,
+            over_pence=0 if view.cap_pence is None else max(0, used - view.cap_pence),
             remaining_pence=max(0, (view.cap_pence or 0) - used),
             projected_pence=used * ((end - start) // tick) // (elapsed // tick),
         )

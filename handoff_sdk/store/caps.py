@@ -23,6 +23,7 @@ class Caps:
     approval_above_pence: int | None = None
     time_zone: str | None = None
     frozen: bool = False
+    parent: str | None = None
 
 
 _READ = select(caps).where(caps.c.key.in_([OVERALL, bindparam("key")])).order_by(caps.c.key != OVERALL)
@@ -36,6 +37,7 @@ _CHANGES_UNTIL = (
     .where(cap_changes.c.key == bindparam("key"), cap_changes.c.at <= bindparam("at"))
     .order_by(cap_changes.c.id)
 )
+_CHILDREN = select(caps.c.key).where(caps.c.parent.in_(bindparam("parents", expanding=True)))
 _KEYS = union(select(caps.c.key).where(caps.c.key != OVERALL), select(totals.c.key))
 
 
@@ -48,6 +50,28 @@ def read(conn: Connection, key: str, *, lock: bool = False) -> tuple[Caps, Caps]
     if OVERALL not in found:
         raise StoreError("The store has lost its overall caps row. Restore a backup.", code="store_damaged")
     return found[OVERALL], found.get(key, Caps(key))
+
+
+def ancestors(conn: Connection, own: Caps) -> list[Caps]:
+    """Its parent, that one's parent, and so on."""
+    found = [own]
+    while (parent := found[-1].parent) is not None and parent not in (each.key for each in found):
+        found.append(read(conn, parent)[1])
+    return found[1:]
+
+
+def family(conn: Connection, key: str) -> list[str]:
+    """The key, and then every key under it."""
+    found, generation = [key], [key]
+    while generation := [each for each in conn.scalars(_CHILDREN, {"parents": generation}) if each != key]:
+        found += generation
+    return found
+
+
+def freezes(conn: Connection, key: str, *, lock: bool = False) -> list[str]:
+    """The keys whose freeze binds this one, widest first."""
+    overall, own = read(conn, key, lock=lock)
+    return [each.key for each in (overall, *reversed(ancestors(conn, own)), own) if each.frozen]
 
 
 def change(conn: Connection, before: Caps, after: Caps, at: datetime, by: str, why: str) -> dict[str, Any]:

@@ -73,6 +73,8 @@ caps = Table(
     Column("approval_above_pence", BigInteger),
     Column("time_zone", Text),
     Column("frozen", Boolean, nullable=False, server_default=text("false")),
+    Column("parent", Text),
+    partial_index("handoff_caps_parent", "parent", where="parent IS NOT NULL"),
 )
 
 cap_changes = Table(
@@ -260,6 +262,7 @@ ledger = Table(
     CheckConstraint("kind IN ('reserve', 'settle', 'release', 'adjust')", name="handoff_ledger_kind"),
     Index("handoff_ledger_task", "task_id"),
     Index("handoff_ledger_month", "month", "id"),
+    Index("handoff_ledger_booked", "at", "id"),
     # An idempotency key books one adjustment, for ever.
     partial_index(
         "handoff_ledger_idempotency",

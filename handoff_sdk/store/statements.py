@@ -42,15 +42,17 @@ class Posting(NamedTuple):
 _l, _t, _s, _r = ledger.c, tasks.c, submissions.c, refusals.c
 _in_book = (_l.month == bindparam("month"), _l.simulated == bindparam("simulated"))
 _LAST_ID = select(func.max(_l.id)).where(_l.month == bindparam("month"))
-_PAGE = (
+_POSTINGS = (
     select(*(_l[name] for name in Posting._fields if name in _l), _t.marketplace, _t.listing_id)
     .add_columns(_t.packet["reason"].as_string(), _t.packet["labels"])
     .join_from(ledger, tasks)
-    .where(*_in_book, _l.id > bindparam("after"), _l.id <= bindparam("last"))
+)
+_PAGE = (
+    _POSTINGS.where(*_in_book, _l.id > bindparam("after"), _l.id <= bindparam("last"))
     .order_by(_l.id)
     .limit(bindparam("rows"))
 )
-_KEY_PAGE = _PAGE.where(_l.key == bindparam("key"))
+_KEY_PAGE = _PAGE.where(_l.key.in_(bindparam("keys", expanding=True)))
 _FIRST_ENTRIES = select(_l.key, func.min(_l.at)).where(*_in_book).group_by(_l.key)
 _FATE = [field.name for field in fields(SubmissionRow) if field.name not in ("text", "files", "judgement")]
 _PAID_OR_DISPUTED = (
@@ -75,10 +77,10 @@ def last_id(conn: Connection, month: str) -> int:
 
 
 def page(
-    conn: Connection, month: str, simulated: bool, key: str | None, *, after: int, last: int
+    conn: Connection, month: str, simulated: bool, keys: list[str] | None, *, after: int, last: int
 ) -> list[Posting]:
-    values = {"month": month, "simulated": simulated, "key": key, "after": after, "last": last}
-    rows = conn.execute(_PAGE if key is None else _KEY_PAGE, values | {"rows": PAGE_ROWS})
+    values = {"month": month, "simulated": simulated, "keys": keys, "after": after, "last": last}
+    rows = conn.execute(_PAGE if keys is None else _KEY_PAGE, values | {"rows": PAGE_ROWS})
     return [Posting(*row) for row in rows]
 
 
@@ -107,3 +109,35 @@ def refused(
     query = _REFUSED if until is None else _REFUSED.where(_r.at <= until)
     rows = conn.execute(query, {"month": month, "simulated": simulated, "key": key})
     return sorted((code, count, int(asked or 0)) for code, count, asked in rows)
+
+
+class Hold(NamedTuple):
+    task_id: str
+    key: str
+    marketplace: str
+    held_pence: int
+    quote: Quote
+    labels: dict[str, str] | None
+
+
+def charges(conn: Connection, simulated: bool, after: tuple[datetime, int], end: datetime) -> list[Posting]:
+    """The next page of entries that moved money, by when they were booked."""
+    at, entry_id = after
+    query = _POSTINGS.where(
+        _l.at >= at, _l.at < end, or_(_l.at > at, _l.id > entry_id), _l.simulated == simulated
+    )
+    query = query.where(_l.kind.in_(["settle", "adjust"])).order_by(_l.at, _l.id).limit(PAGE_ROWS)
+    return [Posting(*row) for row in conn.execute(query)]
+
+
+def holds(conn: Connection, simulated: bool, at: datetime) -> list[Hold]:
+    """What was still held just before that moment, whichever month it was reserved in."""
+    held = func.sum(_l.held_pence).label("held")
+    sums = select(_l.task_id, held).where(_l.simulated == simulated, _l.at < at).group_by(_l.task_id)
+    left = sums.having(held != 0).subquery()
+    query = select(_t.id, _t.key, _t.marketplace, left.c.held, _t.quote, _t.packet["labels"])
+    rows = conn.execute(query.join_from(left, tasks, left.c.task_id == _t.id))
+    return sorted(
+        Hold(task, key, market, int(pence), Quote.model_validate(quote), labels)
+        for task, key, market, pence, quote, labels in rows
+    )

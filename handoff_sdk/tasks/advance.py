@@ -150,7 +150,7 @@ def _wait_if_frozen(ctx: Context, lease: Lease) -> bool:
     with lease.write() as conn:
         task = lease.task
         unsent = phase_of(task) is Phase.UNSENT and task.cancel_requested_at is None and now < task.deadline
-        waits = unsent and any(each.frozen for each in caps.read(conn, task.key))
+        waits = unsent and bool(caps.freezes(conn, task.key))
         if waits:
             lease.release(conn, min(now + RECHECK_FREEZE, task.deadline))
     return waits

@@ -90,7 +90,7 @@ def decide(ctx: Context, task_id: str, decision: Decision, reason: str, *, revie
             if decision == "rejected":
                 end_without_work(conn, task, "declined", f"Finance declined it. {reason}", now)
             elif frozen := limits.freeze_refusal(
-                *caps.read(conn, task.key, lock=True), task.quote.total_pence
+                task.key, caps.freezes(conn, task.key, lock=True), task.quote.total_pence
             ):
                 raise frozen
             else:

@@ -113,7 +113,7 @@ def reserve(ctx: Context, order: Order, plan: Plan) -> tuple[TaskRow, bool]:
             return earlier, True
         refusal = limits.refusal(quote.total_pence, order.packet.spend_cap_pence, usage)
         if refusal is None:
-            needs_approval = limits.needs_approval(quote.total_pence, usage.caps)
+            needs_approval = limits.needs_approval(quote.total_pence, usage)
             return hold(ctx, conn, order, plan, usage, needs_approval=needs_approval), False
         reason = one_line(order.packet.reason, 200)
         refusals.add(

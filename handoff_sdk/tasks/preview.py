@@ -52,7 +52,7 @@ def preview(ctx: Context, packet: Handoff, key: str, *, by_token: bool = False) 
         obstacle: Exception | None = plan.doubts.refusal or limits.refusal(
             shown.quote.total_pence, packet.spend_cap_pence, usage
         )
-        if obstacle is None and limits.needs_approval(shown.quote.total_pence, usage.caps):
+        if obstacle is None and limits.needs_approval(shown.quote.total_pence, usage):
             shown.warnings.append(NEEDS_APPROVAL)
     except StoreError as error:
         obstacle = error

@@ -22,7 +22,9 @@ READS |= {"campaigns.get", "campaigns.all", "campaigns.results"}
 SPENDS |= {"campaigns.preview", "campaigns.start", "campaigns.move"}
 TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
 VIEWS = READS | {"reviewer.queue", "workers.all"}
-VIEWS |= {f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv")}
+VIEWS |= {
+    f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv", "journal")
+}
 DECIDES = VIEWS | {f"reviewer.{name}" for name in ("open", "decide", "send_back", "request_return")}
 DECIDES |= {"workers.block", "workers.unblock", "campaigns.settle"}
 BUDGETS = {"campaigns.move", "campaigns.set_budget"}

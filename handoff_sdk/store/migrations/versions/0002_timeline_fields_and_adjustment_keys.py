@@ -29,6 +29,7 @@ def upgrade() -> None:
     _add_webhook_log()
     _add_workers()
     _add_campaigns()
+    _add_parents_and_journal()
 
     op.add_column("handoff_ledger", sa.Column("idempotency_digest", sa.Text()))
     keyed = sa.text("idempotency_digest IS NOT NULL")
@@ -244,3 +245,12 @@ def _add_campaigns() -> None:
     ):
         only = sa.text(where)
         op.create_index(f"{table}_{name}", table, columns, sqlite_where=only, postgresql_where=only)
+
+
+def _add_parents_and_journal() -> None:
+    op.add_column("handoff_caps", sa.Column("parent", sa.Text()))
+    only = sa.text("parent IS NOT NULL")
+    op.create_index(
+        "handoff_caps_parent", "handoff_caps", ["parent"], sqlite_where=only, postgresql_where=only
+    )
+    op.create_index("handoff_ledger_booked", "handoff_ledger", ["at", "id"])

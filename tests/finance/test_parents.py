@@ -1,0 +1,99 @@
+"""A parent's limits and freeze bind every key under it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+
+from handoff_sdk import errors
+from tests.support import alerts_of, packet
+
+
+@pytest.fixture
+def finance(box):
+    """company > sales > east and west."""
+    finance = box.client.finance
+    finance.set_caps("company", monthly_cap_pence=50_000)
+    finance.set_caps("sales", monthly_cap_pence=30_000, parent="company")
+    for key in ("east", "west"):
+        finance.set_caps(key, per_task_cap_pence=5000, monthly_cap_pence=20_000, parent="sales")
+    return finance
+
+
+def post(box, key, number=0):
+    return box.client_for(key).post(packet(title=f"Shop {number}"))
+
+
+@pytest.mark.parametrize(
+    ("limit", "code"),
+    [
+        ({"monthly_cap_pence": 1400}, "monthly_cap"),
+        ({"daily_cap_pence": 1400}, "daily_cap"),
+        ({"tasks_per_hour": 1}, "tasks_per_hour"),
+        ({"per_task_cap_pence": 700}, "per_task_cap"),
+    ],
+)
+def test_each_limit_of_a_grandparent_counts_a_siblings_spending(box, finance, limit, code):
+    post(box, "east")
+    finance.set_caps("company", **limit)
+    with pytest.raises(errors.SpendRefused, match="company") as refusal:
+        post(box, "west")
+    assert refusal.value.code == code
+
+
+def test_a_parents_freeze_and_threshold_bind_too(box, finance):
+    finance.set_caps("sales", approval_above_pence=100)
+    assert post(box, "east").status == "awaiting_approval"
+    finance.freeze("company")
+    assert box.client.spend("east").frozen_by == ["company"]
+    for call in (lambda: post(box, "west"), box.client.reviews()[0].accept):
+        with pytest.raises(errors.SpendRefused, match="company"):
+            call()
+
+
+def test_siblings_posting_at_once_share_the_cap_exactly(box, finance):
+    finance.set_caps("sales", monthly_cap_pence=5 * 715)
+
+    def attempt(number):
+        with suppress(errors.SpendRefused):
+            return post(box, ["east", "west"][number % 2], number)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert len(list(filter(None, pool.map(attempt, range(16))))) == 5
+    assert (box.client.spend("sales").reserved_pence, box.client.spend("east").remaining_pence) == (3575, 0)
+    assert any("Budget sales has reached 100%" in each for each in alerts_of(box, "budget_level"))
+
+
+def test_reports_add_a_family_up_and_count_nothing_twice(box, finance):
+    post(box, "east"), post(box, "west")
+    report = finance.report()
+    assert {line.key: line.held_pence for line in report.by_key} == {
+        "company": 1430,
+        "sales": 1430,
+        "east": 715,
+        "west": 715,
+    }
+    assert (report.held_pence, report.cap_pence, report.remaining_pence) == (1430, 50_000, 48_570)
+    assert (finance.report(key="sales").held_pence, finance.report(key="east").held_pence) == (1430, 715)
+
+
+@pytest.mark.parametrize("parent", ["company", "east", "salse"])
+def test_a_loop_or_a_mistyped_parent_is_refused(finance, parent):
+    with pytest.raises(errors.InvalidInput):
+        finance.set_caps("company", parent=parent)
+    assert finance.spend_by_key()[0].parent is None
+
+
+def test_a_slash_implies_nothing_and_a_key_can_leave_its_parent(box, finance):
+    finance.freeze("sales")
+    finance.set_caps("sales/north", per_task_cap_pence=5000, monthly_cap_pence=5000)
+    finance.set_caps("east", unset="parent")
+    assert [post(box, key).status for key in ("sales/north", "east")] == ["open", "open"]
+
+
+def test_a_past_month_keeps_the_cap_that_it_ended_with(box, finance):
+    post(box, "east")
+    box.advance(timedelta(days=30))
+    finance.set_caps("company", monthly_cap_pence=100)
+    assert (finance.report("2026-03").cap_pence, finance.report("2026-03").over_pence) == (50_000, 0)
