@@ -1,16 +1,54 @@
-"""Tasks: the latest, and the whole story of one."""
+"""Tasks: finding them, and the whole story of one."""
+
+from typing import get_args
 
 from starlette.responses import Response
 
 from handoff_sdk.console.request import ConsoleRequest
+from handoff_sdk.core.records import TaskStatus
+from handoff_sdk.core.search import TaskSearch
+from handoff_sdk.errors import InvalidInput
 
-_LATEST = 100
+_PAGE_SIZE = 100
+_FILTERS = ("q", "key", "month", "status", "label", "book")
+_BOOKS = {None: None, "real": False, "simulated": True}
 
 
 def latest(request: ConsoleRequest) -> Response:
     if task_id := request.query("id"):
         return request.redirect(f"/tasks/{request.service.agent.get(task_id.strip()).id}")
-    return request.page("tasks", tasks=request.service.agent.tasks(limit=_LATEST))
+    filters = {name: typed for name in _FILTERS if (typed := (request.query(name) or "").strip())}
+    found, error = [], None
+    try:
+        found = request.service.agent.search(
+            _sought(filters), limit=_PAGE_SIZE + 1, after=request.query("after")
+        )
+    except InvalidInput as refusal:
+        error = refusal
+    return request.page(
+        "tasks",
+        error=error,
+        tasks=found[:_PAGE_SIZE],
+        more=len(found) > _PAGE_SIZE,
+        filters=filters,
+        statuses=get_args(TaskStatus),
+    )
+
+
+def _sought(filters: dict[str, str]) -> TaskSearch:
+    name, equals, value = filters.get("label", "").partition("=")
+    if name and not equals:
+        raise InvalidInput("Write a label as its name and its value, such as team=maps.")
+    if filters.get("book") not in _BOOKS:
+        raise InvalidInput("The book is either real or simulated.")
+    return TaskSearch(
+        text=filters.get("q", ""),
+        key=filters.get("key"),
+        month=filters.get("month"),
+        status=filters.get("status"),
+        labels={name: value} if equals else {},
+        simulated=_BOOKS[filters.get("book")],
+    )
 
 
 def show(request: ConsoleRequest) -> Response:

@@ -4,14 +4,18 @@ from starlette.responses import Response
 
 from handoff_sdk.console.request import ConsoleRequest
 
-_PAGE_SIZE = 200
+_PAGE_SIZE = 100
 
 
 def show(request: ConsoleRequest) -> Response:
-    sought = request.query("q") or ""
-    found = [each for each in request.service.workers.all() if sought in each.worker]
-    found.sort(key=lambda each: (not each.blocked, -each.reused_photos, -each.rejected, -each.accepted))
-    return request.page("workers", workers=found[:_PAGE_SIZE], total=len(found), sought=sought)
+    sought, blocked = (request.query("q") or "").strip(), request.query("blocked")
+    found = request.service.workers.search(
+        sought, blocked=bool(blocked), after=request.query("after") or "", limit=_PAGE_SIZE + 1
+    )
+    # One id can have a record on each marketplace, and they stay together.
+    ids = list(dict.fromkeys(each.worker for each in found))
+    shown = [each for each in found if each.worker not in ids[_PAGE_SIZE:]]
+    return request.page("workers", workers=shown, more=len(ids) > _PAGE_SIZE, sought=sought, blocked=blocked)
 
 
 def block(request: ConsoleRequest) -> Response:

@@ -9,6 +9,7 @@ from handoff_sdk.core.deliveries import Delivery, DueDelivery, Subscriptions
 from handoff_sdk.core.dossier import Dossier, TaskEvent
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Preview, Spend, Task, TaskList, TaskStatus
+from handoff_sdk.core.search import FoundTask, TaskSearch
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.core.text import storable
 from handoff_sdk.errors import Forbidden, InvalidInput, NotFound
@@ -17,6 +18,7 @@ from handoff_sdk.runtime import health
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
+from handoff_sdk.spend.months import check_month
 from handoff_sdk.store import evidence, feed, tasks
 from handoff_sdk.wire.models import Caller, MonitorReport, MonitorState
 
@@ -96,13 +98,9 @@ class AgentService(RoleService):
         labels: Mapping[str, str] | None = None,
         after: str | None = None,
     ) -> TaskList:
-        if status is not None and status not in get_args(TaskStatus):
-            raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(get_args(TaskStatus))}.")
+        _check_filters(status, labels or {})
         if not 1 <= limit <= 1_000_000:
             raise InvalidInput("limit must be from 1 to 1,000,000.")
-        words = [word for label in (labels or {}).items() for word in label]
-        if len(words) > 40 or not all(isinstance(word, str) and storable(word) == word for word in words):
-            raise InvalidInput("labels must map up to 20 names to text.")
         key = self._key(key) if key or self._is_confined else key
         if after is not None:
             self._require_own(after)
@@ -113,6 +111,18 @@ class AgentService(RoleService):
         page = TaskList(map(queries.task_view, rows[:limit]))
         page.next_cursor = page[-1].id if len(rows) > limit else None
         return page
+
+    def search(self, sought: TaskSearch, *, limit: int = 100, after: str | None = None) -> list[FoundTask]:
+        """Not for agents, since a key here takes in the keys under it."""
+        ctx = self._as("viewer")
+        _check_filters(sought.status, sought.labels)
+        if sought.key is not None:
+            check_key_name(sought.key)
+        if sought.month is not None:
+            check_month(sought.month)
+        with ctx.store.read() as conn:
+            last = None if after is None else tasks.get(conn, after)
+            return tasks.search(conn, sought, limit=limit, after=last)
 
     def events(
         self, *, after: str | None = None, key: str | None = None, limit: int = 100
@@ -197,3 +207,11 @@ class AgentService(RoleService):
                 return
         # The same words for another key's task, so that an agent cannot learn that it exists.
         raise NotFound("You have no task with that id.")
+
+
+def _check_filters(status: str | None, labels: Mapping[str, str]) -> None:
+    if status is not None and status not in get_args(TaskStatus):
+        raise InvalidInput(f"{status!r} is not a status. Use one of: {', '.join(get_args(TaskStatus))}.")
+    words = [word for label in labels.items() for word in label]
+    if len(words) > 40 or not all(isinstance(word, str) and storable(word) == word for word in words):
+        raise InvalidInput("labels must map up to 20 names to text.")

@@ -4,7 +4,7 @@ import re
 
 from handoff_sdk.core.marketplace import WORKER_ID
 from handoff_sdk.core.records import WorkerRecord
-from handoff_sdk.core.text import one_line
+from handoff_sdk.core.text import one_line, storable
 from handoff_sdk.errors import InvalidInput, NotFound
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.service.principal import RoleService
@@ -18,6 +18,16 @@ class Workers(RoleService):
         """Everyone who has sent work or is blocked."""
         with self._as("viewer").store.read() as conn:
             return workers.records(conn)
+
+    def search(
+        self, text: str = "", *, blocked: bool = False, after: str = "", limit: int = 100
+    ) -> list[WorkerRecord]:
+        """The records of up to `limit` ids that contain `text`, in order, from the one past `after`."""
+        ctx = self._as("viewer")
+        if not 1 <= limit <= 1000:
+            raise InvalidInput("limit must be from 1 to 1,000.")
+        with ctx.store.read() as conn:
+            return workers.search(conn, storable(text), blocked=blocked, after=storable(after), limit=limit)
 
     def block(
         self, worker: str, *, marketplace: str | None = None, why: str = "", by: str | None = None

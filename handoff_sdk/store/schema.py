@@ -182,6 +182,7 @@ tasks = Table(
     ),
     Index("handoff_tasks_fingerprint", "fingerprint", "created_at"),
     Index("handoff_tasks_created", "created_at"),
+    Index("handoff_tasks_month", "month", "created_at"),
 )
 
 campaigns = Table(

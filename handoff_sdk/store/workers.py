@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select
+from sqlalchemy import Connection, bindparam, case, delete, func, select, union
 
 from handoff_sdk.core.records import WorkerRecord
 from handoff_sdk.store.schema import blocked_workers, submissions, tasks
@@ -34,9 +34,31 @@ _BLOCKED = (
 
 def records(conn: Connection, worker: str | None = None) -> list[WorkerRecord]:
     """Of every worker, or of one id on each marketplace that has it."""
+    return _records(conn, None if worker is None else [worker])
+
+
+def search(conn: Connection, text: str, *, blocked: bool, after: str, limit: int) -> list[WorkerRecord]:
+    """In order of id, which an index gives, so that only these workers' submissions are summed."""
+    pages = [
+        select(column)
+        .where(column > after, column.icontains(text, autoescape=True))
+        .distinct()
+        .order_by(column)
+        .limit(limit)
+        .subquery()
+        .select()
+        for column in ([_b.worker] if blocked else [_b.worker, _s.worker])
+    ]
+    ids = list(conn.scalars(union(*pages).order_by("worker").limit(limit)))
+    found = [each for each in _records(conn, ids) if each.blocked or not blocked]
+    # The store's order, which on PostgreSQL may not be Python's.
+    return sorted(found, key=lambda each: ids.index(each.worker))
+
+
+def _records(conn: Connection, ids: list[str] | None) -> list[WorkerRecord]:
     counts, blocks = _RECORDS, select(blocked_workers)
-    if worker is not None:
-        counts, blocks = counts.where(_s.worker == worker), blocks.where(_b.worker == worker)
+    if ids is not None:
+        counts, blocks = counts.where(_s.worker.in_(ids)), blocks.where(_b.worker.in_(ids))
     found: dict[tuple[str, str], dict[str, Any]] = {
         (row.marketplace, row.worker): row._asdict() for row in conn.execute(counts)
     }

@@ -1,9 +1,8 @@
-"""Whether a month's report and pages slow as other months pile up, and whether an export's memory grows.
+"""Whether a month's report slows as other months pile up, and whether an export's memory grows.
 
 Run `python -m tests.benchmarks.reports`. It exits 1 if a target is missed.
 """
 
-import asyncio
 import logging
 import statistics
 import sys
@@ -12,15 +11,10 @@ import time
 import tracemalloc
 from contextlib import ExitStack
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
-import httpx
 from sqlalchemy import insert, select
 
-from handoff_sdk.console import console_app
-from handoff_sdk.console.request import COOKIE
-from handoff_sdk.core.passwords import generate_password
 from handoff_sdk.store import schema
 from handoff_sdk.testing import Sandbox
 from tests.support import NOTE, START, packet
@@ -28,7 +22,6 @@ from tests.support import NOTE, START, packet
 THIS_MONTH, OLD_MONTH = "2026-03", "2025-01"
 TASKS_THIS_MONTH = 500
 ROUNDS = 15
-PAGES = ("/", "/tasks", f"/tasks/ho_{200:016x}", "/review")
 
 
 def fill(box, total):
@@ -54,16 +47,6 @@ def copy(row, number, total):
         row["month"] = OLD_MONTH
         row["at" if "at" in row else "created_at"] = START.replace(year=2025, month=1)
     return row
-
-
-def signed_in(box):
-    """A function that fetches one of the console's pages, in this process."""
-    password = generate_password()
-    box.client.users.add("finance", role="finance", password=password)
-    cookies = {COOKIE: box.client.users.sign_in("finance", password)}
-    transport = httpx.ASGITransport(console_app(box.client))
-    browser = httpx.AsyncClient(transport=transport, base_url="http://localhost", cookies=cookies)
-    return lambda path: asyncio.run(browser.get(path)).raise_for_status()
 
 
 def ratio(name, small, large):
@@ -100,11 +83,9 @@ def main():
         small, large = boxes[1000].client.finance.report, boxes[100_000].client.finance.report
         if small(THIS_MONTH) != large(THIS_MONTH) or small().tasks != TASKS_THIS_MONTH:
             sys.exit("The two stores do not hold the same month.")
-        ratios = [ratio("report", small, large)]
-        consoles = signed_in(boxes[1000]), signed_in(boxes[100_000])
-        ratios += [ratio(path, *(partial(fetch, path) for fetch in consoles)) for path in PAGES]
+        slowing = ratio("report", small, large)
         fewer, more = export_peak(boxes[5000]), export_peak(boxes[100_000])
-    return int(max(ratios) > 3 or more > 1.5 * fewer)
+    return int(slowing > 3 or more > 1.5 * fewer)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_behind_a_proxy_the_pages_stand_at_console_url(tmp_path):
 
 def test_a_bug_is_logged_by_its_frames_and_not_its_values(person, monkeypatch, caplog):
     value = "private" * 3
-    monkeypatch.setattr("handoff_sdk.service.agent.AgentService.tasks", lambda self, limit: {}[value])
+    monkeypatch.setattr("handoff_sdk.service.agent.AgentService.search", lambda *_, **__: {}[value])
     reply = person("viewer").get("/tasks")
     assert (reply.status_code, reply.headers["cache-control"]) == (500, "no-store")
     assert "in latest" in caplog.text

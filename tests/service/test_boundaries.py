@@ -21,7 +21,7 @@ SPENDS |= {f"agent.{verb}_delivery" for verb in ("claim", "renew", "acknowledge"
 READS |= {"campaigns.get", "campaigns.all", "campaigns.results"}
 SPENDS |= {"campaigns.preview", "campaigns.start", "campaigns.move"}
 TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
-VIEWS = READS | {"reviewer.queue", "workers.all"}
+VIEWS = READS | {"reviewer.queue", "workers.all", "workers.search", "agent.search"}
 VIEWS |= {
     f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv", "journal")
 }
