@@ -4,6 +4,7 @@ from handoff_sdk.core.campaigns import Campaign, CampaignPreview, CampaignRules,
 from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TaskEvent, TimelineEvent
 from handoff_sdk.core.judging_report import Agreement, JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
+from handoff_sdk.core.receipt import Receipt
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
 from handoff_sdk.core.records import (
     CapChange,
@@ -85,6 +86,7 @@ __all__ = [
     "Preview",
     "Quote",
     "ReasonFigures",
+    "Receipt",
     "Reconciliation",
     "Redaction",
     "RefusalCount",

@@ -1,10 +1,12 @@
 """One approval for all that a campaign may spend."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import Connection
 
 from handoff_sdk.core.money import format_pence
+from handoff_sdk.core.receipt import Receipt
 from handoff_sdk.core.records import Decision, ReviewItem
 from handoff_sdk.errors import InvalidInput, WrongState
 from handoff_sdk.runtime.alerts import alert
@@ -13,6 +15,7 @@ from handoff_sdk.store import campaigns
 from handoff_sdk.store.campaigns import StoredCampaign
 
 _TIME_TO_APPROVE = timedelta(days=7)
+_DECLINED = " declined it."
 
 
 def ask(conn: Connection, campaign: StoredCampaign, now: datetime) -> StoredCampaign:
@@ -45,7 +48,21 @@ def _item(conn: Connection, campaign: StoredCampaign, approve_by: datetime) -> R
         decide_by=approve_by,
         story={name: packet.get(name) for name in ("goal", "ask")} | {"context": None},
         amount_pence=campaign.at_stake_pence,
+        revision=str(campaign.at_stake_pence),
     )
+
+
+def receipt(ctx: Context, campaign_id: str) -> Receipt:
+    with ctx.store.read() as conn:
+        campaign = campaigns.get(conn, campaign_id)
+    made = partial(Receipt, id=campaign.id, title=f"Campaign {campaign.name}")
+    by, declined, _ = (campaign.why or "").partition(_DECLINED)
+    if declined:
+        return made(status="done", message=str(campaign.why), decision="rejected", by=by)
+    state = f"The campaign is {campaign.status.replace('_', ' ')}."
+    if campaign.approved_at is None or campaign.status == "awaiting_approval":
+        return made(status="overtaken", message=state)
+    return made(status="done", message=f"Approved. {state}", decision="accepted")
 
 
 def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, by: str) -> None:
@@ -60,6 +77,4 @@ def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, b
         if decision == "accepted":
             campaigns.update(conn, campaign, status="running", why=None, approved_at=ctx.clock())
         else:
-            campaigns.update(
-                conn, campaign, status="stopped", why=ctx.sanitize(f"{by} declined it. {reason}")
-            )
+            campaigns.update(conn, campaign, status="stopped", why=ctx.sanitize(f"{by}{_DECLINED} {reason}"))

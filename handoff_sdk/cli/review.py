@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from handoff_sdk.client.reviews import Review
     from handoff_sdk.client.sync import HandoffClient
     from handoff_sdk.core.campaigns import Campaign
+    from handoff_sdk.core.receipt import Receipt
     from handoff_sdk.core.records import Task
 
 app = typer.Typer()
@@ -142,7 +143,7 @@ def _parse_action(action: str | None) -> object:
         raise InvalidInput(f"--action starts like JSON, but is not: {error}.") from None
 
 
-def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review], None]") -> None:
+def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review], Receipt]") -> None:
     """Every id is looked up first, so that a mistyped one decides nothing."""
     results: list[dict[str, object]] = []
     with open_client() as client:
@@ -150,7 +151,9 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
         page = page_for(client, _subject(client, items[0]).marketplace, items[0].simulated)
         for item in items:
             try:
-                decide(item)
+                receipt = decide(item)
+                if receipt.status in ("refused", "overtaken"):
+                    raise WrongState(f"Your decision did not take effect. {receipt.message}")
             except WrongState as error:
                 if len(items) == 1:
                     raise
@@ -158,8 +161,8 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
                 page.heading(f"Not {decision}: {item.id}.").line(error.message)
                 continue
             task = _subject(client, item)
-            results.append({"id": item.id, "decision": decision, "task": task})
-            page.heading(f"You {decision} {item.id}.").line(
+            results.append({"id": item.id, "decision": decision, "task": task, "receipt": receipt})
+            page.heading(f"You {decision} {item.id}.").line(receipt.message).line(
                 f"{'Campaign' if item.campaign else 'Task'} {item.campaign or task.id} is {task.status}."
             )
     show(results, page)

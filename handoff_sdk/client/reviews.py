@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import PrivateAttr
 
+from handoff_sdk.core.receipt import Receipt
 from handoff_sdk.core.records import ReviewItem
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.service.reviewer import ReviewerService
@@ -21,7 +22,10 @@ class _Answerable(ReviewItem):
 
 
 class Review(_Answerable):
-    """Answering twice the same way is harmless; the other way raises `WrongState`."""
+    """Answering twice the same way is harmless; the other way raises `WrongState`.
+
+    Each answer returns a `Receipt`, which says whose decision stands and whether the marketplace took it.
+    """
 
     def open(self, *, by: str | None = None) -> None:
         """Note that a person has started on it, for the report of their time."""
@@ -35,25 +39,27 @@ class Review(_Answerable):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> None:
+    ) -> Receipt:
         """`values` corrects what was read from a worker's note, each as text or in its own type.
 
         For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one.
         For a listing, `publish` has the numbers of the `marks` to publish. The others are erased.
         """
-        self._service.decide(self, "accepted", reason, action=action, values=values, publish=publish, by=by)
+        return self._service.decide(
+            self, "accepted", reason, action=action, values=values, publish=publish, by=by
+        )
 
-    def reject(self, reason: str, *, by: str | None = None) -> None:
+    def reject(self, reason: str, *, by: str | None = None) -> Receipt:
         """The worker reads `reason`, after redaction."""
-        self._service.decide(self, "rejected", reason, by=by)
+        return self._service.decide(self, "rejected", reason, by=by)
 
-    def send_back(self, reason: str, *, by: str | None = None) -> None:
+    def send_back(self, reason: str, *, by: str | None = None) -> Receipt:
         """Ask the worker for a fix, if `can_send_back`. If none comes in time, the work is rejected."""
-        self._service.send_back(self, reason, by=by)
+        return self._service.send_back(self, reason, by=by)
 
-    def request_return(self, reason: str, *, by: str | None = None) -> None:
+    def request_return(self, reason: str, *, by: str | None = None) -> Receipt:
         """Ask the worker to withdraw the work unpaid, if `can_request_return`. It stays in the queue."""
-        self._service.request_return(self, reason, by=by)
+        return self._service.request_return(self, reason, by=by)
 
 
 class AsyncReview(_Answerable):
@@ -70,8 +76,8 @@ class AsyncReview(_Answerable):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> None:
-        await to_thread(
+    ) -> Receipt:
+        return await to_thread(
             self._service.decide,
             self,
             "accepted",
@@ -82,11 +88,11 @@ class AsyncReview(_Answerable):
             by=by,
         )
 
-    async def reject(self, reason: str, *, by: str | None = None) -> None:
-        await to_thread(self._service.decide, self, "rejected", reason, by=by)
+    async def reject(self, reason: str, *, by: str | None = None) -> Receipt:
+        return await to_thread(self._service.decide, self, "rejected", reason, by=by)
 
-    async def send_back(self, reason: str, *, by: str | None = None) -> None:
-        await to_thread(self._service.send_back, self, reason, by=by)
+    async def send_back(self, reason: str, *, by: str | None = None) -> Receipt:
+        return await to_thread(self._service.send_back, self, reason, by=by)
 
-    async def request_return(self, reason: str, *, by: str | None = None) -> None:
-        await to_thread(self._service.request_return, self, reason, by=by)
+    async def request_return(self, reason: str, *, by: str | None = None) -> Receipt:
+        return await to_thread(self._service.request_return, self, reason, by=by)

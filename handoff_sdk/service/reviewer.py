@@ -1,20 +1,25 @@
 """What people decide: submissions, in-house handoffs and approvals."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff_sdk.core.packet import IN_HOUSE
+from handoff_sdk.core.receipt import Receipt
 from handoff_sdk.core.records import Decision, ReviewItem
-from handoff_sdk.errors import NotFound
+from handoff_sdk.core.text import one_line
+from handoff_sdk.errors import NotFound, WrongState
 from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import Role, RoleService
 from handoff_sdk.store import tasks
 
 if TYPE_CHECKING:
     from handoff_sdk.campaigns import approval as campaign_approval
-    from handoff_sdk.tasks import reviews
+    from handoff_sdk.tasks import receipts, reviews
 else:
     campaign_approval = LazyModule("campaigns.approval")
+    receipts = LazyModule("tasks.receipts")
     reviews = LazyModule("tasks.reviews")
 
 
@@ -34,6 +39,20 @@ class ReviewerService(RoleService):
         if item.campaign is None:
             reviews.mark_opened(ctx, item, reviewer=self._principal.recorded_name(by))
 
+    def receipt(self, review_id: str) -> Receipt:
+        """Where an item stands now, whether or not it still waits."""
+        ctx = self._as("viewer")
+        try:
+            return receipts.read(ctx, review_id)
+        except NotFound:
+            with suppress(NotFound):
+                return campaign_approval.receipt(ctx, review_id)
+            raise
+
+    def as_stored(self, item: ReviewItem, reason: str, action: object = None) -> tuple[str, object]:
+        """What redaction would leave of a reason and an edited action."""
+        return reviews.as_stored(self._as(role_for(item)), item, reason, action)
+
     def decide(
         self,
         item: ReviewItem,
@@ -44,20 +63,62 @@ class ReviewerService(RoleService):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> None:
+    ) -> Receipt:
         ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
         if item.campaign is not None:
-            return campaign_approval.decide(self._as("finance"), item, decision, reason, by=name)
+            act = partial(campaign_approval.decide, self._as("finance"), item, decision, reason, by=name)
+            return self._carry_out(act, item, decision, reason, name)
         # The caller supplies the item, and must not get round an approval by calling it a question.
         with ctx.store.read() as conn:
             if item.kind == "in_house" and tasks.get(conn, item.task_id).marketplace != IN_HOUSE:
                 raise NotFound(f"Task {item.task_id} is not an in-house handoff.")
-        return reviews.decide(
-            ctx, item, decision, reason, reviewer=name, action=action, values=values, publish=publish
+        act = partial(
+            reviews.decide,
+            ctx,
+            item,
+            decision,
+            reason,
+            reviewer=name,
+            action=action,
+            values=values,
+            publish=publish,
         )
+        return self._carry_out(act, item, decision, reason, name, action)
 
-    def send_back(self, item: ReviewItem, reason: str, *, by: str | None = None) -> None:
-        reviews.ask_for_fix(self._as("reviewer"), item, reason, reviewer=self._principal.recorded_name(by))
+    def send_back(self, item: ReviewItem, reason: str, *, by: str | None = None) -> Receipt:
+        ctx, name = self._as("reviewer"), self._principal.recorded_name(by)
+        act = partial(reviews.ask_for_fix, ctx, item, reason, reviewer=name)
+        return self._carry_out(act, item, "sent_back", reason, name)
 
-    def request_return(self, item: ReviewItem, reason: str, *, by: str | None = None) -> None:
-        reviews.ask_for_return(self._as("reviewer"), item, reason, reviewer=self._principal.recorded_name(by))
+    def request_return(self, item: ReviewItem, reason: str, *, by: str | None = None) -> Receipt:
+        ctx, name = self._as("reviewer"), self._principal.recorded_name(by)
+        act = partial(reviews.ask_for_return, ctx, item, reason, reviewer=name)
+        return self._carry_out(act, item, "return_requested", reason, name)
+
+    def _carry_out(
+        self,
+        act: Callable[[], None],
+        item: ReviewItem,
+        decision: str,
+        reason: str,
+        by: str,
+        action: object = None,
+    ) -> Receipt:
+        """Act, then report what is on record, which may be somebody else's decision."""
+        stored, by = reviews.as_stored(self._as("reviewer"), item, reason, action), one_line(by, 100)
+        try:
+            act()
+        except WrongState as error:
+            receipt = self.receipt(item.id)
+            if receipt.decision is not None and not receipt.is_of(decision, stored[0], by):
+                error.message = f"{error.message} {receipt.message}"
+                error.args = (error.message,)
+            raise
+        receipt = self.receipt(item.id)
+        if not receipt.is_of(decision, stored[0], by):
+            return receipt.model_copy(update={"status": "overtaken"})
+        if stored != (reason.strip(), action):
+            return receipt.model_copy(
+                update={"message": f"{receipt.message} Redaction changed what you wrote."}
+            )
+        return receipt

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from sqlalchemy import Connection
 
 from handoff_sdk.core.marketplace import Marketplace, TakesReturns
+from handoff_sdk.core.privacy import without_secrets
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, InvalidSettings, NotFound, WrongState
@@ -22,8 +23,10 @@ from handoff_sdk.store.tasks import TaskRow
 from handoff_sdk.tasks import approval, in_house, listing_review, send_back
 from handoff_sdk.tasks.advance import advance_now
 from handoff_sdk.tasks.decide import fit_for_worker, record, redacted
+from handoff_sdk.tasks.receipts import APPROVED_WORK
 
 MAX_REASON_CHARS = 1000
+_NEW_WORK = "Nothing was decided, because new work arrived after you opened this. Read it again."
 
 
 def queue(ctx: Context) -> list[ReviewItem]:
@@ -47,6 +50,20 @@ def mark_opened(ctx: Context, item: ReviewItem, *, reviewer: str) -> None:
             timeline.add(conn, task.id, ctx.clock(), "opened", detail, submission_id=submission_id, by=by)
 
 
+def as_stored(ctx: Context, item: ReviewItem, reason: str, action: object) -> tuple[str, object]:
+    """What redaction leaves of a reviewer's reason and edited action."""
+    if len(reason := reason.strip()) > MAX_REASON_CHARS:
+        raise InvalidInput(f"A reason may have at most {MAX_REASON_CHARS} characters.")
+    if item.campaign is not None:
+        return ctx.sanitize(reason), action
+    if item.kind == "submission":
+        with ctx.store.read() as conn:
+            task = tasks.get(conn, item.task_id)
+        return fit_for_worker(ctx, task, reason), action
+    said = without_secrets({"words": reason, "action": action}, ctx.redactor)
+    return said["words"], said["action"]
+
+
 def decide(
     ctx: Context,
     item: ReviewItem,
@@ -63,8 +80,6 @@ def decide(
         raise InvalidInput('A decision is "accepted" or "rejected".')
     if decision == "rejected" and not reason:
         raise InvalidInput("A rejection needs a reason. Whoever asked or worked reads it.")
-    if len(reason) > MAX_REASON_CHARS:
-        raise InvalidInput(f"A reason may have at most {MAX_REASON_CHARS} characters.")
     if values is not None and (item.kind, decision) != ("submission", "accepted"):
         raise InvalidInput("Values can be corrected only in accepting a worker's submission.")
     if publish is not None and item.kind != "listing":
@@ -91,7 +106,7 @@ def _decide_submission(
 ) -> None:
     with ctx.store.read() as conn:
         task = tasks.get(conn, item.task_id)
-    ruling = redacted(ctx, task, Ruling(decision, "person", reason or "A reviewer approved the work."))
+    ruling = redacted(ctx, task, Ruling(decision, "person", reason or APPROVED_WORK))
     now = ctx.clock()
     with ctx.store.write() as conn:
         row = _as_reviewed(conn, task, item)
@@ -140,10 +155,12 @@ def ask_for_return(ctx: Context, item: ReviewItem, reason: str, *, reviewer: str
     with ctx.store.write() as conn:
         if not (row := _as_reviewed(conn, task, item)).awaits_person:
             raise WrongState(f"Submission {row.id} no longer waits for a review.")
-    market.request_return(str(task.listing_id), row.id, reason)
-    by = one_line(reviewer, 100)
-    with ctx.store.write() as conn:
+        by = one_line(reviewer, 100)
         detail = f"{by} asked the worker to return submission {row.id}. {reason}"
+        if any(event.detail == detail for event in timeline.of_task(conn, task.id)):
+            return
+    market.request_return(str(task.listing_id), row.id, reason)
+    with ctx.store.write() as conn:
         timeline.add(conn, task.id, ctx.clock(), "return_requested", detail, submission_id=row.id, by=by)
 
 
@@ -214,8 +231,8 @@ def _as_reviewed(conn: Connection, task: TaskRow, item: ReviewItem) -> Submissio
     row = submissions.get(conn, task.id, item.submission_id or "")
     if row is None:
         raise NotFound(f"Task {task.id} has no submission {item.submission_id!r}.")
-    if item.revision not in ("", _revision(row)):
-        raise WrongState(
-            "Nothing was decided, because new work arrived after you opened this. Read it again."
-        )
+    # A late answer clears the judgement at once, but changes the row's text only when it is checked.
+    is_unread = row.judgement is None and row.decision is None
+    if is_unread or item.revision not in ("", _revision(row)):
+        raise WrongState(_NEW_WORK)
     return row

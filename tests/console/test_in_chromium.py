@@ -97,7 +97,7 @@ def test_by_keyboard_from_an_alert_to_a_decision(page, console, box):
     tab_to("Sign in")
     assert page.url == f"{console}/tasks/{task.id}"
     tab_to("Review:")
-    tab_to("Approve as suggested")
+    tab_to("Approve this action")
     values = box.client.get(task.id).outcome.submissions[0].values
     assert values == {"action": "Refund it", "edited": False, "by": "a-reviewer"}
 
@@ -105,13 +105,12 @@ def test_by_keyboard_from_an_alert_to_a_decision(page, console, box):
 def test_editing_an_action_and_deciding_in_bulk(page, console, box):
     edited, *others = [question(box, {"refund": pence}) for pence in (100, 200, 300)]
     sign_in(page, f"{console}/review/item?id={edited.id}", "reviewer")
-    page.get_by_text("Edit the action").click()
     page.get_by_label("Action to approve").fill('{"refund": 50')
-    press(page, "Approve as edited")
+    press(page, "Approve this action")
     expect(page.get_by_role("alert")).to_contain_text("must be JSON")
     expect(page.get_by_label("Action to approve")).to_have_value('{"refund": 50')
     page.get_by_label("Action to approve").fill('{"refund": 50}')
-    press(page, "Approve as edited")
+    press(page, "Approve this action")
     assert box.client.get(edited.id).outcome.submissions[0].values["action"] == {"refund": 50}
 
     for tick in page.get_by_role("checkbox").all():

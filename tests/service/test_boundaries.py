@@ -21,11 +21,13 @@ SPENDS |= {f"agent.{verb}_delivery" for verb in ("claim", "renew", "acknowledge"
 READS |= {"campaigns.get", "campaigns.all", "campaigns.results"}
 SPENDS |= {"campaigns.preview", "campaigns.start", "campaigns.move"}
 TOKENS = {"tokens.create", "tokens.all", "tokens.revoke"}
-VIEWS = READS | {"reviewer.queue", "workers.all", "workers.search", "agent.search"}
+VIEWS = READS | {"reviewer.queue", "reviewer.receipt", "workers.all", "workers.search", "agent.search"}
 VIEWS |= {
     f"finance.{name}" for name in ("history", "overall", "spend_by_key", "report", "export_csv", "journal")
 }
-DECIDES = VIEWS | {f"reviewer.{name}" for name in ("open", "decide", "send_back", "request_return")}
+DECIDES = VIEWS | {
+    f"reviewer.{name}" for name in ("open", "as_stored", "decide", "send_back", "request_return")
+}
 DECIDES |= {"workers.block", "workers.unblock", "campaigns.settle"}
 BUDGETS = {"campaigns.move", "campaigns.set_budget"}
 CHANGES = ("set_caps", "set_many_caps", "set_overall_cap", "freeze", "unfreeze", "adjust", "verify")
