@@ -6,3 +6,10 @@ def test_in_house_handoffs_are_shown_edited_and_answered_in_bulk(handoff):
     handoff("review", "reject", ids[1], "ho_mistyped", "--reason", "No.", status=2)
     declined = handoff("review", "reject", *ids[1:], "--reason", "No.")
     assert [each["task"]["status"] for each in declined] == ["declined"] * 2
+
+
+def test_an_answer_is_reported_as_it_was_stored(handoff):
+    task_id = handoff.post(to="on_call")["id"]
+    [result] = handoff("review", "accept", task_id, "--answer", "Board pass: FY27-Q1")
+    assert "FY27" not in result["receipt"]["reason"]
+    assert "Redaction changed what you wrote" in result["receipt"]["message"]

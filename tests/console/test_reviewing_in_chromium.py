@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from handoff_sdk.errors import WrongState
 from handoff_sdk.store import submissions
 from handoff_sdk.tasks import reviews
+from tests.campaigns.support import start
 from tests.console.conftest import held, question, submission
 from tests.console.test_in_chromium import press, sign_in
 from tests.support import NOTE, packet
@@ -175,3 +176,14 @@ def test_slots_are_priced_and_told_apart_and_the_task_says_how_each_ended(page, 
     expect(page.get_by_text("overturned a rejection, so that work was paid")).to_be_visible()
     expect(page.get_by_role("heading", name="Accepted Verified")).to_be_visible()
     expect(page.get_by_role("heading", name="Overturned")).to_be_visible()
+
+
+def test_a_campaign_that_a_colleague_declined_is_not_called_approved(page, box, visit):
+    box.client.finance.set_caps("default", approval_above_pence=1000)
+    start(box.client, 2, budget_pence=2750)
+    [item] = box.client.reviews()
+    visit(item)
+    assert item.reject("Too dear", by="ada").status == "done"
+    with page.expect_navigation():
+        page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("was not used. ada declined it. Too dear")
