@@ -7,6 +7,7 @@ import asyncio
 import logging
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
@@ -108,12 +109,14 @@ def console_of(box, total):
 
 
 def figures(small, middling, large):
+    # CPU time, since the store is in this process, and waiting for a busy core would swamp so short a page.
+    in_turn = partial(interleaved, clock=time.process_time)
     for pages, rounds, target in ((PAGES, ROUNDS, 1.3), (SEARCHES, 5, None)):
         for name, page in pages.items():
-            seconds = interleaved(rounds, partial(large, *page), partial(small, *page))
+            seconds = in_turn(rounds, partial(large, *page), partial(small, *page))
             yield ratio(f"{name}, with 100,000 tasks against 1,000", *seconds, at_most=target)
     find, browse = partial(middling, *SEARCHES["Search for a title"]), partial(middling, *PAGES["Tasks"])
-    yield ratio("One title among 5,000, against their first page", *interleaved(ROUNDS, find, browse))
+    yield ratio("One title among 5,000, against their first page", *in_turn(ROUNDS, find, browse))
 
 
 def main():

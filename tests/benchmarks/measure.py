@@ -17,7 +17,7 @@ class Figure(NamedTuple):
         return f"{'met' if self.met else 'MISSED':7}{self.work}: {self.result}; target {self.target}"
 
 
-def interleaved(rounds, *actions):
+def interleaved(rounds, *actions, clock=time.perf_counter):
     """Each action's median seconds. They take turns, and turns at going first, so all meet the same load."""
     timed = [(action, []) for action in actions]
     for action in actions:
@@ -25,9 +25,9 @@ def interleaved(rounds, *actions):
     for turn in range(rounds):
         first = turn % len(timed)
         for action, taken in timed[first:] + timed[:first]:
-            began = time.perf_counter()
+            began = clock()
             action()
-            taken.append(time.perf_counter() - began)
+            taken.append(clock() - began)
     return [statistics.median(taken) for _, taken in timed]
 
 
