@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from handoff_sdk.campaigns import running
 from handoff_sdk.core.campaigns import CampaignStatus
-from handoff_sdk.core.money import require_pence
+from handoff_sdk.core.money import format_pence, require_pence
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import Forbidden, InvalidInput, NotFound, WrongState
@@ -43,10 +43,15 @@ def step_if_ours(ctx: Context, campaign_id: str) -> None:
         running.step(ctx, campaign_id)
 
 
-def set_budget(ctx: Context, campaign_id: str, pence: int, *, by: str, why: str) -> None:
+def set_budget(
+    ctx: Context, campaign_id: str, pence: int, *, by: str, why: str, expected_pence: int | None = None
+) -> None:
     require_pence(pence, "A budget")
     with ctx.store.write() as conn:
         campaign = campaigns.get(conn, campaign_id, lock=True)
+        if expected_pence not in (None, campaign.budget_pence):
+            now = format_pence(campaign.budget_pence)
+            raise WrongState(f"Nothing was saved, because the budget has since been changed to {now}.")
         change = ({"budget_pence": campaign.budget_pence}, {"budget_pence": pence})
         # No key's name has a bracket, so the history of limits can hold this beside theirs.
         subject = f"{campaign.key} (campaign {campaign.name})"

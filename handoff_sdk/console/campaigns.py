@@ -48,8 +48,13 @@ def change(request: ConsoleRequest) -> Response:
         elif not request.field("why"):
             raise InvalidInput("Say why the budget is changing.")
         else:
-            campaigns.set_budget(campaign_id, parse_amount(request.field("budget")), why=request.field("why"))
-    except (InvalidInput, WrongState) as error:
+            pence, shown = (parse_amount(request.field(name)) for name in ("budget", "shown_budget"))
+            campaigns.set_budget(campaign_id, pence, why=request.field("why"), expected_pence=shown)
+    except WrongState as error:
+        # The new budget has now been shown, so saving again replaces it knowingly.
+        request.forget("shown_budget")
+        return show(request, error)
+    except InvalidInput as error:
         return show(request, error)
     return request.redirect(f"/campaigns/{campaign_id}", done=None if asked in _MOVES else "budget")
 

@@ -75,7 +75,7 @@ def guarded(client: HandoffClient, view: View, role: Role | None) -> Callable[[R
         try:
             request.user = client.users.signed_in(request.token)
             if role and request.user is None:
-                return request.redirect("/sign-in", next=None if request.is_post else _wanted(request))
+                return _to_sign_in(request)
             if request.is_post:
                 _check_csrf(request)
             if role:
@@ -98,13 +98,20 @@ def guarded(client: HandoffClient, view: View, role: Role | None) -> Callable[[R
     return endpoint
 
 
-def _wanted(request: ConsoleRequest) -> str:
-    path, query = request.http.scope["path"], request.http.url.query
-    return quote(path.removeprefix(root_of(request.client))) + (f"?{query}" if query else "")
+def _to_sign_in(request: ConsoleRequest) -> Response:
+    path, query = request.http.scope["path"].removeprefix(root_of(request.client)), request.http.url.query
+    if not request.is_post:
+        return request.redirect("/sign-in", next=quote(path) + (f"?{query}" if query else ""))
+    if path == "/sign-out":
+        return request.redirect("/sign-in", done="signed_out")
+    # Said before and after, since a password manager can hurry someone past the first.
+    return request.redirect("/sign-in", done="expired", next="/?done=not_done")
 
 
 def _check_csrf(request: ConsoleRequest) -> None:
     # Cookies are shared between ports and can be set by a sibling domain, so the browser's word counts too.
     from_here = request.http.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (from_here and hmac.compare_digest(request.field("csrf").encode(), request.csrf.encode())):
-        raise Forbidden("That form is out of date, or came from another site. Reload the page and try again.")
+        raise Forbidden(
+            "Nothing was done: that form is out of date, or came from another site. Reload the page."
+        )

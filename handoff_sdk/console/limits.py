@@ -1,14 +1,18 @@
-"""Limits: editing a key's caps or the overall one, freezing, and the history of both."""
+"""Limits: adding a key, editing its caps or the overall one, freezing, and the history of both."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.responses import Response
 
+from handoff_sdk.console.keys import ALL_KEYS, lineage, obstacles
 from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.core.money import format_pence, parse_amount
 from handoff_sdk.core.records import Spend
-from handoff_sdk.errors import HandoffError, InvalidInput
+from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
+from handoff_sdk.spend.statement import Report, ReportFigures
 
 
 def _parse_count(typed: str) -> int:
@@ -24,16 +28,16 @@ class Limit:
     label: str
     hint: str
     optional: bool = True
-    parse: Callable[[str], int] = parse_amount
-    write: Callable[[int], str] = format_pence
+    parse: Callable[[str], Any] = parse_amount
+    write: Callable[[Any], str] = format_pence
 
     def shown(self, spend: Spend) -> str:
         value = getattr(spend, self.name)
         return "" if value is None else self.write(value)
 
-    def read(self, typed: str) -> int | None:
+    def read(self, typed: str) -> Any:
         if not typed and not self.optional:
-            raise InvalidInput("This cap cannot be removed. To stop spending, freeze the key.")
+            raise InvalidInput("A key cannot spend without this cap. To stop one, freeze it.")
         return self.parse(typed) if typed else None
 
 
@@ -44,53 +48,102 @@ _OF_A_KEY = (
     Limit("daily_cap_pence", "Daily cap", _NO_LIMIT),
     Limit("approval_above_pence", "Approval above", "Dearer tasks wait for finance."),
     Limit("tasks_per_hour", "Tasks per hour", _NO_LIMIT, parse=_parse_count, write=str),
+    Limit("parent", "Parent", "Its limits and freeze bind this key too.", parse=check_key_name, write=str),
 )
 _OF_ALL_KEYS = (Limit("monthly_cap_pence", "Overall monthly cap", _NO_LIMIT),)
 _BY_NAME = {limit.name: limit for limit in _OF_A_KEY}
+_OF_A_NEW_KEY = [_BY_NAME[name] for name in ("per_task_cap_pence", "monthly_cap_pence", "parent")]
+_MARKED = "Nothing was saved. Correct the marked fields."
 
 
 def show(
     request: ConsoleRequest, error: HandoffError | None = None, faults: dict[str, str] | None = None
 ) -> Response:
     key, finance = request.query("key"), request.service.finance
-    overall = finance.overall()
+    keys = finance.spend_by_key()
+    spend = _find(key, keys) if key else finance.overall()
+    # Real money comes first: a parent's keys, or all keys, may spend it though this one does not.
+    report = finance.report(spend.month, simulated=False)
+    if spend.simulated and not sum(_paid_and_held(report, key)):
+        report = finance.report(spend.month, simulated=True)
+    paid, held = _paid_and_held(report, key)
     return request.page(
         "limits",
         error=error,
         faults=faults or {},
         key=key,
-        spend=request.service.agent.spend(key) if key else overall,
-        frozen_with_all=bool(key) and overall.frozen,
+        spend=spend,
+        paid=paid,
+        held=held,
+        simulated=report.simulated,
+        obstacles=" ".join(obstacles(spend, report)) if key else "",
+        parents=[each.key for each in keys if each.key != key],
+        children=[each.key for each in keys if key and each.parent == key],
+        frozen_alone=[] if key else _frozen_alone(keys),
         limits=_OF_A_KEY if key else _OF_ALL_KEYS,
-        changes=finance.history(key or overall.key),
+        changes=finance.history(spend.key),
         describe=_describe,
     )
 
 
 def save(request: ConsoleRequest) -> Response:
     key, why, finance = request.query("key"), request.field("why"), request.service.finance
-    changes, faults = {}, {}
-    for limit in _OF_A_KEY if key else _OF_ALL_KEYS:
-        # Only what was edited is sent, so that a page left open does not undo somebody else's change.
-        if limit.name in request.form and request.field(limit.name) != request.field(f"shown_{limit.name}"):
-            try:
-                changes[limit.name] = limit.read(request.field(limit.name))
-            except InvalidInput as error:
-                faults[limit.name] = error.message
-    if not why:
-        faults["why"] = "Give a reason for the change."
+    if key:
+        _find(key, finance.spend_by_key())
+    limits = _OF_A_KEY if key else _OF_ALL_KEYS
+    # Only what was edited is sent, so that a page left open does not undo somebody else's change.
+    shown = {each: request.field(f"shown_{each.name}") for each in limits if each.name in request.form}
+    edited = [each for each in shown if request.field(each.name) != shown[each]]
+    changes, faults = _read(request, edited)
+    expected = {each.name: each.parse(shown[each]) if shown[each] else None for each in edited}
     try:
         if faults:
-            raise InvalidInput("Nothing was saved. Correct the marked fields.")
+            raise InvalidInput(_MARKED)
         if not changes:
             raise InvalidInput("Nothing was saved, because no limit was edited.")
         if key:
-            finance.set_many_caps({key: changes}, why=why)
+            finance.set_many_caps({key: changes}, why=why, expected={key: expected})
         else:
-            finance.set_overall_cap(changes["monthly_cap_pence"], why=why)
+            finance.set_overall_cap(changes["monthly_cap_pence"], why=why, expected=expected)
+    except WrongState:
+        now = request.service.agent.spend(key) if key else finance.overall()
+        for each in edited:
+            if each.shown(now) != shown[each]:
+                faults[each.name] = f"This is now {each.shown(now) or 'not set'}. Save again to replace that."
+        request.forget(*(f"shown_{each.name}" for each in limits))
+        request.forget(*(each.name for each in limits if each not in edited))
+        stale = WrongState("Nothing was saved, because somebody changed a limit after you opened this page.")
+        return show(request, stale, faults)
     except HandoffError as error:
         return show(request, error, faults)
     return request.redirect("/limits", key=key, done="caps")
+
+
+def new_key(
+    request: ConsoleRequest, error: HandoffError | None = None, faults: dict[str, str] | None = None
+) -> Response:
+    parents = [each.key for each in request.service.finance.spend_by_key()]
+    return request.page("add_key", error=error, faults=faults or {}, limits=_OF_A_NEW_KEY, parents=parents)
+
+
+def add_key(request: ConsoleRequest) -> Response:
+    key, (limits, faults) = request.field("key"), _read(request, _OF_A_NEW_KEY)
+    try:
+        check_key_name(key)
+    except InvalidInput as error:
+        faults["key"] = error.message
+    try:
+        if faults:
+            raise InvalidInput(_MARKED)
+        unset = {key: dict.fromkeys(limits)}
+        request.service.finance.set_many_caps({key: limits}, why=request.field("why"), expected=unset)
+    except WrongState:
+        return new_key(
+            request, WrongState(_MARKED), {"key": "That key exists. Change it on its Limits page."}
+        )
+    except HandoffError as error:
+        return new_key(request, error, faults)
+    return request.redirect("/limits", key=key, done="key_added")
 
 
 def freeze(request: ConsoleRequest) -> Response:
@@ -98,7 +151,9 @@ def freeze(request: ConsoleRequest) -> Response:
     change = {"frozen": finance.freeze, "unfrozen": finance.unfreeze}.get(state)
     if change is None:
         raise InvalidInput("Choose to freeze or to unfreeze.")
-    change(key or "*", why=request.field("freeze_why"))
+    change(key or ALL_KEYS, why=request.field("freeze_why"))
+    if state == "unfrozen" and any(each.frozen for each in finance.spend_by_key() if key in (None, each.key)):
+        state = "still_frozen"
     return request.redirect("/limits", key=key, done=state)
 
 
@@ -106,7 +161,38 @@ def history(request: ConsoleRequest) -> Response:
     return request.page("history", changes=request.service.finance.history(), describe=_describe)
 
 
-def _describe(name: str, before: int | None, after: int | None) -> str:
+def _find(key: str, keys: list[Spend]) -> Spend:
+    for each in keys:
+        if each.key == key:
+            return each
+    raise NotFound(
+        f"There is no key {check_key_name(key)!r}. The Spend page lists the keys, and adds new ones."
+    )
+
+
+def _frozen_alone(keys: list[Spend]) -> list[str]:
+    return [each.key for each in keys if each.key in each.frozen_by]
+
+
+def _paid_and_held(report: Report, key: str | None) -> tuple[int, int]:
+    lines: Sequence[ReportFigures] = lineage(report, key)[:1] if key else [report]
+    return sum(each.paid_pence for each in lines), sum(each.held_pence for each in lines)
+
+
+def _read(request: ConsoleRequest, limits: Iterable[Limit]) -> tuple[dict[str, Any], dict[str, str]]:
+    """What was typed, and what is wrong with it, by field."""
+    values, faults = {}, {}
+    for limit in limits:
+        try:
+            values[limit.name] = limit.read(request.field(limit.name))
+        except InvalidInput as error:
+            faults[limit.name] = error.message
+    if not request.field("why"):
+        faults["why"] = "Give a reason for the change."
+    return values, faults
+
+
+def _describe(name: str, before: Any, after: Any) -> str:
     if name == "frozen":
         return "Frozen" if after else "Unfrozen"
     limit, plain = _BY_NAME.get(name), format_pence if name.endswith("_pence") else str

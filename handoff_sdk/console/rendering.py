@@ -1,6 +1,7 @@
 """The templates, and how values are written in them."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,6 +14,7 @@ from handoff_sdk.core.text import strip_control_chars
 CONFIRMATIONS = {
     "signed_out": "You have signed out.",
     "caps": "Saved. The limits apply from the next post.",
+    "key_added": "The key is added.",
     "frozen": "Frozen. Work already posted is still judged and paid.",
     "unfrozen": "The freeze is lifted.",
     "revoked": "The token is revoked. The tasks that it posted carry on.",
@@ -21,6 +23,29 @@ CONFIRMATIONS = {
     "settled": "Settled. The row now counts as agreed.",
     "unblocked": "Unblocked.",
 }
+WARNINGS = {
+    "expired": "Your session had ended, so nothing was done. Once you have signed in, do it again.",
+    "not_done": "Nothing was done with the form that you sent before signing in. Do it again.",
+    "still_frozen": "That freeze has ended, but another still applies. It is shown under Freeze.",
+}
+
+# A clause that names a command, from the comma or full stop before it to the end of its sentence.
+_COMMAND = re.compile(r"(?:^|[.,] )(?:(?![.,] )[^`])*`handoff (\w+)[^`]*`(?:`[^`]*`|(?!\. )[^`])*")
+_PAGES = {"review": "Review", "caps": "Limits", "status": "Tasks", "campaign": "Campaigns"}
+_PAGES |= {"worker": "Workers", "token": "Tokens"}
+
+
+def without_commands(message: str) -> str:
+    """One of our own messages, with a page or a person in place of its advice for the command line."""
+
+    def instead(found: re.Match[str]) -> str:
+        page = _PAGES.get(found[1])
+        advice = f"See the {page} page." if page else "Ask whoever runs Handoff for you."
+        return (". " if found.start() else "") + advice.removesuffix(
+            "." if found.end() < len(message) else ""
+        )
+
+    return _COMMAND.sub(instead, message) if "`handoff " in message else message
 
 
 def as_text(value: object) -> str:
@@ -67,5 +92,11 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters.update(
-    as_text=as_text, money=_money, month_name=_month_name, time_left=_time_left, when=_when, words=_words
+    as_text=as_text,
+    without_commands=without_commands,
+    money=_money,
+    month_name=_month_name,
+    time_left=_time_left,
+    when=_when,
+    words=_words,
 )

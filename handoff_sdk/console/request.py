@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.console.rendering import CONFIRMATIONS, TEMPLATES
+from handoff_sdk.console.rendering import CONFIRMATIONS, TEMPLATES, WARNINGS, without_commands
 from handoff_sdk.core.records import User
 from handoff_sdk.errors import Forbidden, HandoffError, InvalidInput, NotFound, SpendRefused, WrongState
 from handoff_sdk.service.local import Service
@@ -71,6 +71,10 @@ class ConsoleRequest:
     def field(self, name: str) -> str:
         return self.form.get(name, "").replace("\r\n", "\n").strip()
 
+    def forget(self, *names: str) -> None:
+        """Have the page show these fields as they now stand, and not as they were sent."""
+        self.form = QueryParams([item for item in self.form.multi_items() if item[0] not in names])
+
     def url(self, path: str, **query: object) -> str:
         given = {name: value for name, value in query.items() if value is not None}
         return root_of(self.client) + path + (f"?{urlencode(given)}" if given else "")
@@ -83,17 +87,18 @@ class ConsoleRequest:
             request=self,
             url=self.url,
             now=self.client.clock(),
-            problem=error and error.message,
+            problem=error and without_commands(error.message),
+            warning=None if error else WARNINGS.get(self.query("done") or ""),
             confirmation=None if error else CONFIRMATIONS.get(self.query("done") or ""),
             **values,
         )
         return HTMLResponse(html, status_of(error) if error else 200)
 
-    def set_cookie(self, response: Response, token: str) -> Response:
+    def set_cookie(self, response: Response, value: str, name: str = COOKIE) -> Response:
         # Behind a proxy that ends TLS, only the settings know that the browser speaks https.
         public = urlsplit(self.client.settings.console_url or "")
         here = self.http.url
         secure = here.scheme == "https" or (public.scheme, public.hostname) == ("https", here.hostname)
         # Lax, so that a link in an alert arrives signed in.
-        response.set_cookie(COOKIE, token, path=self.url("/"), secure=secure, httponly=True, samesite="lax")
+        response.set_cookie(name, value, path=self.url("/"), secure=secure, httponly=True, samesite="lax")
         return response

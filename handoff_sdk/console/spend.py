@@ -1,49 +1,91 @@
-"""Spend: a month against its caps, and its export."""
+"""Spend: a month against its caps, and its exports."""
 
+from collections.abc import Iterator
 from datetime import date, timedelta
+from typing import cast
 
 from starlette.responses import Response, StreamingResponse
 
 from handoff_sdk.console.chart import chart_of
+from handoff_sdk.console.keys import in_families, obstacles
 from handoff_sdk.console.request import ConsoleRequest
+from handoff_sdk.core.records import Spend
 from handoff_sdk.errors import InvalidInput
+from handoff_sdk.spend.statement import JournalFormat, Report
 
-_BOOKS = {None: None, "real": False, "simulated": True}
+_BOOKS = {"real": False, "simulated": True}
+_BOOK_COOKIE = "handoff_book"
 
 
 def overview(request: ConsoleRequest) -> Response:
     finance = request.service.finance
-    report = finance.report(month=request.query("month"), simulated=_book(request))
-    overall = finance.overall()
+    keys, overall = finance.spend_by_key(), finance.overall()
+    report = _report(request, keys)
     first = date.fromisoformat(f"{report.month}-01")
     cap = min(
         (each for each in (report.cap_pence, report.overall_cap_pence) if each is not None), default=None
     )
-    return request.page(
+    # How keys stand today says nothing of another month.
+    today = keys if report.month == overall.month else []
+    page = request.page(
         "spend",
         report=report,
         cap=cap,
         chart=chart_of(report, cap),
         overall=overall,
-        frozen={each.key for each in finance.spend_by_key() if each.frozen},
+        families=in_families(report),
+        obstacles={each.key: " ".join(obstacles(each, report)) for each in today},
+        frozen={each.key for each in today if each.frozen},
+        has_other_book=any(each.simulated != report.simulated for each in keys),
         stuck=request.service.agent.tasks(status="needs_attention"),
         waiting=request.service.reviewer.queue(),
+        campaigns=request.service.campaigns.all(),
         earlier=f"{first - timedelta(days=1):%Y-%m}",
         later=f"{first + timedelta(days=31):%Y-%m}" if report.month < overall.month else None,
     )
+    chosen = request.query("book")
+    return request.set_cookie(page, chosen, _BOOK_COOKIE) if chosen else page
 
 
 def export(request: ConsoleRequest) -> Response:
-    finance = request.service.finance
-    month, simulated = request.query("month") or finance.overall().month, _book(request)
-    # This refuses a bad month, before it can reach the header.
-    rows = finance.export_csv(month=month, simulated=simulated)
-    name = f"handoff-{month}{'-simulated' if simulated else ''}.csv"
+    month, simulated = _month_and_book(request)
+    return _download(request.service.finance.export_csv(month, simulated=simulated), month, simulated)
+
+
+def journal(request: ConsoleRequest) -> Response:
+    month, simulated = _month_and_book(request)
+    layout = cast(JournalFormat, request.query("format") or "csv")
+    rows = request.service.finance.journal(month, format=layout, simulated=simulated)
+    return _download(rows, f"journal-{month}{'' if layout == 'csv' else f'-{layout}'}", simulated)
+
+
+def _download(rows: Iterator[str], name: str, simulated: bool) -> Response:
+    """The call that made `rows` has refused a bad month or format, before either can reach the header."""
+    name = f"handoff-{name}{'-simulated' if simulated else ''}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(rows, headers=headers, media_type="text/csv")
 
 
-def _book(request: ConsoleRequest) -> bool | None:
-    if request.query("book") not in _BOOKS:
+def _month_and_book(request: ConsoleRequest) -> tuple[str, bool]:
+    month, simulated = request.query("month"), _chosen_book(request)
+    if month is None or simulated is None:
+        report = _report(request, request.service.finance.spend_by_key())
+        return report.month, report.simulated
+    return month, simulated
+
+
+def _report(request: ConsoleRequest, keys: list[Spend]) -> Report:
+    """In the book that was last chosen, or else the real one if any key spends or has spent real money."""
+    finance, month, chosen = request.service.finance, request.query("month"), _chosen_book(request)
+    report = finance.report(
+        month, simulated=all(each.simulated for each in keys) if chosen is None else chosen
+    )
+    if chosen is None and report.simulated and report.other_book_has_entries:
+        return finance.report(month, simulated=False)
+    return report
+
+
+def _chosen_book(request: ConsoleRequest) -> bool | None:
+    if request.query("book") not in (None, *_BOOKS):
         raise InvalidInput("The book is either real or simulated.")
-    return _BOOKS[request.query("book")]
+    return _BOOKS.get(request.query("book") or request.http.cookies.get(_BOOK_COOKIE, ""))

@@ -1,6 +1,7 @@
 """Reading and changing the limits. Every change is recorded, in the transaction that makes it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +12,11 @@ from handoff_sdk.core.money import require_pence
 from handoff_sdk.core.records import CapChange, Spend
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.core.text import one_line
-from handoff_sdk.errors import InvalidInput, NotFound
+from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import books
-from handoff_sdk.spend.limits import BudgetUsage
+from handoff_sdk.spend.limits import Budget, BudgetUsage
 from handoff_sdk.spend.months import check_month, check_time_zone
 from handoff_sdk.store import caps, usage
 from handoff_sdk.store.schema import OVERALL
@@ -24,6 +25,9 @@ from handoff_sdk.store.schema import OVERALL
 OPTIONAL = ("daily_cap_pence", "tasks_per_hour", "approval_above_pence", "parent")
 _LIMITS = ("per_task_cap_pence", "monthly_cap_pence", "time_zone", *OPTIONAL)
 MAX_TASKS_PER_HOUR = 1_000_000
+
+#: Values by key, and then by the limit's name.
+ByKey = Mapping[str, Mapping[str, Any]]
 
 
 def spend(ctx: Context, key: str, month: str | None) -> Spend:
@@ -51,18 +55,27 @@ def history(ctx: Context, key: str | None) -> list[CapChange]:
         return [CapChange.model_validate(row) for row in caps.history(conn, key)]
 
 
-def set_caps(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], *, by: str, why: str) -> list[CapChange]:
+def set_caps(
+    ctx: Context, wanted: ByKey, *, by: str, why: str, expected: ByKey | None = None
+) -> list[CapChange]:
     """By key: the limits to change, where None removes an optional one. All apply, or none."""
     checked = {
         check_key_name(key): {name: _checked(name, value) for name, value in limits.items()}
         for key, limits in wanted.items()
     }
-    return _apply(ctx, checked, by, why)
+    return _apply(ctx, checked, by, why, expected)
 
 
-def set_overall_cap(ctx: Context, monthly_cap_pence: int | None, *, by: str, why: str) -> None:
+def set_overall_cap(
+    ctx: Context,
+    monthly_cap_pence: int | None,
+    *,
+    by: str,
+    why: str,
+    expected: Mapping[str, Any] | None = None,
+) -> None:
     amount = None if monthly_cap_pence is None else require_pence(monthly_cap_pence, "monthly_cap_pence")
-    _apply(ctx, {OVERALL: {"monthly_cap_pence": amount}}, by, why)
+    _apply(ctx, {OVERALL: {"monthly_cap_pence": amount}}, by, why, {OVERALL: expected or {}})
 
 
 def set_frozen(ctx: Context, key: str, frozen: bool, *, by: str, why: str) -> None:
@@ -72,9 +85,12 @@ def set_frozen(ctx: Context, key: str, frozen: bool, *, by: str, why: str) -> No
     _apply(ctx, {key: {"frozen": frozen}}, by, why)
 
 
-def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: str) -> list[CapChange]:
+def _apply(ctx: Context, wanted: ByKey, by: str, why: str, expected: ByKey | None = None) -> list[CapChange]:
     by, why, made = one_line(by, 100), ctx.sanitize(why), []
+    budgets = {key: _budget(ctx, key) for key in expected or {}}
     with ctx.store.write() as conn:
+        for key, limits in sorted((expected or {}).items()):
+            _require_unchanged(budgets[key].caps_in_force(caps.read(conn, key, lock=True)[1]), limits)
         for key, limits in sorted(wanted.items()):
             _, before = caps.read(conn, key, lock=True)
             after = replace(before, **limits)
@@ -91,6 +107,21 @@ def _apply(ctx: Context, wanted: Mapping[str, Mapping[str, Any]], by: str, why: 
             for simulated in (False, True):
                 budget_alerts.announce_book(ctx, key, simulated)
     return made
+
+
+def _budget(ctx: Context, key: str) -> Budget:
+    """Enough to tell whether the key has starter caps, which a marketplace that cannot be opened has not."""
+    with suppress(HandoffError):
+        return ctx.budget(key)
+    return Budget(key, simulated=False)
+
+
+def _require_unchanged(now: caps.Caps, expected: Mapping[str, Any]) -> None:
+    for name, value in expected.items():
+        if name not in _LIMITS:
+            raise InvalidInput(f"{name!r} is not a limit; {suggest(str(name), _LIMITS)}")
+        if (found := getattr(now, name)) != value:
+            raise WrongState(f"Nothing was saved, because {name} of {now.key!r} is now {found}, not {value}.")
 
 
 def _require_sound_parent(conn: Connection, key: str, parent: str) -> None:

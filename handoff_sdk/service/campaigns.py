@@ -59,10 +59,25 @@ class CampaignService(RoleService):
         control.move(ctx, campaign_id, status, by=who.recorded_name(None), by_token=who.token is not None)
         return reports.progress(ctx, campaign_id)
 
-    def set_budget(self, name: str, budget_pence: int, *, why: str = "", by: str | None = None) -> Campaign:
+    def set_budget(
+        self,
+        name: str,
+        budget_pence: int,
+        *,
+        why: str = "",
+        by: str | None = None,
+        expected_pence: int | None = None,
+    ) -> Campaign:
         ctx = self._as("finance")
         campaign_id = self._id_of(ctx, name)
-        control.set_budget(ctx, campaign_id, budget_pence, by=self._principal.recorded_name(by), why=why)
+        control.set_budget(
+            ctx,
+            campaign_id,
+            budget_pence,
+            by=self._principal.recorded_name(by),
+            why=why,
+            expected_pence=expected_pence,
+        )
         return reports.progress(ctx, campaign_id)
 
     def settle(self, name: str, line: int, values: Mapping[str, object], *, by: str | None = None) -> None:

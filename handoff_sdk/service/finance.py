@@ -58,18 +58,32 @@ class Finance(RoleService):
         return caps.spend(self._as("viewer"), key, None)
 
     def set_many_caps(
-        self, limits: Mapping[str, Mapping[str, object]], *, by: str | None = None, why: str = ""
+        self,
+        limits: Mapping[str, Mapping[str, object]],
+        *,
+        by: str | None = None,
+        why: str = "",
+        expected: Mapping[str, Mapping[str, object]] | None = None,
     ) -> list[CapChange]:
-        """`set_caps` for several keys, as `{key: {"monthly_cap_pence": ...}}`. All apply, or none."""
-        return caps.set_caps(self._as("finance"), limits, by=self._principal.recorded_name(by), why=why)
+        """`set_caps` for several keys, as `{key: {"monthly_cap_pence": ...}}`. All apply, or none.
+
+        `expected` has the same shape, and gives what you last read. If that has changed, `WrongState` is
+        raised and nothing is saved.
+        """
+        ctx, name = self._as("finance"), self._principal.recorded_name(by)
+        return caps.set_caps(ctx, limits, by=name, why=why, expected=expected)
 
     def set_overall_cap(
-        self, monthly_cap_pence: int | None, *, by: str | None = None, why: str = ""
+        self,
+        monthly_cap_pence: int | None,
+        *,
+        by: str | None = None,
+        why: str = "",
+        expected: Mapping[str, object] | None = None,
     ) -> Spend:
-        """One monthly cap across all keys. None removes it."""
-        caps.set_overall_cap(
-            self._as("finance"), monthly_cap_pence, by=self._principal.recorded_name(by), why=why
-        )
+        """One monthly cap across all keys. None removes it. `expected` is as one key's in `set_many_caps`."""
+        ctx, name = self._as("finance"), self._principal.recorded_name(by)
+        caps.set_overall_cap(ctx, monthly_cap_pence, by=name, why=why, expected=expected)
         return self.overall()
 
     def freeze(self, key: str, *, by: str | None = None, why: str = "") -> None:
