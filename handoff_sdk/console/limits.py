@@ -1,18 +1,17 @@
 """Limits: adding a key, editing its caps or the overall one, freezing, and the history of both."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
 
-from handoff_sdk.console.keys import ALL_KEYS, lineage, obstacles
+from handoff_sdk.console.keys import ALL_KEYS, obstacles, read_book, used_pence
 from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.core.money import format_pence, parse_amount
 from handoff_sdk.core.records import Spend
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
-from handoff_sdk.spend.statement import Report, ReportFigures
 
 
 def _parse_count(typed: str) -> int:
@@ -63,20 +62,19 @@ def show(
     keys = finance.spend_by_key()
     spend = _find(key, keys) if key else finance.overall()
     # Real money comes first: a parent's keys, or all keys, may spend it though this one does not.
-    report = finance.report(spend.month, simulated=False)
-    if spend.simulated and not sum(_paid_and_held(report, key)):
-        report = finance.report(spend.month, simulated=True)
-    paid, held = _paid_and_held(report, key)
+    book = read_book(finance, simulated=False)
+    if spend.simulated and not used_pence(book[spend.key]):
+        book = read_book(finance, simulated=True)
     return request.page(
         "limits",
         error=error,
         faults=faults or {},
         key=key,
         spend=spend,
-        paid=paid,
-        held=held,
-        simulated=report.simulated,
-        obstacles=" ".join(obstacles(spend, report)) if key else "",
+        paid=book[spend.key].settled_pence,
+        held=book[spend.key].reserved_pence,
+        simulated=book[spend.key].simulated,
+        obstacles=" ".join(obstacles(spend, book)) if key else "",
         parents=[each.key for each in keys if each.key != key],
         children=[each.key for each in keys if key and each.parent == key],
         frozen_alone=[] if key else _frozen_alone(keys),
@@ -172,11 +170,6 @@ def _find(key: str, keys: list[Spend]) -> Spend:
 
 def _frozen_alone(keys: list[Spend]) -> list[str]:
     return [each.key for each in keys if each.key in each.frozen_by]
-
-
-def _paid_and_held(report: Report, key: str | None) -> tuple[int, int]:
-    lines: Sequence[ReportFigures] = lineage(report, key)[:1] if key else [report]
-    return sum(each.paid_pence for each in lines), sum(each.held_pence for each in lines)
 
 
 def _read(request: ConsoleRequest, limits: Iterable[Limit]) -> tuple[dict[str, Any], dict[str, str]]:

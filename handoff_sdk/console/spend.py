@@ -7,7 +7,7 @@ from typing import cast
 from starlette.responses import Response, StreamingResponse
 
 from handoff_sdk.console.chart import chart_of
-from handoff_sdk.console.keys import in_families, obstacles
+from handoff_sdk.console.keys import in_families, obstacles, read_book
 from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.core.records import Spend
 from handoff_sdk.errors import InvalidInput
@@ -27,6 +27,7 @@ def overview(request: ConsoleRequest) -> Response:
     )
     # How keys stand today says nothing of another month.
     today = keys if report.month == overall.month else []
+    book = read_book(finance, report.simulated)
     page = request.page(
         "spend",
         report=report,
@@ -34,7 +35,7 @@ def overview(request: ConsoleRequest) -> Response:
         chart=chart_of(report, cap),
         overall=overall,
         families=in_families(report),
-        obstacles={each.key: " ".join(obstacles(each, report)) for each in today},
+        obstacles={each.key: " ".join(obstacles(each, book)) for each in today},
         frozen={each.key for each in today if each.frozen},
         has_other_book=any(each.simulated != report.simulated for each in keys),
         stuck=request.service.agent.tasks(status="needs_attention"),

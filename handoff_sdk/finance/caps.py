@@ -30,13 +30,13 @@ MAX_TASKS_PER_HOUR = 1_000_000
 ByKey = Mapping[str, Mapping[str, Any]]
 
 
-def spend(ctx: Context, key: str, month: str | None) -> Spend:
-    return _as_spend(_usage(ctx, key, month))
+def spend(ctx: Context, key: str, month: str | None, simulated: bool | None = None) -> Spend:
+    return _as_spend(_usage(ctx, key, month, simulated))
 
 
-def overall(ctx: Context, month: str | None) -> Spend:
-    """All keys together, in the books of the settings' key."""
-    ours = _usage(ctx, ctx.settings.key, month)
+def overall(ctx: Context, month: str | None, simulated: bool | None = None) -> Spend:
+    """All keys together, by default in the books of the settings' key."""
+    ours = _usage(ctx, ctx.settings.key, month, simulated)
     with ctx.store.read() as conn:
         total = usage.in_month(conn, ours.book.simulated, ours.book.month)
     everyone = replace(ours.overall, month=total)
@@ -152,8 +152,10 @@ def _checked(name: str, value: Any) -> Any:
     return require_pence(value, name)
 
 
-def _usage(ctx: Context, key: str, month: str | None) -> BudgetUsage:
+def _usage(ctx: Context, key: str, month: str | None, simulated: bool | None) -> BudgetUsage:
     budget, month = ctx.budget(key), None if month is None else check_month(month)
+    if simulated is not None and simulated != budget.simulated:
+        budget = Budget(key, simulated)
     with ctx.store.read() as conn:
         return books.budget_usage(conn, budget, ctx.clock(), month=month)
 

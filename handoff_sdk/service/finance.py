@@ -98,14 +98,17 @@ class Finance(RoleService):
         """Every change to the limits, newest first."""
         return caps.history(self._as("viewer"), key)
 
-    def overall(self, *, month: str | None = None) -> Spend:
+    def overall(self, *, month: str | None = None, simulated: bool | None = None) -> Spend:
         """All keys together, as the key `*`."""
-        return caps.overall(self._as("viewer"), month)
+        return caps.overall(self._as("viewer"), month, simulated)
 
-    def spend_by_key(self, *, month: str | None = None) -> list[Spend]:
-        """Every key's caps and how much of them is used, this month or in `month` (YYYY-MM)."""
+    def spend_by_key(self, *, month: str | None = None, simulated: bool | None = None) -> list[Spend]:
+        """Every key's caps and how much of them is used, this month or in `month` (YYYY-MM).
+
+        Each is read from its own book, unless `simulated` chooses one for all.
+        """
         ctx = self._as("viewer")
-        return [caps.spend(ctx, key, month) for key in caps.known_keys(ctx)]
+        return [caps.spend(ctx, key, month, simulated) for key in caps.known_keys(ctx)]
 
     def report(
         self,

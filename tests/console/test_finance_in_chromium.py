@@ -88,7 +88,9 @@ def test_a_new_team_gets_a_budget_and_twelve_journals_sum_to_what_was_charged(pa
     assert 100 * paid == box.charged_pence > 11 * 1100
     expect(row(page, "marketing")).to_contain_text("11% used")
     expect(row(page, "ads")).to_contain_text("Under marketing")
-    expect(page.get_by_label("Tasks of ads")).to_have_attribute("href", "/tasks?key=ads&month=2026-03")
+    follow(page, "Tasks of ads")
+    assert page.url == f"{console}/tasks?key=ads&month=2026-03&book=simulated"
+    expect(page.locator("tbody tr")).to_have_count(1)
 
 
 def test_a_key_that_cannot_spend_says_why_and_a_mistyped_name_is_no_key(page, console, box):
@@ -255,6 +257,9 @@ def test_real_money_comes_first_and_agrees_with_both_exports(
         debits = [100 * Decimal(each["debit"]) for each in download(page, "Download journal")]
         assert list(filter(None, debits)) == list(filter(None, (pay, fee, tax)))
 
+        follow(page, "Overall limits")
+        expect(page.get_by_text("£9.90 paid")).to_be_visible()
+        follow(page, "Spend")
         follow(page, "simulated spend")
         follow(page, "Tasks")
         follow(page, "Spend")
