@@ -159,8 +159,13 @@ def _caps(ctx: Context, name: str, own_key: str) -> Iterator[Diagnosis]:
         spend = caps.spend(ctx, key, None)
         fix = f"Run `handoff caps set {key!r} --per-task AMOUNT --monthly AMOUNT`."
         if spend.per_task_cap_pence is None or spend.monthly_cap_pence is None:
-            yield Diagnosis("caps", "problem", f"{key!r} cannot spend until both its caps are set. {fix}")
+            if key != own_key and caps.is_parent(ctx, key):
+                yield Diagnosis("caps", "ok", f"{key!r} limits the keys under it, and cannot spend itself.")
+            else:
+                yield Diagnosis("caps", "problem", f"{key!r} cannot spend until both its caps are set. {fix}")
         elif min(spend.remaining_pence, spend.per_task_cap_pence) <= 0:
+            if spend.parent is not None:
+                fix += f" Those of its parent, {spend.parent!r}, also apply."
             yield Diagnosis("caps", "warning", f"The caps of {key!r} leave nothing for {spend.month}. {fix}")
         else:
             left = format_pence(spend.remaining_pence)

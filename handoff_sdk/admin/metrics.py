@@ -14,7 +14,7 @@ from handoff_sdk.errors import InvalidSettings
 from handoff_sdk.finance import caps
 from handoff_sdk.runtime import health, webhook_refusals
 from handoff_sdk.runtime.context import Context
-from handoff_sdk.store import alerts, gauges
+from handoff_sdk.store import alerts, gauges, ledger
 
 _SPEND = {
     "reserved_pence": "Held this month for open work and disputes.",
@@ -82,7 +82,11 @@ def _spend(ctx: Context) -> Iterator[Spend]:
     for key in caps.known_keys(ctx):
         # One key's broken settings must not hide the deadlines. `doctor` names them.
         with suppress(InvalidSettings):
-            yield caps.spend(ctx, key, None)
+            spend = caps.spend(ctx, key, None)
+            # Without the keys under it, or `sum()` would count them twice.
+            with ctx.store.read() as conn:
+                own = ledger.total(conn, ledger.Book(spend.simulated, spend.month, key))
+            yield spend.model_copy(update={"reserved_pence": own.held_pence, "settled_pence": own.paid_pence})
 
 
 def _seconds(start: datetime | None, end: datetime | None) -> float:

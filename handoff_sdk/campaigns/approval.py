@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.receipt import Receipt
 from handoff_sdk.core.records import Decision, ReviewItem
+from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, WrongState
 from handoff_sdk.runtime.alerts import alert
 from handoff_sdk.runtime.context import Context
@@ -62,7 +63,8 @@ def receipt(ctx: Context, campaign_id: str) -> Receipt:
     state = f"The campaign is {campaign.status.replace('_', ' ')}."
     if campaign.approved_at is None or campaign.status == "awaiting_approval":
         return made(status="overtaken", message=state)
-    return made(status="done", message=f"Approved. {state}", decision="accepted")
+    approver = campaign.approved_by
+    return made(status="done", message=f"Approved by {approver}. {state}", decision="accepted", by=approver)
 
 
 def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, by: str) -> None:
@@ -75,6 +77,9 @@ def decide(ctx: Context, item: ReviewItem, decision: Decision, reason: str, *, b
         if item.amount_pence != campaign.at_stake_pence:
             raise WrongState("Nothing was decided, because its budget changed after you opened this.")
         if decision == "accepted":
-            campaigns.update(conn, campaign, status="running", why=None, approved_at=ctx.clock())
+            approver = one_line(by, 100)
+            campaigns.update(
+                conn, campaign, status="running", why=None, approved_at=ctx.clock(), approved_by=approver
+            )
         else:
             campaigns.update(conn, campaign, status="stopped", why=ctx.sanitize(f"{by}{_DECLINED} {reason}"))

@@ -171,6 +171,8 @@ def _add_spend(page: Page, spends: "list[Spend]") -> Page:
     page.table(["Key", "Month", "Per task", "Monthly", "Held", "Paid", "Left", "Money"], map(_row, spends))
     if others := [(spend.key, limits) for spend in spends if (limits := _other_limits(spend))]:
         page.line().facts(others)
+    if any(spend.parent for spend in spends):
+        page.line().line("A parent's figures include those of the keys under it.")
     if any(None in (spend.per_task_cap_pence, spend.monthly_cap_pence) for spend in spends):
         page.line().line("A key cannot spend until both of its caps are set.", "yellow")
     return page

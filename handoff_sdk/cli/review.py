@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from handoff_sdk.client.sync import HandoffClient
     from handoff_sdk.core.campaigns import Campaign
     from handoff_sdk.core.receipt import Receipt
-    from handoff_sdk.core.records import Task
+    from handoff_sdk.core.records import Quote, Task
 
 app = typer.Typer()
 
@@ -61,7 +61,11 @@ def show_review(
         item.open()
         saved = _save_files(client, item, save) if save else []
         page = page_for(client, _subject(client, item).marketplace, item.simulated)
+        is_priced = item.kind in ("submission", "approval") and not item.campaign
+        quote = client.get(item.task_id).quote if is_priced else None
     page.heading(f"Review {item.id}")
+    if quote is not None:
+        _add_price(page, quote, quote.slots if item.kind == "approval" else 1)
     {"submission": _add_submission, "listing": _add_listing}.get(item.kind, _add_story)(page, item)
     page.facts(("Saved", path) for path in saved)
     if item.files and not save:
@@ -167,6 +171,12 @@ def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review
             )
     show(results, page)
     raise typer.Exit(int(any("error" in result for result in results)))
+
+
+def _add_price(page: Page, quote: "Quote", slots: int) -> None:
+    parts = {"Pay": quote.payout_pence, "Fees": quote.fee_pence, "Tax": quote.tax_pence}
+    each = f" for each of {slots} slots" if slots > 1 else ""
+    page.facts((name, format_pence(pence) + each) for name, pence in parts.items() if pence)
 
 
 def _add_submission(page: Page, item: "Review") -> None:

@@ -31,7 +31,19 @@ ByKey = Mapping[str, Mapping[str, Any]]
 
 
 def spend(ctx: Context, key: str, month: str | None, simulated: bool | None = None) -> Spend:
-    return _as_spend(_usage(ctx, key, month, simulated))
+    found = _usage(ctx, key, month, simulated)
+    if simulated is None and found.book.simulated and found.caps.per_task_cap_pence is None:
+        # A parent that cannot spend has no book of its own, so real money under it comes first.
+        with ctx.store.read() as conn:
+            under = caps.family(conn, key)[1:]
+        if any(not _budget(ctx, each).simulated for each in under):
+            found = _usage(ctx, key, month, False)
+    return _as_spend(found)
+
+
+def is_parent(ctx: Context, key: str) -> bool:
+    with ctx.store.read() as conn:
+        return len(caps.family(conn, key)) > 1
 
 
 def overall(ctx: Context, month: str | None, simulated: bool | None = None) -> Spend:

@@ -36,6 +36,7 @@ class StoredCampaign:
     used_pence: int = 0
     approve_by: datetime | None = None
     approved_at: datetime | None = None
+    approved_by: str | None = None
     refused_line: int | None = None
     refused_pence: int | None = None
     first_answers_checked: bool = False

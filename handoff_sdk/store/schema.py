@@ -205,6 +205,7 @@ campaigns = Table(
     Column("used_pence", BigInteger, nullable=False),
     Column("approve_by", UtcTime),
     Column("approved_at", UtcTime),
+    Column("approved_by", Text),
     # The purchase that was last refused, so that it is not planned again until it would fit.
     Column("refused_line", Integer),
     Column("refused_pence", BigInteger),

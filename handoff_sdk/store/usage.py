@@ -31,8 +31,8 @@ def bought_after(conn: Connection, keys: Sequence[str], simulated: bool, since: 
     return list(conn.scalars(_BOUGHT_TIMES, {"keys": keys, "simulated": simulated, "since": since}))
 
 
-def asked_in_house_after(conn: Connection, key: str, since: datetime) -> list[datetime]:
-    return list(conn.scalars(_IN_HOUSE_TIMES, {"keys": [key], "since": since}))
+def asked_in_house_after(conn: Connection, keys: Sequence[str], since: datetime) -> list[datetime]:
+    return list(conn.scalars(_IN_HOUSE_TIMES, {"keys": keys, "since": since}))
 
 
 def in_month(conn: Connection, simulated: bool, month: str, keys: Sequence[str] | None = None) -> Total:

@@ -63,8 +63,11 @@ def ask(ctx: Context, order: Order) -> tuple[TaskRow, bool]:
         if earlier := already_bought(conn, order, now):
             return earlier, True
         # Counted apart from paid tasks, so that a loop of either kind cannot silence the other.
-        if refusal := rate_refusal(limits, usage.asked_in_house_after(conn, limits.key, now - HOUR), 0):
-            raise refusal
+        for level in (limits, *caps.ancestors(conn, limits)):
+            if level.tasks_per_hour is not None:
+                asked = usage.asked_in_house_after(conn, caps.family(conn, level.key), now - HOUR)
+                if refusal := rate_refusal(level, asked, 0):
+                    raise refusal
         task = TaskRow(
             **order.columns(shown, now),
             id=f"ho_{secrets.token_hex(8)}",

@@ -50,6 +50,7 @@ def test_workers_text_is_inert_and_ids_are_whole_on_a_narrow_terminal(handoff, m
         assert task_id in page
         assert "simulated" in page
     assert "[/red] :smile:" in page
+    assert all(amount in page for amount in ("£6.50", "£0.65"))
     assert "\x1b" not in page
 
 

@@ -1,13 +1,16 @@
 """A parent's limits and freeze bind every key under it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from handoff_sdk import errors
-from tests.support import alerts_of, packet
+from handoff_sdk import HandoffClient, Settings, errors
+from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.admin.metrics import metrics
+from tests.support import START, alerts_of, packet
 
 
 @pytest.fixture
@@ -97,3 +100,32 @@ def test_a_past_month_keeps_the_cap_that_it_ended_with(box, finance):
     box.advance(timedelta(days=30))
     finance.set_caps("company", monthly_cap_pence=100)
     assert (finance.report("2026-03").cap_pence, finance.report("2026-03").over_pence) == (50_000, 0)
+
+
+def test_a_parents_rate_binds_in_house_handoffs(box, finance):
+    finance.set_caps("company", tasks_per_hour=1)
+    box.client_for("east").post(packet(to="reviewer", checks=[]))
+    with pytest.raises(errors.SpendRefused, match="'company' has reached"):
+        box.client_for("west").post(packet(to="reviewer", checks=[]))
+
+
+def test_metrics_can_be_summed(box, finance):
+    post(box, "east"), post(box, "west")
+    lines = metrics(box.client._ctx).splitlines()
+    assert sum(float(each.split()[-1]) for each in lines if each.startswith("handoff_reserved_pence")) == 1430
+
+
+def test_doctor_does_not_ask_for_a_parents_own_caps(box, finance):
+    assert [each.message for each in box.client.doctor() if "both its caps" in each.message] == []
+
+
+def test_a_parent_of_real_spending_is_shown_in_the_real_book(tmp_path):
+    data = {"home": ".", "keys": {"east": {"marketplace": "real"}}}
+    settings = Settings.from_mapping(data, tmp_path)
+    with closing(SandboxAdapter(settings.account("real", clock=lambda: START, sleep=print))) as adapter:
+        adapter.terms = replace(adapter.terms, simulated=False, fallback_payout=None)
+        with HandoffClient("east", config=settings, marketplaces={"real": adapter}) as client:
+            client.finance.set_caps("sales", monthly_cap_pence=30_000)
+            client.finance.set_caps("east", per_task_cap_pence=5000, monthly_cap_pence=5000, parent="sales")
+            client.post(packet())
+            assert (client.spend("sales").simulated, client.spend("sales").reserved_pence) == (False, 715)

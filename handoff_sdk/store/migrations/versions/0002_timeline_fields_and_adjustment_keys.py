@@ -217,7 +217,7 @@ def _add_campaigns() -> None:
         ),
         *(sa.Column(name, sa.JSON(), nullable=False) for name in ("rules", "columns", "fields")),
         *(sa.Column(name, number, nullable=False) for name in ("budget_pence", "most_pence", "used_pence")),
-        *(sa.Column(name, text) for name in ("why", "posted_by")),
+        *(sa.Column(name, text) for name in ("why", "posted_by", "approved_by")),
         *(sa.Column(name, time) for name in ("approve_by", "approved_at", "ended_at")),
         sa.Column("refused_line", sa.Integer()),
         sa.Column("refused_pence", number),
