@@ -15,6 +15,7 @@ from handoff_sdk.core.documents import MAX_BYTES
 from handoff_sdk.core.records import Token
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.core.threads import to_thread
+from handoff_sdk.core.tracing import continuing
 from handoff_sdk.errors import Forbidden, InvalidInput, InvalidToken, TooManyRequests
 from handoff_sdk.service.agent import AgentService
 from handoff_sdk.service.campaigns import CampaignService
@@ -73,7 +74,8 @@ class Guard:
         try:
             request = Request(scope, receive)
             scope["handoff"] = await self._admit(request)
-            await self._app(scope, _replaying(await _body_of(request), receive), send_privately)
+            with continuing(request.headers.get("traceparent")):
+                await self._app(scope, _replaying(await _body_of(request), receive), send_privately)
         except ClientDisconnect:
             return None
         except (Exception, asyncio.CancelledError) as error:

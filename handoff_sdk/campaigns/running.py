@@ -15,6 +15,7 @@ from handoff_sdk.campaigns.offers import Offers
 from handoff_sdk.campaigns.rule import Buy, End
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.packet import Handoff
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import (
     InvalidInput,
     InvalidSettings,
@@ -172,8 +173,9 @@ def _buy_all(ctx: Context, campaign: StoredCampaign, started: list[tuple[StoredR
             obstacle = _obstacle(campaign, campaign.refused_pence, _packet(row), offers.usage)
             if obstacle and obstacle[1] == campaign.why:
                 return
-        if not _buy(ctx, campaign, row, offers.plan(_packet(row), buy)):
-            return
+        with span("post", key=campaign.key, campaign_id=campaign.id, line=row.line):
+            if not _buy(ctx, campaign, row, offers.plan(_packet(row), buy)):
+                return
 
 
 def _buy(ctx: Context, campaign: StoredCampaign, row: StoredRow, plan: Plan) -> bool:

@@ -36,6 +36,8 @@ class Delivery(Record):
     resumer: str | None = None
     run: PausedRun | None = None
     events: list[TaskEvent] = []
+    #: The span that posted its task, if that was traced.
+    traceparent: str | None = None
 
 
 class DeliverySource(Protocol):

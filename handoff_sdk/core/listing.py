@@ -11,6 +11,7 @@ from handoff_sdk.core.money import format_minor
 from handoff_sdk.core.packet import Handoff, Location
 from handoff_sdk.core.privacy import redact_beside
 from handoff_sdk.core.records import Redaction
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import LeakBlocked
 from handoff_sdk.redaction import Redacted, Redactor
 from handoff_sdk.redaction._disguises import PLACEHOLDER
@@ -48,13 +49,15 @@ def build_listing(
 ) -> Draft:
     """Pass the caller's packet, not the stored copy, whose secrets would go uncounted and unwarned of."""
     published = _published_texts(packet, implied, publish_history)
-    everything = redact_beside(
-        published,
-        packet,
-        redactor,
-        covering={field_of(name) for name in published} - {"location"},
-        strict=[name for name in published if field_of(name) in BACKGROUND],
-    )
+    with span("redact") as note:
+        everything = redact_beside(
+            published,
+            packet,
+            redactor,
+            covering={field_of(name) for name in published} - {"location"},
+            strict=[name for name in published if field_of(name) in BACKGROUND],
+        )
+        note(findings=sum(len(part.findings) for part in everything.values()))
     if isinstance(packet.location, Location):
         published["location"] = packet.location.address
     parts = {name: everything[name] for name in published}

@@ -7,6 +7,7 @@ from typing import Any
 from handoff_sdk import checks
 from handoff_sdk.core.records import CheckResult, Judgement
 from handoff_sdk.core.tracebacks import log_unexpected
+from handoff_sdk.core.tracing import span
 from handoff_sdk.judging.custom import custom_result
 from handoff_sdk.judging.evidence import CouldNotCheck, Evidence
 from handoff_sdk.judging.legibility import judge_legible_text
@@ -57,6 +58,15 @@ def run_check(
     spec: checks.Check, evidence: Evidence, find_custom: FindCustom, beside: Sequence[checks.Check] = ()
 ) -> CheckResult:
     """`beside` holds the checks that the same work must also pass."""
+    with span("check", check=spec.type) as note:
+        result = _run_check(spec, evidence, find_custom, beside)
+        note(verdict=result.verdict)
+    return result
+
+
+def _run_check(
+    spec: checks.Check, evidence: Evidence, find_custom: FindCustom, beside: Sequence[checks.Check]
+) -> CheckResult:
     try:
         if isinstance(spec, checks.AnyOf):
             return _any_of(spec, evidence, find_custom, [each for each in beside if each is not spec])

@@ -38,8 +38,7 @@ def alert(
     if task_id is None:
         log.warning("%s", message)
     else:
-        timeline.add(conn, task_id, now, kind, message)
-        log.warning("Task %s: %s", task_id, message)
+        timeline.add(conn, task_id, now, kind, message, result=message, level=logging.WARNING)
 
 
 def was_raised(conn: Connection, task_id: str | None, kind: str, *, about: str = "") -> bool:

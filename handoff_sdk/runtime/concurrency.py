@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -19,7 +20,9 @@ def run_concurrently(jobs: Sequence[Callable[[], T]], *, at_once: int | None = N
     waiting = deque(zip(jobs, results, strict=True))
     # Daemons, since a `ThreadPoolExecutor` would hold up exit until a stuck job ended.
     for _ in range(threads):
-        threading.Thread(target=_work, args=[waiting], name="handoff-sweep", daemon=True).start()
+        threading.Thread(
+            target=copy_context().run, args=[_work, waiting], name="handoff-sweep", daemon=True
+        ).start()
     wait(results)
     return [result.result() for result in results]
 

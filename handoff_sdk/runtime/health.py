@@ -93,7 +93,7 @@ def warn_if_unswept(ctx: Context, task: Task) -> Task:
         # The task is bought, and its caller must hear so.
         return task
     warning = unswept(name, found)
-    log.warning("Task %s: %s", task.id, warning)
+    log.warning("Task %s: %s", task.id, warning, extra={"task_id": task.id})
     return task.model_copy(update={"warnings": [*task.warnings, warning]})
 
 

@@ -1,7 +1,7 @@
 """Connections and transactions. Database errors are translated here and nowhere else."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -18,6 +18,12 @@ from handoff_sdk.store import migrate, moved, postgres
 
 BUSY_SECONDS = 60
 _CLOCK_RESYNC_SECONDS = 60
+_AFTER_COMMIT = "handoff_after_commit"
+
+
+def after_commit(conn: Connection, call: Callable[[], None]) -> None:
+    """`call` is made once this `write` has committed, and never if it is rolled back."""
+    conn.info[_AFTER_COMMIT].append(call)
 
 
 class Store:
@@ -79,11 +85,14 @@ class Store:
             if self.is_sqlite:
                 # A deferred transaction fails, rather than waits, when it meets another writer.
                 conn.exec_driver_sql("BEGIN IMMEDIATE")
+            waiting = conn.info[_AFTER_COMMIT] = list[Callable[[], None]]()
             try:
                 yield conn
                 conn.commit()
             finally:
                 conn.rollback()
+        for call in waiting:
+            call()
 
     def lease_time(self, conn: Connection, clock: Clock) -> datetime:
         """The time by the database's clock, which all hosts share, moved as far as `clock` is moved."""

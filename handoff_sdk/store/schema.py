@@ -135,6 +135,8 @@ tasks = Table(
     Column("retry_of", Text),
     # The name of the token that posted it.
     Column("posted_by", Text),
+    # The span that posted it, to which later work on it is linked.
+    Column("traceparent", Text),
     Column("campaign_id", Text),
     Column("campaign_line", Integer),
     Column("listing_id", Text),

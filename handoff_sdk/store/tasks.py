@@ -77,6 +77,7 @@ class TaskRow:
     idempotency_digest: str | None = None
     retry_of: str | None = None
     posted_by: str | None = None
+    traceparent: str | None = None
     campaign_id: str | None = None
     campaign_line: int | None = None
     listing_id: str | None = None

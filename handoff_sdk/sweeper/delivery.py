@@ -129,7 +129,8 @@ class Deliveries:
     ) -> tuple[dict[str, Any], list[int]]:
         """What to hand over, if anything, and the calls or the position that doing so takes care of."""
         if kind == "outcome":
-            return {"key": row["key"], "outcome": tasks.get(conn, row["id"]).outcome}, []
+            task = tasks.get(conn, row["id"])
+            return {"key": row["key"], "outcome": task.outcome, "traceparent": task.traceparent}, []
         if kind == "events":
             key = self._key or (None if row["id"] == _EVERY_KEY else row["id"])
             events = feed.after(conn, key, row["position"], _EVENTS_AT_ONCE)
@@ -145,7 +146,8 @@ class Deliveries:
             return {}, []
         outcomes = {call["call_id"]: call["outcome"] for call in ended}
         run = PausedRun(id=row["run_id"], outcomes=outcomes, waiting=waiting)
-        return {"resumer": resumer, "run": run}, [call["id"] for call in ended]
+        traceparent = tasks.get(conn, row["task_id"]).traceparent
+        return {"resumer": resumer, "run": run, "traceparent": traceparent}, [call["id"] for call in ended]
 
     def _keys(self, keys: list[str | None]) -> list[str | None]:
         if self._key is None:

@@ -7,6 +7,7 @@ from functools import partial
 from handoff_sdk.core.deliveries import DeliverySource, DueDelivery
 from handoff_sdk.core.records import SweepReport
 from handoff_sdk.core.settings import Settings
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.runtime.hooks import FAILURES, App
 from handoff_sdk.sweeper.scheduler import Job
@@ -107,7 +108,8 @@ class DeliveryPass:
             error = None
             with self._source.renewing(delivery):
                 try:
-                    self._app.deliver(delivery, has_one_key=self._has_one_key)
+                    with span("deliver", link=delivery.traceparent, delivery_id=delivery.id):
+                        self._app.deliver(delivery, has_one_key=self._has_one_key)
                 except FAILURES as raised:
                     error = self._explain(raised, due.name)
             self._source.acknowledge(delivery.id, delivery.receipt, error)

@@ -7,6 +7,8 @@ from datetime import timedelta
 
 from handoff_sdk.core.clock import MAX_SKEW
 from handoff_sdk.core.packet import IN_HOUSE
+from handoff_sdk.core.task_log import working_on
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import HandoffError, InvalidSettings, MarketplaceUnavailable, ReplyLost, StoreError
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.runtime import health
@@ -50,9 +52,10 @@ def advance(
     before = lease.task
     problems: list[str] = []
     unreachable = failed = False
-    with ctx.leases.renewing(lease.renew), suppress(LeaseLost):
+    with working_on(task_id), ctx.leases.renewing(lease.renew), suppress(LeaseLost):
         try:
-            problems = _step(ctx, lease, workers)
+            with span("advance", link=before.traceparent, task_id=task_id, phase=phase_of(before).value):
+                problems = _step(ctx, lease, workers)
         except LeaseLost:
             raise
         except Exception as error:
@@ -67,7 +70,7 @@ def advance(
             # A store that is down fails this write too. One that refuses only this task's data does not.
             _schedule_retry(ctx, lease, problems[0], passing=unreachable or isinstance(error, StoreError))
     for problem in problems:
-        log.warning("Task %s: %s", task_id, problem)
+        log.warning("Task %s: %s", task_id, problem, extra={"task_id": task_id})
     with ctx.store.read() as conn:
         ended = before.ended_at is None and tasks.get(conn, task_id).ended_at is not None
         used = sum(entry.held_pence + entry.paid_pence for entry in ledger.of_task(conn, task_id))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from handoff_sdk.core.marketplace import ClassifiesRejections, Grounds, Marketplace, Submission
 from handoff_sdk.core.privacy import redact_message
 from handoff_sdk.core.text import strip_control_chars
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import MarketplaceRefused, is_about_credential
 from handoff_sdk.judging import policy
 from handoff_sdk.judging.policy import Policy, Ruling
@@ -56,12 +57,14 @@ def decide_and_send(
             # With no refusal on it, nobody can change the decision while it is on its way.
             submissions.update(conn, row.task_id, row.id, refusal=None)
     try:
-        if row.decision == "accepted":
-            market.accept(listing_id, row.id)
-        elif isinstance(market, ClassifiesRejections):
-            market.reject_on(_grounds(row), listing_id, row.id, row.reason or "")
-        else:
-            market.reject(listing_id, row.id, row.reason or "")
+        about = {
+            "task_id": row.task_id,
+            "submission_id": row.id,
+            "decision": row.decision,
+            "decided_by": row.decided_by,
+        }
+        with span("decide", link=lease.task.traceparent, **about):
+            _send(market, listing_id, row)
     except MarketplaceRefused as refusal:
         if is_about_credential(refusal):
             # The decision stands, for a process with a good credential to send.
@@ -70,6 +73,15 @@ def decide_and_send(
             submissions.update(conn, row.task_id, row.id, refusal=ctx.sanitize(refusal))
         raise
     return True
+
+
+def _send(market: Marketplace, listing_id: str, row: SubmissionRow) -> None:
+    if row.decision == "accepted":
+        market.accept(listing_id, row.id)
+    elif isinstance(market, ClassifiesRejections):
+        market.reject_on(_grounds(row), listing_id, row.id, row.reason or "")
+    else:
+        market.reject(listing_id, row.id, row.reason or "")
 
 
 def _grounds(row: SubmissionRow) -> Grounds:
@@ -104,5 +116,7 @@ def record(
     decided: dict[str, Any] = {**vars(ruling), "reviewer": reviewer, "decided_at": now, "refusal": None}
     submissions.update(conn, row.task_id, row.id, **decided)
     detail = f"Submission {row.id} {ruling.decision} by {reviewer or ruling.decided_by}. {ruling.reason}"
-    timeline.add(conn, row.task_id, now, "decided", detail, submission_id=row.id, by=reviewer)
+    timeline.add(
+        conn, row.task_id, now, "decided", detail, submission_id=row.id, by=reviewer, result=ruling.decision
+    )
     return replace(row, **decided)

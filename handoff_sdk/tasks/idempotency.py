@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection
 
+from handoff_sdk.core import tracing
 from handoff_sdk.core.idempotency_keys import digest_of
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.privacy import Fingerprint, protect
@@ -33,6 +34,7 @@ class Order:
     posted_by: str | None = None
     campaign_id: str | None = None
     campaign_line: int | None = None
+    traceparent: str | None = field(default_factory=tracing.traceparent)
     #: Tasks that it does not repeat. Matching is slow, so the look under the lock skips these.
     ruled_out: set[str] = field(default_factory=set)
 
@@ -62,6 +64,7 @@ class Order:
             "idempotency_digest": self.idempotency_digest,
             "retry_of": self.retry_of,
             "posted_by": self.posted_by,
+            "traceparent": self.traceparent,
             "campaign_id": self.campaign_id,
             "campaign_line": self.campaign_line,
             "created_at": now,

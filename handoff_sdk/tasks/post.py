@@ -10,7 +10,9 @@ from handoff_sdk.core.marks import ListingReview, marked
 from handoff_sdk.core.packet import Handoff, OnFail
 from handoff_sdk.core.privacy import scrub
 from handoff_sdk.core.records import Task
+from handoff_sdk.core.task_log import working_on
 from handoff_sdk.core.text import one_line
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import InvalidSettings, StoreError
 from handoff_sdk.finance import budget_alerts
 from handoff_sdk.judging import extras
@@ -41,8 +43,10 @@ def post(
     retry_of: str | None,
     token: str | None = None,
 ) -> Task:
-    order = replace(Order.of(ctx, packet, key, idempotency_key, retry_of), posted_by=token)
-    task, replayed = _buy(ctx, packet, order)
+    with span("post", key=key) as note:
+        order = replace(Order.of(ctx, packet, key, idempotency_key, retry_of), posted_by=token)
+        task, replayed = _buy(ctx, packet, order)
+        note(task_id=task.id, marketplace=task.marketplace, status=task.status, replayed=replayed)
     # These are true only of this call, so they are not stored.
     warnings = [alerts.no_channel(ctx), NEEDS_APPROVAL if approval.awaits_finance(task) else None]
     if replayed and order.packet.labels != task.packet.labels:
@@ -77,24 +81,25 @@ def _buy(ctx: Context, packet: Handoff, order: Order) -> tuple[TaskRow, bool]:
     if plan.packet is not packet:
         # The fingerprint stays that of the agent's own packet, so a repeat replays after the terms change.
         order = replace(order, packet=scrub(plan.packet, ctx.redactor))
-    task, replayed = reserve(ctx, order, plan)
+    with span("reserve", key=key, pence=plan.preview.quote.total_pence):
+        task, replayed = reserve(ctx, order, plan)
     if replayed:
         return task, True
     for warning in plan.preview.warnings:
-        log.warning("Task %s: %s", task.id, warning)
+        log.warning("Task %s: %s", task.id, warning, extra={"task_id": task.id})
     try:
         return publish_held(ctx, task), False
     except StoreError as error:
         # An error would read as "nothing was posted", but the money is held and the listing may be live.
         warning = f"The store failed after the money was held, so a sweep carries on with the task. {error}"
-        log.warning("Task %s: %s", task.id, warning)
+        log.warning("Task %s: %s", task.id, warning, extra={"task_id": task.id})
         return replace(task, warnings=[*task.warnings, warning]), False
 
 
 def publish_held(ctx: Context, task: TaskRow) -> TaskRow:
     if task.lease_token is not None:
         lease = Lease(ctx.store, task.lease_token, task)
-        with ctx.leases.renewing(lease.renew):
+        with working_on(task.id), ctx.leases.renewing(lease.renew):
             publish.publish_new(ctx, lease)
         if isinstance(ctx.marketplace(task.marketplace), Tended):
             # It may be only a draft so far.

@@ -110,7 +110,8 @@ def apply(
     # An outage would otherwise fill the timeline with the same two lines.
     if not (task.failures and event in (Event.SENDING, Event.NOT_SENT)):
         by = task.posted_by if before is None else None
-        timeline.add(conn, task.id, now, event, detail or _DETAILS[event], phase=after, by=by)
+        result = moved.status if event is Event.ENDED else None
+        timeline.add(conn, task.id, now, event, detail or _DETAILS[event], phase=after, by=by, result=result)
     return moved
 
 

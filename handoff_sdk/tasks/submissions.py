@@ -10,6 +10,7 @@ from handoff_sdk.core.clock import must_wait
 from handoff_sdk.core.marketplace import HostsAnswers, Marketplace, RemoteFile, Submission
 from handoff_sdk.core.records import Judgement, StoredFile
 from handoff_sdk.core.text import one_line, storable
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, StoreError
 from handoff_sdk.judging.evidence import MAX_FILE_BYTES, MAX_FILES, MAX_TEXT_CHARS, Evidence, EvidenceFile
 from handoff_sdk.judging.slots import Slots
@@ -78,7 +79,9 @@ def examine(
     revision = revision_of(ctx, market, sent, row)
     row = _update(lease, row, attempts=row.attempts + 1, retry_at=retry_at, revision=revision)
     try:
-        row = _attempt(ctx, lease.task, market, sent, row, can_wait=can_wait)
+        with span("judge", link=lease.task.traceparent, task_id=row.task_id, submission_id=row.id) as note:
+            row = _attempt(ctx, lease.task, market, sent, row, can_wait=can_wait)
+            note(verdict=row.judgement.verdict if row.judgement else None)
     except (MarketplaceError, StoreError):
         # An outage says nothing about this work, so it is not counted.
         _update(lease, row, attempts=before.attempts, retry_at=before.retry_at)
@@ -132,7 +135,7 @@ def _record(ctx: Context, lease: Lease, row: SubmissionRow) -> SubmissionRow:
             found["reused_photo"] = True
         submissions.update(conn, row.task_id, row.id, judgement=judgement, **found)
         detail = f"Submission {row.id}: {judgement.verdict}."
-        timeline.add(conn, row.task_id, now, "judged", detail, submission_id=row.id)
+        timeline.add(conn, row.task_id, now, "judged", detail, submission_id=row.id, result=judgement.verdict)
         if judgement.unchecked:
             act_by = min(max(row.decide_by, now + NOTICE), row.auto_accept_at)
             message = (

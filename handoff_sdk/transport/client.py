@@ -13,6 +13,7 @@ import tenacity
 
 from handoff_sdk.core import forking
 from handoff_sdk.core.clock import Clock, must_wait
+from handoff_sdk.core.tracing import span
 from handoff_sdk.errors import (
     InvalidSettings,
     MarketplaceError,
@@ -222,7 +223,10 @@ class Transport:
 
     def _attempt(self, call: _Call) -> Reply:
         self._wait_for_turn(call)
-        reply = self._exchange(call)
+        # Not its address, any part of which may be a signature.
+        with span("marketplace_call", marketplace=self._name, method=call.method) as note:
+            reply = self._exchange(call)
+            note(status_code=reply.status)
         note_reply(reply, call.method, None if call.is_download else call.url)
         if (sent_at := reply.date()) is not None:
             self.clock_offset = sent_at - self._clock()

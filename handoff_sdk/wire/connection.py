@@ -16,6 +16,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from handoff_sdk import errors
 from handoff_sdk.core import forking
+from handoff_sdk.core.tracing import traceparent
 from handoff_sdk.errors import HandoffError, InvalidInput, InvalidSettings, StoreError, TooManyRequests
 from handoff_sdk.wire import ERROR_HEADER, KEY_HEADER, MAX_WAIT_SECONDS
 
@@ -99,7 +100,7 @@ class Connection:
                 method,
                 "/".join([self.url, "v1", *map(_segment, path)]),
                 params={name: value for name, value in query.items() if value is not None},
-                headers=self._headers,
+                headers=self._headers | ({"traceparent": parent} if (parent := traceparent()) else {}),
                 content=None if body is None else to_json(body),
                 extensions={"timeout": _TIMEOUT.as_dict()},
             )

@@ -162,7 +162,7 @@ class Model:
             self._running.discard(what)
 
     def said(self, words):
-        self._keep_out(_SECRETS, words, "a log or an error")
+        self._keep_out(_SECRETS, words, "a log, a span or an error")
 
     # What it checks.
 

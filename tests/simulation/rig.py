@@ -23,8 +23,11 @@ from handoff_sdk.judging import verdicts
 from handoff_sdk.runtime import alerts
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.store.database import Store
+from tests.spans import tracing
 
 MEMORY = Path("/dev/shm")
+#: Tracing is slow, so only some seeds have it.
+_TRACED_EVERY = 4
 _CHANNEL = namedtuple("Channel", "id")("pager")
 
 
@@ -59,7 +62,8 @@ class Rig:
 
     @contextmanager
     def emptied(self, seed, chaos, *, hear, page):
-        """Empty databases, and seeded ids and jitter. Log lines go to `hear`, and sent alerts to `page`."""
+        """Empty databases, and seeded ids and jitter. Logs and spans go to `hear`, and sent"""
+        """alerts to `page`."""
         for live, template in self._databases:
             template.backup(live)
         self.chaos, self.market.clock = chaos, chaos.now
@@ -78,6 +82,8 @@ class Rig:
             stack.enter_context(patch.object(verdicts, "within", lambda seconds, work: work()))
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.DEBUG)
+            if seed % _TRACED_EVERY == 0:
+                stack.enter_context(tracing(lambda span: hear(_words_of(span))))
             yield
 
     def start_process(self, clock, lease_clock, *, undecided, **terms):
@@ -150,3 +156,8 @@ def _with_template(stack, path):
     live.execute("PRAGMA journal_mode = TRUNCATE")
     live.backup(template)
     return live, template
+
+
+def _words_of(span):
+    events = [dict(event.attributes) for event in span.events]
+    return repr((span.name, dict(span.attributes), events, span.status.description))

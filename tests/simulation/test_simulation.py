@@ -11,13 +11,14 @@ from sqlalchemy import true
 from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.campaigns import reports, rule, running
 from handoff_sdk.core import clock
+from handoff_sdk.core.tracing import span
 from handoff_sdk.judging import policy
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime import alerts
 from handoff_sdk.spend import books
 from handoff_sdk.store import campaigns, deliveries, events, leasing, queues, submissions
 from handoff_sdk.store.database import Store
-from handoff_sdk.tasks import advance, publish, send_back
+from handoff_sdk.tasks import advance, idempotency, publish, send_back
 from tests.simulation.campaign_story import CAMPAIGN_EVERY, story_of
 from tests.simulation.rig import Rig
 from tests.simulation.story import Failure
@@ -88,6 +89,16 @@ def remove_redaction(monkeypatch):
     monkeypatch.setattr(Redactor, "_scan", lambda *_: [])
 
 
+def remove_the_care_over_spans(monkeypatch):
+    protect = idempotency.protect
+
+    def traced(packet, redactor):
+        with span("protect", packet=packet.model_dump_json()):
+            return protect(packet, redactor)
+
+    monkeypatch.setattr(idempotency, "protect", traced)
+
+
 def remove_the_release_of_holds(monkeypatch):
     settle = books.settle
     monkeypatch.setattr(books, "settle", lambda *args, final, now: settle(*args, final=False, now=now))
@@ -149,6 +160,7 @@ def remove_the_fresh_look_at_a_fix(monkeypatch):
         (remove_the_lookup_after_a_lost_reply, "one listing"),
         (remove_the_deadline_margin, "margin"),
         (remove_redaction, "secrets"),
+        (remove_the_care_over_spans, "secrets"),
         (remove_the_release_of_holds, "books"),
         (remove_the_delivery_of_outcomes, "endings"),
         (remove_the_sending_of_alerts, "judging"),

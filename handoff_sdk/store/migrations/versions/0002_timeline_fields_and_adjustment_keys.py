@@ -17,6 +17,7 @@ def upgrade() -> None:
     op.add_column("handoff_tasks", sa.Column("gaps", sa.JSON()))
     op.add_column("handoff_tasks", sa.Column("listing_review", sa.JSON()))
     op.create_index("handoff_tasks_month", "handoff_tasks", ["month", "created_at"])
+    op.add_column("handoff_tasks", sa.Column("traceparent", sa.Text()))
 
     attempts = sa.Column("attempts", sa.Integer(), nullable=False, server_default=sa.text("0"))
     op.add_column("handoff_submissions", attempts)
