@@ -26,6 +26,7 @@ from handoff_sdk.escalation.routing import Recipient, route
 from handoff_sdk.escalation.rungs import Bounds, next_rung
 from handoff_sdk.escalation.stops import Stop, classify_stop, suggest_max_steps
 from handoff_sdk.escalation.tripwire import Budget, Reason, Tripwire
+from handoff_sdk.escalation.watch import ToolWatch
 
 __all__ = [
     "Action",
@@ -56,6 +57,7 @@ __all__ = [
     "ToolError",
     "ToolTimeout",
     "ToolUnavailable",
+    "ToolWatch",
     "Tripwire",
     "classify_stop",
     "next_rung",

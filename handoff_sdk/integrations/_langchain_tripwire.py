@@ -14,10 +14,10 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from handoff_sdk.escalation import Budget, Tripwire
+from handoff_sdk.escalation.watch import stop_notice
 
 TOOL_NAME = "ask_a_person"
 _SECONDS = "handoff_seconds"
-_ADVICE = f"This call was not run, because you seem stuck. Call {TOOL_NAME} if you have it, or else stop."
 
 ToolResult = ToolMessage | Command[Any]
 
@@ -74,7 +74,7 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
         stopped = {}
         for call in getattr(state["messages"][-1], "tool_calls", ()):
             if call["name"] != TOOL_NAME and tripwire.observe(call["name"], call["args"]):
-                stopped[call["id"]] = json.dumps({"status": "stopped", "advice": _ADVICE, **tripwire.draft()})
+                stopped[call["id"]] = stop_notice(tripwire)
         return {"handoff_tripwire": {"saved": tripwire.state(), "stopped": stopped}}
 
     def wrap_tool_call(
