@@ -4,7 +4,7 @@ from handoff_sdk.core.campaigns import Campaign, CampaignPreview, CampaignRules,
 from handoff_sdk.core.dossier import Dossier, LedgerEntry, SubmissionRecord, TaskEvent, TimelineEvent
 from handoff_sdk.core.judging_report import Agreement, JudgingReport
 from handoff_sdk.core.marketplace import Diagnosis, SubmissionState
-from handoff_sdk.core.receipt import Receipt
+from handoff_sdk.core.receipt import ReviewReceipt
 from handoff_sdk.core.reconciliation import Difference, MarketplaceCheck, Reconciliation
 from handoff_sdk.core.records import (
     CapChange,
@@ -13,8 +13,8 @@ from handoff_sdk.core.records import (
     Decision,
     EarlierVersion,
     Judgement,
+    ListingMark,
     ListingText,
-    Mark,
     NewToken,
     Opinion,
     OpinionPart,
@@ -74,8 +74,8 @@ __all__ = [
     "Judgement",
     "JudgingReport",
     "LedgerEntry",
+    "ListingMark",
     "ListingText",
-    "Mark",
     "MarketplaceCheck",
     "NewToken",
     "Opinion",
@@ -86,7 +86,6 @@ __all__ = [
     "Preview",
     "Quote",
     "ReasonFigures",
-    "Receipt",
     "Reconciliation",
     "Redaction",
     "RefusalCount",
@@ -97,6 +96,7 @@ __all__ = [
     "ReportLabel",
     "ReportLine",
     "ReviewItem",
+    "ReviewReceipt",
     "Role",
     "RowNote",
     "Spend",

@@ -20,8 +20,8 @@ from handoff_sdk.core.marketplace import (
     Event,
     Listing,
     ListingState,
+    RehearsalStep,
     RemoteFile,
-    Step,
 )
 from handoff_sdk.errors import InvalidInput, MarketplaceRefused, UnrecognisedReply
 from handoff_sdk.signatures.delivery import no_secret
@@ -122,7 +122,7 @@ class GetterDone:
     def diagnose(self) -> Sequence[Diagnosis]:
         return diagnose(self._api, self._account, sandbox=self._options.sandbox)
 
-    def rehearse(self, listing: Listing, step: Step) -> None:
+    def rehearse(self, listing: Listing, step: RehearsalStep) -> None:
         rehearse(self, self._account.sleep, listing, step)
 
     def clock_offset(self) -> timedelta | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from handoff_sdk.core.marketplace import Listing, Step, Submission
+from handoff_sdk.core.marketplace import Listing, RehearsalStep, Submission
 from handoff_sdk.errors import MarketplaceRefused, MarketplaceUnavailable
 
 if TYPE_CHECKING:
@@ -14,7 +14,9 @@ _POLLS, _POLL_SECONDS = 12, 15
 _MAX_FILE_BYTES = 25 * 1024 * 1024
 
 
-def rehearse(market: "GetterDone", sleep: Callable[[float], None], listing: Listing, step: Step) -> None:
+def rehearse(
+    market: "GetterDone", sleep: Callable[[float], None], listing: Listing, step: RehearsalStep
+) -> None:
     with step("Check the account"):
         market.diagnose()
     with step("List the tasks"):
@@ -46,7 +48,7 @@ def rehearse(market: "GetterDone", sleep: Callable[[float], None], listing: List
             market.stop(task)
 
 
-def _follow(market: "GetterDone", sleep: Callable[[float], None], task: str, step: Step) -> None:
+def _follow(market: "GetterDone", sleep: Callable[[float], None], task: str, step: RehearsalStep) -> None:
     work = None
     with step("Wait for the simulated worker"):
         work = _wait(market, sleep, task)

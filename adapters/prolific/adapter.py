@@ -20,8 +20,8 @@ from handoff_sdk.core.marketplace import (
     Grounds,
     Listing,
     ListingState,
+    RehearsalStep,
     RemoteFile,
-    Step,
 )
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused, UnrecognisedReply
@@ -105,9 +105,9 @@ class Prolific:
         )
 
     def reject(self, listing_id: str, submission_id: str, reason: str) -> None:
-        self.reject_on("other", listing_id, submission_id, reason)
+        self.reject_with_grounds("other", listing_id, submission_id, reason)
 
-    def reject_on(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
+    def reject_with_grounds(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
         # Even a full study is stopped first, because a rejection would reopen the place.
         self._stop_published(listing_id)
         rejection = {
@@ -172,7 +172,7 @@ class Prolific:
     def diagnose(self) -> Sequence[Diagnosis]:
         return list(workspace.diagnose(self._api, self._account))
 
-    def rehearse(self, listing: Listing, step: Step) -> None:
+    def rehearse(self, listing: Listing, step: RehearsalStep) -> None:
         rehearse(self, self._api, listing, step)
 
     def clock_offset(self) -> timedelta | None:

@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from handoff_sdk.adapters.prolific.api import Api, path
-from handoff_sdk.core.marketplace import Listing, Step
+from handoff_sdk.core.marketplace import Listing, RehearsalStep
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
 
 if TYPE_CHECKING:
     from handoff_sdk.adapters.prolific.adapter import Prolific
 
 
-def rehearse(market: "Prolific", api: Api, listing: Listing, step: Step) -> None:
+def rehearse(market: "Prolific", api: Api, listing: Listing, step: RehearsalStep) -> None:
     with step("Check the account"):
         market.diagnose()
     with step("Get a quote"):

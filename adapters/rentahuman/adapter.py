@@ -28,8 +28,8 @@ from handoff_sdk.core.marketplace import (
     Event,
     Listing,
     ListingState,
+    RehearsalStep,
     RemoteFile,
-    Step,
 )
 from handoff_sdk.core.money import format_minor
 from handoff_sdk.errors import (
@@ -178,7 +178,7 @@ class RentAHuman:
     def diagnose(self) -> Sequence[Diagnosis]:
         return setup.diagnose(self._api, self._account)
 
-    def rehearse(self, listing: Listing, step: Step) -> None:
+    def rehearse(self, listing: Listing, step: RehearsalStep) -> None:
         rehearse(self, listing, step)
 
     def clock_offset(self) -> timedelta | None:

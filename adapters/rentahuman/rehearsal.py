@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from handoff_sdk.core.marketplace import Listing, Step
+from handoff_sdk.core.marketplace import Listing, RehearsalStep
 from handoff_sdk.errors import MarketplaceError, MarketplaceRefused
 
 if TYPE_CHECKING:
     from handoff_sdk.adapters.rentahuman.adapter import RentAHuman
 
 
-def rehearse(market: "RentAHuman", listing: Listing, step: Step) -> None:
+def rehearse(market: "RentAHuman", listing: Listing, step: RehearsalStep) -> None:
     with step("Check the account"):
         market.diagnose()
     bounties = None

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from handoff_sdk.core.money import format_pence
-from handoff_sdk.core.receipt import Receipt
+from handoff_sdk.core.receipt import ReviewReceipt
 from handoff_sdk.core.records import Decision, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, WrongState
@@ -53,10 +53,10 @@ def _item(conn: Connection, campaign: StoredCampaign, approve_by: datetime) -> R
     )
 
 
-def receipt(ctx: Context, campaign_id: str) -> Receipt:
+def receipt(ctx: Context, campaign_id: str) -> ReviewReceipt:
     with ctx.store.read() as conn:
         campaign = campaigns.get(conn, campaign_id)
-    made = partial(Receipt, id=campaign.id, title=f"Campaign {campaign.name}")
+    made = partial(ReviewReceipt, id=campaign.id, title=f"Campaign {campaign.name}")
     by, declined, _ = (campaign.why or "").partition(_DECLINED)
     if declined:
         return made(status="done", message=str(campaign.why), decision="rejected", by=by)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from handoff_sdk.campaigns import running
 from handoff_sdk.core.campaigns import CampaignStatus
 from handoff_sdk.core.money import format_pence, require_pence
-from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import Forbidden, InvalidInput, NotFound, WrongState
 from handoff_sdk.judging.corrections import questions_in, read_corrections
@@ -71,7 +70,7 @@ def settle(ctx: Context, campaign_id: str, line: int, values: Mapping[str, objec
             raise WrongState(
                 f"Line {line} is {row.status}, so there is nothing to settle. {row.note or ''}".strip()
             )
-        checks = [*Handoff._restore(row.packet or {}).checks, *ctx.settings.terms_for(campaign.key).checks]
+        checks = running.checks_of(ctx, campaign, row)
         agreed = (row.agreed or {}) | read_corrections(checks, dict.fromkeys(campaign.fields), values)
         if missing := [
             each.name for each in questions_in(checks) if each.required and each.name not in agreed

@@ -41,7 +41,7 @@ class Offers:
         plan = self._for_slots(packet, buy.answers)
         if (
             buy.reposts
-            and (payout := self.raised(packet, plan.preview.quote, buy.reposts))
+            and (payout := self.raised_payout(packet, plan.preview.quote, buy.reposts))
             > plan.preview.quote.payout_pence
         ):
             # Fees are not quite in proportion, so a payout scaled to the cap may still be a penny over it.
@@ -52,7 +52,7 @@ class Offers:
                         return dearer
         return plan
 
-    def raised(self, packet: Handoff, quote: Quote, reposts: int) -> int:
+    def raised_payout(self, packet: Handoff, quote: Quote, reposts: int) -> int:
         payout = quote.payout_pence
         for _ in range(reposts):
             payout += percent_up(payout, self.rules.raise_pay_percent)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handoff_sdk.checks import Check
-from handoff_sdk.core.campaigns import CampaignRules, RowAnswer, RowStatus
+from handoff_sdk.core.campaigns import CampaignRules, RowAnswer, RowStatus, answer_limit
 from handoff_sdk.judging.agreement import tally
 from handoff_sdk.judging.outcomes import is_verified
 from handoff_sdk.store.campaigns import Purchase
@@ -62,7 +62,7 @@ def next_step(
         return End("agreed", count.values)
 
     short = sum(sum(answer.task_id == task.task_id for answer in answers) < task.slots for task in bought)
-    left = rules.most_answers - len(answers)
+    left = answer_limit(rules) - len(answers)
     if is_stopped:
         note = "The campaign was stopped."
     elif any(task.status in ("declined", "cancelled") for task in bought):
@@ -81,4 +81,4 @@ def next_step(
 
 def most_slots(rules: CampaignRules) -> int:
     """Each repost may follow a whole task of rejected work, which lost disputes can still make us pay for."""
-    return rules.most_answers + rules.reposts * rules.agree
+    return answer_limit(rules) + rules.reposts * rules.agree

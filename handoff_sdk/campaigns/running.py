@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from handoff_sdk.campaigns import approval, rule
 from handoff_sdk.campaigns.offers import Offers
 from handoff_sdk.campaigns.rule import Buy, End
+from handoff_sdk.checks import Check
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.tracing import span
@@ -34,13 +35,13 @@ from handoff_sdk.tasks.preview import Plan
 from handoff_sdk.tasks.state import Event
 
 #: It pauses if most of its first answers fail, counting from half this many up to this many.
-FIRST_ANSWERS = 10
+_FIRST_ANSWERS = 10
 
 
 def step(ctx: Context, campaign_id: str) -> list[str]:
     """Returns its problems."""
     with ctx.store.write() as conn:
-        campaign = _checked(ctx, conn, campaigns.get(conn, campaign_id, lock=True))
+        campaign = _halt_if_due(ctx, conn, campaigns.get(conn, campaign_id, lock=True))
     if campaign.status == "stopped":
         _wind_down(ctx, campaign)
     wanted = list(_end_finished_rows(ctx, campaign))
@@ -59,22 +60,22 @@ def step(ctx: Context, campaign_id: str) -> list[str]:
     return problems
 
 
-def _checked(ctx: Context, conn: Connection, campaign: StoredCampaign) -> StoredCampaign:
+def _halt_if_due(ctx: Context, conn: Connection, campaign: StoredCampaign) -> StoredCampaign:
     """Stopped if its approval has lapsed, or paused if its first answers show a bad template."""
     if campaign.status == "awaiting_approval" and campaign.approve_by and ctx.clock() >= campaign.approve_by:
         return campaigns.update(conn, campaign, status="stopped", why="Nobody approved it in time.")
     if campaign.status != "running" or campaign.first_answers_checked:
         return campaign
-    first = submissions.first_of_campaign(conn, campaign.id, FIRST_ANSWERS)
+    first = submissions.first_of_campaign(conn, campaign.id, _FIRST_ANSWERS)
     failed = sum(
         each.decision == "rejected"
         or (each.decision is None and each.judgement is not None and each.judgement.verdict == "fail")
         for each in first
     )
-    if 2 * failed > len(first) >= FIRST_ANSWERS // 2:
+    if 2 * failed > len(first) >= _FIRST_ANSWERS // 2:
         why = f"{failed} of its first {len(first)} answers failed. Check its packet before you resume it."
         return _pause(ctx, conn, campaigns.update(conn, campaign, first_answers_checked=True), why)
-    is_decided = len(first) == FIRST_ANSWERS and all(each.state != "pending" for each in first)
+    is_decided = len(first) == _FIRST_ANSWERS and all(each.state != "pending" for each in first)
     return campaigns.update(conn, campaign, first_answers_checked=is_decided)
 
 
@@ -125,7 +126,7 @@ def _end_finished_rows(ctx: Context, campaign: StoredCampaign) -> Iterator[tuple
     for line, row in rows.items():
         needed = rule.next_step(
             campaign.rules,
-            [*_packet(row).checks, *ctx.settings.terms_for(campaign.key).checks],
+            checks_of(ctx, campaign, row),
             bought[line],
             work[line],
             is_stopped=campaign.status == "stopped",
@@ -231,6 +232,10 @@ def _obstacle(
         )
     refusal = limits.refusal(pence, packet.spend_cap_pence, usage)
     return None if refusal is None else (f"{refusal.code} {usage.book.month}", refusal.message)
+
+
+def checks_of(ctx: Context, campaign: StoredCampaign, row: StoredRow) -> list[Check]:
+    return [*_packet(row).checks, *ctx.settings.terms_for(campaign.key).checks]
 
 
 def _packet(row: StoredRow) -> Handoff:

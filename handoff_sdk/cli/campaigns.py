@@ -141,7 +141,7 @@ def results(
     key: Key = None,
 ) -> None:
     """Show each row's answer so far."""
-    from handoff_sdk.core.results_csv import results_csv
+    from handoff_sdk.core.campaign_csv import results_csv
 
     with open_client(key) as client:
         rows, page = client.campaigns.results(name), page_for(client)

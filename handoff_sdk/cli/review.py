@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from handoff_sdk.client.reviews import Review
     from handoff_sdk.client.sync import HandoffClient
     from handoff_sdk.core.campaigns import Campaign
-    from handoff_sdk.core.receipt import Receipt
+    from handoff_sdk.core.receipt import ReviewReceipt
     from handoff_sdk.core.records import Quote, Task
 
 app = typer.Typer()
@@ -147,7 +147,7 @@ def _parse_action(action: str | None) -> object:
         raise InvalidInput(f"--action starts like JSON, but is not: {error}.") from None
 
 
-def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review], Receipt]") -> None:
+def _decide_each(review_ids: list[str], decision: str, decide: "Callable[[Review], ReviewReceipt]") -> None:
     """Every id is looked up first, so that a mistyped one decides nothing."""
     results: list[dict[str, object]] = []
     with open_client() as client:

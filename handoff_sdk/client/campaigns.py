@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from pydantic import ValidationError
 
 from handoff_sdk._strict import mention
+from handoff_sdk.core.campaign_rows import Rows, read_rows
 from handoff_sdk.core.campaigns import Campaign, CampaignPreview, CampaignRequest, CampaignRules, RowResult
 from handoff_sdk.core.documents import parser_for, read_document
 from handoff_sdk.core.packet import plain_copy
-from handoff_sdk.core.rows import Rows, read_rows
 from handoff_sdk.errors import InvalidInput, InvalidPacket
 
 if TYPE_CHECKING:

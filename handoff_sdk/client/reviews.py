@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import PrivateAttr
 
-from handoff_sdk.core.receipt import Receipt
+from handoff_sdk.core.receipt import ReviewReceipt
 from handoff_sdk.core.records import ReviewItem
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.service.reviewer import ReviewerService
@@ -24,7 +24,7 @@ class _Answerable(ReviewItem):
 class Review(_Answerable):
     """Answering twice the same way is harmless; the other way raises `WrongState`.
 
-    Each answer returns a `Receipt`, which says whose decision stands and whether the marketplace took it.
+    Each answer returns a `ReviewReceipt`: whose decision stands, and whether the marketplace took it.
     """
 
     def open(self, *, by: str | None = None) -> None:
@@ -39,7 +39,7 @@ class Review(_Answerable):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> Receipt:
+    ) -> ReviewReceipt:
         """`values` corrects what was read from a worker's note, each as text or in its own type.
 
         For an in-house handoff, `reason` is the answer, and `action` replaces the suggested one.
@@ -49,15 +49,15 @@ class Review(_Answerable):
             self, "accepted", reason, action=action, values=values, publish=publish, by=by
         )
 
-    def reject(self, reason: str, *, by: str | None = None) -> Receipt:
+    def reject(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         """The worker reads `reason`, after redaction."""
         return self._service.decide(self, "rejected", reason, by=by)
 
-    def send_back(self, reason: str, *, by: str | None = None) -> Receipt:
+    def send_back(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         """Ask the worker for a fix, if `can_send_back`. If none comes in time, the work is rejected."""
         return self._service.send_back(self, reason, by=by)
 
-    def request_return(self, reason: str, *, by: str | None = None) -> Receipt:
+    def request_return(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         """Ask the worker to withdraw the work unpaid, if `can_request_return`. It stays in the queue."""
         return self._service.request_return(self, reason, by=by)
 
@@ -76,7 +76,7 @@ class AsyncReview(_Answerable):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> Receipt:
+    ) -> ReviewReceipt:
         return await to_thread(
             self._service.decide,
             self,
@@ -88,11 +88,11 @@ class AsyncReview(_Answerable):
             by=by,
         )
 
-    async def reject(self, reason: str, *, by: str | None = None) -> Receipt:
+    async def reject(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         return await to_thread(self._service.decide, self, "rejected", reason, by=by)
 
-    async def send_back(self, reason: str, *, by: str | None = None) -> Receipt:
+    async def send_back(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         return await to_thread(self._service.send_back, self, reason, by=by)
 
-    async def request_return(self, reason: str, *, by: str | None = None) -> Receipt:
+    async def request_return(self, reason: str, *, by: str | None = None) -> ReviewReceipt:
         return await to_thread(self._service.request_return, self, reason, by=by)

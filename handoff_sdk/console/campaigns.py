@@ -4,9 +4,9 @@ from starlette.responses import Response, StreamingResponse
 
 from handoff_sdk.client.campaigns import Campaigns
 from handoff_sdk.console.request import ConsoleRequest
-from handoff_sdk.core.campaigns import CampaignStatus
+from handoff_sdk.core.campaign_csv import results_csv
+from handoff_sdk.core.campaigns import CampaignStatus, answer_limit
 from handoff_sdk.core.money import parse_amount
-from handoff_sdk.core.results_csv import results_csv
 from handoff_sdk.errors import HandoffError, InvalidInput, WrongState
 
 _PAGE_ROWS = 25
@@ -24,7 +24,10 @@ def show(request: ConsoleRequest, error: HandoffError | None = None) -> Response
         campaign.id, after=after, limit=_PAGE_ROWS + 1, status="disagreed"
     )
     more = rows[_PAGE_ROWS - 1].line if len(rows) > _PAGE_ROWS else None
-    return request.page("campaign", error=error, campaign=campaign, rows=rows[:_PAGE_ROWS], more=more)
+    limit = answer_limit(campaign.rules)
+    return request.page(
+        "campaign", error=error, campaign=campaign, rows=rows[:_PAGE_ROWS], more=more, answer_limit=limit
+    )
 
 
 def export(request: ConsoleRequest) -> Response:

@@ -1,57 +1,17 @@
 """Limits: adding a key, editing its caps or the overall one, freezing, and the history of both."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 from starlette.responses import Response
 
 from handoff_sdk.console.keys import ALL_KEYS, obstacles, read_book, used_pence
+from handoff_sdk.console.limit_fields import OF_A_KEY, OF_A_NEW_KEY, OF_ALL_KEYS, Limit, describe
 from handoff_sdk.console.request import ConsoleRequest
-from handoff_sdk.core.money import format_pence, parse_amount
 from handoff_sdk.core.records import Spend
 from handoff_sdk.core.settings import check_key_name
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
 
-
-def _parse_count(typed: str) -> int:
-    if not (typed.isdecimal() and len(typed) <= 6 and int(typed)):
-        raise InvalidInput("Write a whole number from 1 to 999999.")
-    return int(typed)
-
-
-@dataclass(frozen=True)
-class Limit:
-    #: As `set_caps`, `Spend` and the history call it.
-    name: str
-    label: str
-    hint: str
-    optional: bool = True
-    parse: Callable[[str], Any] = parse_amount
-    write: Callable[[Any], str] = format_pence
-
-    def shown(self, spend: Spend) -> str:
-        value = getattr(spend, self.name)
-        return "" if value is None else self.write(value)
-
-    def read(self, typed: str) -> Any:
-        if not typed and not self.optional:
-            raise InvalidInput("A key cannot spend without this cap. To stop one, freeze it.")
-        return self.parse(typed) if typed else None
-
-
-_NO_LIMIT = "Leave empty for no limit."
-_OF_A_KEY = (
-    Limit("per_task_cap_pence", "Per-task cap", "Fees and tax included.", optional=False),
-    Limit("monthly_cap_pence", "Monthly cap", "Held money counts too.", optional=False),
-    Limit("daily_cap_pence", "Daily cap", _NO_LIMIT),
-    Limit("approval_above_pence", "Approval above", "Dearer tasks wait for finance."),
-    Limit("tasks_per_hour", "Tasks per hour", _NO_LIMIT, parse=_parse_count, write=str),
-    Limit("parent", "Parent", "Its limits and freeze bind this key too.", parse=check_key_name, write=str),
-)
-_OF_ALL_KEYS = (Limit("monthly_cap_pence", "Overall monthly cap", _NO_LIMIT),)
-_BY_NAME = {limit.name: limit for limit in _OF_A_KEY}
-_OF_A_NEW_KEY = [_BY_NAME[name] for name in ("per_task_cap_pence", "monthly_cap_pence", "parent")]
 _MARKED = "Nothing was saved. Correct the marked fields."
 
 
@@ -78,9 +38,9 @@ def show(
         parents=[each.key for each in keys if each.key != key],
         children=[each.key for each in keys if key and each.parent == key],
         frozen_alone=[] if key else _frozen_alone(keys),
-        limits=_OF_A_KEY if key else _OF_ALL_KEYS,
+        limits=OF_A_KEY if key else OF_ALL_KEYS,
         changes=finance.history(spend.key),
-        describe=_describe,
+        describe=describe,
     )
 
 
@@ -88,7 +48,7 @@ def save(request: ConsoleRequest) -> Response:
     key, why, finance = request.query("key"), request.field("why"), request.service.finance
     if key:
         _find(key, finance.spend_by_key())
-    limits = _OF_A_KEY if key else _OF_ALL_KEYS
+    limits = OF_A_KEY if key else OF_ALL_KEYS
     # Only what was edited is sent, so that a page left open does not undo somebody else's change.
     shown = {each: request.field(f"shown_{each.name}") for each in limits if each.name in request.form}
     edited = [each for each in shown if request.field(each.name) != shown[each]]
@@ -121,11 +81,11 @@ def new_key(
     request: ConsoleRequest, error: HandoffError | None = None, faults: dict[str, str] | None = None
 ) -> Response:
     parents = [each.key for each in request.service.finance.spend_by_key()]
-    return request.page("add_key", error=error, faults=faults or {}, limits=_OF_A_NEW_KEY, parents=parents)
+    return request.page("add_key", error=error, faults=faults or {}, limits=OF_A_NEW_KEY, parents=parents)
 
 
 def add_key(request: ConsoleRequest) -> Response:
-    key, (limits, faults) = request.field("key"), _read(request, _OF_A_NEW_KEY)
+    key, (limits, faults) = request.field("key"), _read(request, OF_A_NEW_KEY)
     try:
         check_key_name(key)
     except InvalidInput as error:
@@ -156,7 +116,7 @@ def freeze(request: ConsoleRequest) -> Response:
 
 
 def history(request: ConsoleRequest) -> Response:
-    return request.page("history", changes=request.service.finance.history(), describe=_describe)
+    return request.page("history", changes=request.service.finance.history(), describe=describe)
 
 
 def _find(key: str, keys: list[Spend]) -> Spend:
@@ -183,13 +143,3 @@ def _read(request: ConsoleRequest, limits: Iterable[Limit]) -> tuple[dict[str, A
     if not request.field("why"):
         faults["why"] = "Give a reason for the change."
     return values, faults
-
-
-def _describe(name: str, before: Any, after: Any) -> str:
-    if name == "frozen":
-        return "Frozen" if after else "Unfrozen"
-    limit, plain = _BY_NAME.get(name), format_pence if name.endswith("_pence") else str
-    label = limit.label if limit else name.removesuffix("_pence").replace("_", " ").capitalize()
-    write = limit.write if limit else plain
-    old, new = ("none" if value is None else write(value) for value in (before, after))
-    return f"{label}: {old} → {new}"

@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse, Response
 
 from handoff_sdk.console.rendering import as_text
 from handoff_sdk.console.request import ConsoleRequest
-from handoff_sdk.core.receipt import Receipt
+from handoff_sdk.core.receipt import ReviewReceipt, records_decision
 from handoff_sdk.core.records import ReviewItem
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
@@ -74,7 +74,7 @@ def decide_many(request: ConsoleRequest) -> Response:
     chosen = {review_id: request.field(f"revision-{review_id}") for review_id in request.form.getlist("id")}
     if not chosen:
         return queue(request, InvalidInput("Tick at least one item."))
-    receipts: list[Receipt] = []
+    receipts: list[ReviewReceipt] = []
     try:
         return _decide_all(request, chosen, receipts)
     except HandoffError as error:
@@ -82,7 +82,9 @@ def decide_many(request: ConsoleRequest) -> Response:
         return queue(request, error, [receipt.id for receipt in receipts])
 
 
-def _decide_all(request: ConsoleRequest, revisions: dict[str, str], receipts: list[Receipt]) -> Response:
+def _decide_all(
+    request: ConsoleRequest, revisions: dict[str, str], receipts: list[ReviewReceipt]
+) -> Response:
     """Every item is checked first, so that a stale or forbidden choice decides nothing."""
     if request.field("decision") not in _DECISIONS:
         raise InvalidInput("Choose to accept or to reject.")
@@ -115,18 +117,19 @@ def _decide_all(request: ConsoleRequest, revisions: dict[str, str], receipts: li
     return RedirectResponse(f"{request.url('/review')}?{urlencode(query, doseq=True)}", 303)
 
 
-def _repeated(request: ConsoleRequest, review_id: str) -> Receipt:
+def _repeated(request: ConsoleRequest, review_id: str) -> ReviewReceipt:
     """The receipt of an item that no longer waits, if this same form decided it, as on a double click."""
     receipt, decision = request.service.reviewer.receipt(review_id), _DECISIONS[request.field("decision")]
     name = request.service.principal.recorded_name(None)
     if not any(
-        receipt.is_of(decision, reason, name) for reason in (request.field("reason"), *_agreed(request))
+        records_decision(receipt, decision, reason, name)
+        for reason in (request.field("reason"), *_agreed(request))
     ):
         raise _not_used(receipt)
     return receipt
 
 
-def _not_used(receipt: Receipt) -> WrongState:
+def _not_used(receipt: ReviewReceipt) -> WrongState:
     return WrongState(f"Your decision on “{receipt.title}” was not used. {receipt.message}")
 
 
@@ -164,7 +167,7 @@ def _page(request: ConsoleRequest, item: ReviewItem, error: HandoffError | None 
     )
 
 
-def _decide(request: ConsoleRequest, item: ReviewItem) -> Receipt:
+def _decide(request: ConsoleRequest, item: ReviewItem) -> ReviewReceipt:
     reviewer, reason = request.service.reviewer, request.field("reason")
     match request.field("decision"):
         case "reject":

@@ -10,6 +10,7 @@ from handoff_sdk.core.money import MAX_PENCE
 from handoff_sdk.core.records import ListingText, Record
 
 MAX_ROWS = 50_000
+MAX_COLUMNS = 200
 MAX_BYTES = 32 * 1024 * 1024
 
 CampaignStatus = Literal["awaiting_approval", "running", "paused", "stopped", "finished"]
@@ -36,13 +37,13 @@ class CampaignRules(Record):
 
     @model_validator(mode="after")
     def _can_agree(self) -> Self:
-        if self.most_answers < self.agree:
+        if answer_limit(self) < self.agree:
             raise ValueError("max_answers must be at least as many as agree")
         return self
 
-    @property
-    def most_answers(self) -> int:
-        return self.max_answers or 2 * self.agree - 1
+
+def answer_limit(rules: CampaignRules) -> int:
+    return rules.max_answers or 2 * rules.agree - 1
 
 
 class InputRow(Record):

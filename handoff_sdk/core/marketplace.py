@@ -259,7 +259,7 @@ Grounds = Literal["no_answer", "failed_checks", "other"]
 
 @runtime_checkable
 class ClassifiesRejections(Protocol):
-    def reject_on(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
+    def reject_with_grounds(self, grounds: Grounds, listing_id: str, submission_id: str, reason: str) -> None:
         """Called in place of `reject`."""
 
 
@@ -323,12 +323,12 @@ class Diagnosable(Protocol):
 
 
 #: `with step("Make a draft"):` records the replies within. It reports an exception there, and swallows it.
-Step = Callable[[str], AbstractContextManager[None]]
+RehearsalStep = Callable[[str], AbstractContextManager[None]]
 
 
 @runtime_checkable
 class Rehearses(Protocol):
-    def rehearse(self, listing: Listing, step: Step) -> None:
+    def rehearse(self, listing: Listing, step: RehearsalStep) -> None:
         """Try `listing` with calls that are certain to be free, and leave nothing open. Raise to give up.
 
         A step's name goes into a public report, so it must be fixed text.

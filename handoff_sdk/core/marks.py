@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 
 from handoff_sdk.core.listing import BACKGROUND, Draft, field_of
-from handoff_sdk.core.records import Mark, Record
+from handoff_sdk.core.records import ListingMark, Record
 from handoff_sdk.redaction._disguises import PLACEHOLDER
 from handoff_sdk.redaction._lexicon import is_english
 
@@ -13,7 +13,7 @@ from handoff_sdk.redaction._lexicon import is_english
 class MarkedTexts(Record):
     #: Each text as a run of words and marks' numbers.
     texts: dict[str, list[str | int]]
-    marks: list[Mark]
+    marks: list[ListingMark]
     #: By number: what stands for a mark that is not published.
     placeholders: dict[int, str]
 
@@ -57,13 +57,13 @@ def marked(draft: Draft, stored_ask: str) -> MarkedTexts:
     }
     taken = {each for part in draft.parts.values() for each in PLACEHOLDER.findall(part.text)}
     unused = (each for number in count(1) if (each := f"[PRIVATE_{number}]") not in taken)
-    marks: dict[tuple[str, bool], Mark] = {}
+    marks: dict[tuple[str, bool], ListingMark] = {}
     placeholders: dict[int, str] = {}
 
     def number_of(text: str, kind: str, placeholder: str | None) -> int:
         key = (text, placeholder is not None)
         if key not in marks:
-            marks[key] = Mark(number=len(marks) + 1, kind=kind, text=text, removed=key[1])
+            marks[key] = ListingMark(number=len(marks) + 1, kind=kind, text=text, removed=key[1])
             placeholders[len(marks)] = placeholder or next(unused)
         return marks[key].number
 

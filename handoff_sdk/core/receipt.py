@@ -7,7 +7,7 @@ from handoff_sdk.core.records import Record
 ReceiptStatus = Literal["done", "pending", "refused", "overtaken"]
 
 
-class Receipt(Record):
+class ReviewReceipt(Record):
     """The decision that is on record for a review item, and how far it has got."""
 
     #: The review item's id.
@@ -24,6 +24,6 @@ class Receipt(Record):
     #: The reason or the answer as it is stored. None where it is kept only within `message`.
     reason: str | None = None
 
-    def is_of(self, decision: str, reason: str, by: str) -> bool:
-        """Whether it records this decision."""
-        return self.decision == decision and self.by in (None, by) and self.reason in (None, reason)
+
+def records_decision(receipt: ReviewReceipt, decision: str, reason: str, by: str) -> bool:
+    return receipt.decision == decision and receipt.by in (None, by) and receipt.reason in (None, reason)

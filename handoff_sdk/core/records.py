@@ -210,7 +210,7 @@ class TaskList(list[Task]):
     next_cursor: str | None = None
 
 
-class Mark(Record):
+class ListingMark(Record):
     """Words in a listing that a reviewer either publishes or removes."""
 
     number: int
@@ -252,7 +252,7 @@ class ReviewItem(Record):
     #: What accepting an approval may spend.
     amount_pence: int | None = None
     #: What accepting a listing must choose about.
-    marks: list[Mark] = []
+    marks: list[ListingMark] = []
     #: That listing's text, as a run of words and marks' numbers.
     marked_text: list[str | int] = []
     #: The marketplace's id for whoever sent the work, and how their other work has ended.

@@ -25,7 +25,7 @@ def text_cell(text: str | None) -> str:
     return _FORMULA_START.sub(r"\1'", line)
 
 
-def written(rows: Iterable[Sequence[object]]) -> str:
+def csv_lines(rows: Iterable[Sequence[object]]) -> str:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(rows)
     return buffer.getvalue()

@@ -130,8 +130,7 @@ def _budget(ctx: Context, key: str) -> Budget:
 
 def _require_unchanged(now: caps.Caps, expected: Mapping[str, Any]) -> None:
     for name, value in expected.items():
-        if name not in _LIMITS:
-            raise InvalidInput(f"{name!r} is not a limit; {suggest(str(name), _LIMITS)}")
+        _require_limit(name)
         if (found := getattr(now, name)) != value:
             raise WrongState(f"Nothing was saved, because {name} of {now.key!r} is now {found}, not {value}.")
 
@@ -144,9 +143,13 @@ def _require_sound_parent(conn: Connection, key: str, parent: str) -> None:
         raise NotFound(f"The key {parent!r} has no limits. Set them before you put a key under it.")
 
 
-def _checked(name: str, value: Any) -> Any:
+def _require_limit(name: str) -> None:
     if name not in _LIMITS:
         raise InvalidInput(f"{name!r} is not a limit; {suggest(str(name), _LIMITS)}")
+
+
+def _checked(name: str, value: Any) -> Any:
+    _require_limit(name)
     if value is None:
         if name in OPTIONAL:
             return None

@@ -19,7 +19,7 @@ from handoff_sdk.runtime.context import Context
 from handoff_sdk.service.lazy import LazyModule
 from handoff_sdk.service.principal import RoleService
 from handoff_sdk.spend.months import check_month
-from handoff_sdk.store import evidence, feed, tasks
+from handoff_sdk.store import evidence, feed, task_search, tasks
 from handoff_sdk.wire.models import Caller, MonitorReport, MonitorState
 
 if TYPE_CHECKING:
@@ -107,7 +107,9 @@ class AgentService(RoleService):
         with self._as_reader().store.read() as conn:
             last = None if after is None else tasks.get(conn, after)
             statuses = [status] if status else []
-            rows = tasks.latest(conn, key=key, statuses=statuses, limit=limit + 1, labels=labels, after=last)
+            rows = task_search.latest(
+                conn, key=key, statuses=statuses, limit=limit + 1, labels=labels, after=last
+            )
         page = TaskList(map(queries.task_view, rows[:limit]))
         page.next_cursor = page[-1].id if len(rows) > limit else None
         return page
@@ -122,7 +124,7 @@ class AgentService(RoleService):
             check_month(sought.month)
         with ctx.store.read() as conn:
             last = None if after is None else tasks.get(conn, after)
-            return tasks.search(conn, sought, limit=limit, after=last)
+            return task_search.search(conn, sought, limit=limit, after=last)
 
     def events(
         self, *, after: str | None = None, key: str | None = None, limit: int = 100

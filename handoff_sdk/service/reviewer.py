@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from handoff_sdk.core.packet import IN_HOUSE
-from handoff_sdk.core.receipt import Receipt
+from handoff_sdk.core.receipt import ReviewReceipt, records_decision
 from handoff_sdk.core.records import Decision, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import NotFound, WrongState
@@ -39,7 +39,7 @@ class ReviewerService(RoleService):
         if item.campaign is None:
             reviews.mark_opened(ctx, item, reviewer=self._principal.recorded_name(by))
 
-    def receipt(self, review_id: str) -> Receipt:
+    def receipt(self, review_id: str) -> ReviewReceipt:
         """Where an item stands now, whether or not it still waits."""
         ctx = self._as("viewer")
         try:
@@ -63,7 +63,7 @@ class ReviewerService(RoleService):
         values: Mapping[str, object] | None = None,
         publish: Collection[int] | None = None,
         by: str | None = None,
-    ) -> Receipt:
+    ) -> ReviewReceipt:
         ctx, name = self._as(role_for(item)), self._principal.recorded_name(by)
         if item.campaign is not None:
             act = partial(campaign_approval.decide, self._as("finance"), item, decision, reason, by=name)
@@ -85,12 +85,12 @@ class ReviewerService(RoleService):
         )
         return self._carry_out(act, item, decision, reason, name, action)
 
-    def send_back(self, item: ReviewItem, reason: str, *, by: str | None = None) -> Receipt:
+    def send_back(self, item: ReviewItem, reason: str, *, by: str | None = None) -> ReviewReceipt:
         ctx, name = self._as("reviewer"), self._principal.recorded_name(by)
         act = partial(reviews.ask_for_fix, ctx, item, reason, reviewer=name)
         return self._carry_out(act, item, "sent_back", reason, name)
 
-    def request_return(self, item: ReviewItem, reason: str, *, by: str | None = None) -> Receipt:
+    def request_return(self, item: ReviewItem, reason: str, *, by: str | None = None) -> ReviewReceipt:
         ctx, name = self._as("reviewer"), self._principal.recorded_name(by)
         act = partial(reviews.ask_for_return, ctx, item, reason, reviewer=name)
         return self._carry_out(act, item, "return_requested", reason, name)
@@ -103,19 +103,19 @@ class ReviewerService(RoleService):
         reason: str,
         by: str,
         action: object = None,
-    ) -> Receipt:
+    ) -> ReviewReceipt:
         """Act, then report what is on record, which may be somebody else's decision."""
         stored, by = reviews.as_stored(self._as("reviewer"), item, reason, action), one_line(by, 100)
         try:
             act()
         except WrongState as error:
             receipt = self.receipt(item.id)
-            if receipt.decision is not None and not receipt.is_of(decision, stored[0], by):
+            if receipt.decision is not None and not records_decision(receipt, decision, stored[0], by):
                 error.message = f"{error.message} {receipt.message}"
                 error.args = (error.message,)
             raise
         receipt = self.receipt(item.id)
-        if not receipt.is_of(decision, stored[0], by):
+        if not records_decision(receipt, decision, stored[0], by):
             return receipt.model_copy(update={"status": "overtaken"})
         if stored != (reason.strip(), action):
             return receipt.model_copy(

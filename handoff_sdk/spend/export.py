@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, text_cell, written
+from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, csv_lines, text_cell
 from handoff_sdk.store.statements import Posting
 
 #: Labels past this many share one column, so that neither a row nor memory grows with the ledger.
@@ -38,9 +38,9 @@ def label_cells(labels: Mapping[str, str] | None, names: Sequence[str], other_la
 
 
 def chunks(pages: Iterable[list[Posting]], labels: Sequence[str], *, other_labels: bool) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + written([[*_HEADINGS, *label_headings(labels, other_labels)]])
+    yield BYTE_ORDER_MARK + csv_lines([[*_HEADINGS, *label_headings(labels, other_labels)]])
     for page in pages:
-        yield written(_row(entry, labels, other_labels) for entry in page)
+        yield csv_lines(_row(entry, labels, other_labels) for entry in page)
 
 
 def _row(entry: Posting, labels: Sequence[str], other_labels: bool) -> list[object]:

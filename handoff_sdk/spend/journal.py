@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Literal
 
 from handoff_sdk.core.settings import JournalSettings
-from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, text_cell, written
+from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, csv_lines, text_cell
 from handoff_sdk.spend.export import label_cells, label_headings
 from handoff_sdk.store.statements import Hold, Posting
 
@@ -79,9 +79,9 @@ def _expense(accounts: JournalSettings, total: int, fee: int, tax: int, source: 
 def as_csv(
     pages: Iterable[Sequence[Transaction]], labels: Sequence[str], other_labels: bool
 ) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + written([[*_HEADINGS, *label_headings(labels, other_labels)]])
+    yield BYTE_ORDER_MARK + csv_lines([[*_HEADINGS, *label_headings(labels, other_labels)]])
     for page in pages:
-        yield written(
+        yield csv_lines(
             [
                 *(each.day, each.id, each.kind, text_cell(account), *_sides(pence, "0.00")),
                 *map(text_cell, (each.about.key, each.about.task_id, each.about.marketplace, each.note)),
@@ -106,7 +106,7 @@ def as_xero(pages: Iterable[Sequence[Transaction]], settings: JournalSettings) -
         ]
         for day, kind, account, pence in _by_day(pages)
     ]
-    yield written([_XERO.split(","), *rows])
+    yield csv_lines([_XERO.split(","), *rows])
 
 
 def as_quickbooks(pages: Iterable[Sequence[Transaction]], settings: JournalSettings) -> Iterator[str]:
@@ -122,7 +122,7 @@ def as_quickbooks(pages: Iterable[Sequence[Transaction]], settings: JournalSetti
         ]
         for day, kind, account, pence in _by_day(pages)
     ]
-    yield written([_QUICKBOOKS.split(","), *rows])
+    yield csv_lines([_QUICKBOOKS.split(","), *rows])
 
 
 def _by_day(pages: Iterable[Sequence[Transaction]]) -> Iterator[tuple[date, Kind, str, int]]:

@@ -38,9 +38,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Level:
-    """One key's limits, and their use by it and the keys under it. Use of an unset limit is"""
-
-    """left at nothing."""
+    """One key's limits, and their use by it and the keys under it. An unset limit's use is not read."""
 
     caps: Caps
     month: Total

@@ -1,23 +1,18 @@
 """Tasks: finding them, changing them, and the leases under which they are worked on."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import islice
-from typing import Any, NamedTuple, cast, get_args
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
     Connection,
     Row,
     and_,
     bindparam,
     case,
-    exists,
-    func,
     insert,
     or_,
     select,
@@ -29,14 +24,11 @@ from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.core.marks import ListingReview
 from handoff_sdk.core.packet import IN_HOUSE, Handoff, OnFail
-from handoff_sdk.core.records import Outcome, OutcomeStatus, Quote, Redaction, TaskStatus
-from handoff_sdk.core.search import FoundTask, TaskSearch
-from handoff_sdk.core.text import storable
+from handoff_sdk.core.records import Outcome, Quote, Redaction, TaskStatus
 from handoff_sdk.errors import NotFound
-from handoff_sdk.store import caps
 from handoff_sdk.store.encoding import as_stored
 from handoff_sdk.store.leasing import Claim, is_free
-from handoff_sdk.store.schema import ledger, tasks
+from handoff_sdk.store.schema import tasks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,8 +169,6 @@ _CLAIMABLE = _GET.where(is_free(tasks), _t.next_action_at <= bindparam("now")).w
 _RENEW = _UPDATE.where(_t.lease_token == bindparam("token"))
 _WAKE = sql_update(tasks).where(_unfinished).values(next_action_at=bindparam("now"), woken=True)
 _WAKE_TASK = _WAKE.where(_this)
-_ENDINGS = frozenset(get_args(OutcomeStatus))
-_UNFINISHED = select(_t.id).where(_unfinished).correlate(None)
 _AWAITING_APPROVAL = select(tasks).where(_unfinished, _t.approve_by.is_not(None))
 _UNFINISHED_ON = select(_t.id).where(_unfinished, _t.marketplace == bindparam("marketplace"))
 _is_quiet = and_(
@@ -195,37 +185,13 @@ _is_quiet = and_(
 _QUIET = select(_t.id, _t.listing_id, _t.next_action_at).where(_is_quiet, _on_marketplace).order_by(_t.id)
 _POSTPONE = _UPDATE.where(_is_quiet).values(next_action_at=bindparam("until"))
 
-_SCAN_ROWS = 2000
-_NEWEST_FIRST = (_t.created_at.desc(), _t.id)
-_title = _t.listing["title"].as_string().label("title")
-_listed = select(_t.marketplace).where(_t.listing_id.is_not(None)).distinct().correlate(None)
-_NAMED = union_all(
-    select(_t.id).where(_t.id == bindparam("name")),
-    # The index of listings starts with the marketplace.
-    select(_t.id).where(_t.marketplace.in_(_listed), _t.listing_id == bindparam("name")),
-)
-_TITLES = select(_t.id, _t.created_at, _title).order_by(*_NEWEST_FIRST)
-_FOUND = (
-    select(_t.id, _title, _t.key, _t.status, _t.simulated, _t.created_at)
-    .add_columns(
-        _t.quote["total_pence"].as_string().cast(BigInteger).label("quoted_pence"),
-        *(
-            func.coalesce(func.sum(ledger.c[name]), 0).cast(BigInteger).label(name)
-            for name in ("held_pence", "paid_pence")
-        ),
-    )
-    .outerjoin(ledger)
-    .where(_t.id.in_(bindparam("ids", expanding=True)))
-    .group_by(_t.id)
-)
-
 
 @cache
 def _listing_codec() -> TypeAdapter[Listing]:
     return TypeAdapter(Listing)
 
 
-def _row(row: Row[Any]) -> TaskRow:
+def decode(row: Row[Any]) -> TaskRow:
     stored = row._asdict()
     quote = Quote.model_validate(stored["quote"])
     listing: Listing | InHouseListing
@@ -261,7 +227,7 @@ def get(conn: Connection, task_id: str, *, lock: bool = False) -> TaskRow:
     row = conn.execute(query, {"task_id": task_id}).first() if task_id.isprintable() else None
     if row is None:
         raise NotFound(f"This store has no task {task_id!r}. `handoff status` lists the latest.")
-    return _row(row)
+    return decode(row)
 
 
 def lock(conn: Connection, task: TaskRow) -> TaskRow:
@@ -282,77 +248,6 @@ def save(conn: Connection, before: TaskRow, after: TaskRow) -> None:
         conn.execute(_UPDATE, {"task_id": after.id, **as_stored(changed)})
 
 
-def latest(
-    conn: Connection,
-    *,
-    key: str | None,
-    statuses: Collection[str],
-    limit: int,
-    labels: Mapping[str, str] | None = None,
-    after: TaskRow | None = None,
-) -> list[TaskRow]:
-    query = select(tasks).where(*_having(conn, statuses, labels or {}), *_older_than(after))
-    if key is not None:
-        query = query.where(_t.key == key)
-    return [_row(row) for row in conn.execute(query.order_by(*_NEWEST_FIRST).limit(limit))]
-
-
-def search(conn: Connection, sought: TaskSearch, *, limit: int, after: TaskRow | None) -> list[FoundTask]:
-    """Newest first, with what each has cost."""
-    where = _having(conn, [sought.status] if sought.status else [], sought.labels)
-    if sought.key is not None:
-        where.append(_t.key.in_(caps.family(conn, sought.key)))
-    if sought.month is not None:
-        where.append(_t.month == sought.month)
-    if sought.simulated is not None:
-        where.append(_t.simulated == sought.simulated)
-    if sought.text and (named := conn.scalars(_NAMED, {"name": storable(sought.text)}).all()):
-        sought = replace(sought, text="")
-        where.append(_t.id.in_(named))
-    rows = _titles(conn, where, after, _SCAN_ROWS if sought.text else limit)
-    ids = list(islice((row.id for row in rows if sought.matches(row.title)), limit))
-    found = {row.id: FoundTask(**row._asdict()) for row in conn.execute(_FOUND, {"ids": ids})}
-    return [found[each] for each in ids]
-
-
-def _titles(
-    conn: Connection, where: list[ColumnElement[bool]], after: TaskRow | Row[Any] | None, size: int
-) -> Iterator[Row[Any]]:
-    """A few at a time, since on SQLite writers wait for a read."""
-    while True:
-        rows = conn.execute(_TITLES.where(*where, *_older_than(after)).limit(size)).all()
-        yield from rows
-        if len(rows) < size:
-            return
-        after = rows[-1]
-
-
-def _older_than(task: TaskRow | Row[Any] | None) -> list[ColumnElement[bool]]:
-    if task is None:
-        return []
-    return [_t.created_at <= task.created_at, (_t.created_at < task.created_at) | (_t.id > task.id)]
-
-
-def _having(
-    conn: Connection, statuses: Collection[str], labels: Mapping[str, str]
-) -> list[ColumnElement[bool]]:
-    where = [_has_label(conn, name, value) for name, value in labels.items()]
-    if statuses:
-        where.append(_t.status.in_(statuses))
-        if _ENDINGS.isdisjoint(statuses):
-            # As a subquery, or the planner walks all history in order of age to save itself a sort.
-            where.append(_t.id.in_(_UNFINISHED))
-    return where
-
-
-def _has_label(conn: Connection, name: str, value: str) -> ColumnElement[bool]:
-    if conn.dialect.name != "sqlite":
-        return cast(ColumnElement[bool], _t.packet["labels"][name].as_string() == value)
-    # SQLite's paths have no way to quote a name.
-    label = func.json_each(_t.packet, "$.labels").table_valued("key", "value")
-    return exists().select_from(label).where(label.c.key == name, label.c.value == value)
-
-
 def ended_among(conn: Connection, task_ids: Sequence[str]) -> set[str]:
     ended = select(_t.id).where(_t.ended_at.is_not(None))
     pages = (task_ids[at : at + 5000] for at in range(0, len(task_ids), 5000))
@@ -361,7 +256,7 @@ def ended_among(conn: Connection, task_ids: Sequence[str]) -> set[str]:
 
 def by_idempotency(conn: Connection, key: str, simulated: bool, digest: str) -> TaskRow | None:
     row = conn.execute(_BY_IDEMPOTENCY, {"key": key, "simulated": simulated, "digest": digest}).first()
-    return None if row is None else _row(row)
+    return None if row is None else decode(row)
 
 
 def replay_candidates(
@@ -383,7 +278,7 @@ def unfinished_on(conn: Connection, marketplace: str) -> list[str]:
 
 
 def awaiting_approval(conn: Connection) -> list[TaskRow]:
-    return [_row(row) for row in conn.execute(_AWAITING_APPROVAL)]
+    return [decode(row) for row in conn.execute(_AWAITING_APPROVAL)]
 
 
 def due(conn: Connection, now: datetime) -> list[Due]:
@@ -413,7 +308,7 @@ def claim(conn: Connection, task_id: str, now: datetime, lease: Claim) -> TaskRo
     if row is None:
         return None
     conn.execute(_UPDATE, {"task_id": task_id, "woken": False, **lease.columns})
-    return replace(_row(row), lease_token=lease.token, lease_until=lease.until, woken=False)
+    return replace(decode(row), lease_token=lease.token, lease_until=lease.until, woken=False)
 
 
 def renew(conn: Connection, task_id: str, token: str, until: datetime) -> None:

@@ -79,7 +79,7 @@ def _send(market: Marketplace, listing_id: str, row: SubmissionRow) -> None:
     if row.decision == "accepted":
         market.accept(listing_id, row.id)
     elif isinstance(market, ClassifiesRejections):
-        market.reject_on(_grounds(row), listing_id, row.id, row.reason or "")
+        market.reject_with_grounds(_grounds(row), listing_id, row.id, row.reason or "")
     else:
         market.reject(listing_id, row.id, row.reason or "")
 

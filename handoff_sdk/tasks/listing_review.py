@@ -53,7 +53,7 @@ def decide(
     with ctx.store.read() as conn:
         task = tasks.get(conn, task_id)
     if (review := task.listing_review) is None:
-        raise WrongState(f"Too late: the listing of task {task_id} no longer waits for a review.")
+        raise _no_longer_waiting(task_id)
     chosen = _choice(review.texts, publish) if decision == "accepted" else set()
     erased = review.texts.erased(chosen)
     changes = _edits(ctx, task, review.texts, chosen, erased)
@@ -62,7 +62,7 @@ def decide(
     with ctx.store.write() as conn:
         task = tasks.get(conn, task_id, lock=True)
         if task.listing_review is None or task.approve_by is None:
-            raise WrongState(f"Too late: the listing of task {task_id} no longer waits for a review.")
+            raise _no_longer_waiting(task_id)
         until = task.approve_by
         task = state.update(conn, task, listing_review=None, **changes)
         if not (is_late := approval.expire(conn, task, until, now)):
@@ -79,6 +79,10 @@ def decide(
     if is_late:
         raise WrongState(f"Too late: task {task_id} is already {task.status}.")
     return task
+
+
+def _no_longer_waiting(task_id: str) -> WrongState:
+    return WrongState(f"Too late: the listing of task {task_id} no longer waits for a review.")
 
 
 def _choice(texts: MarkedTexts, publish: Collection[int] | None) -> set[int]:

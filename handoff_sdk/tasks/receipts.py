@@ -5,7 +5,7 @@ from typing import Any
 
 from handoff_sdk.core.dossier import TimelineEvent
 from handoff_sdk.core.packet import IN_HOUSE
-from handoff_sdk.core.receipt import Receipt, ReceiptStatus
+from handoff_sdk.core.receipt import ReceiptStatus, ReviewReceipt
 from handoff_sdk.errors import NotFound
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import submissions, tasks, timeline
@@ -16,7 +16,7 @@ APPROVED_WORK = "A reviewer approved the work."
 _UNCONFIRMED = "The marketplace has not confirmed this yet. It is stored, and a sweeper will keep trying."
 
 
-def read(ctx: Context, review_id: str) -> Receipt:
+def read(ctx: Context, review_id: str) -> ReviewReceipt:
     task_id, _, part = review_id.partition("/")
     with ctx.store.snapshot() as conn:
         task, events = tasks.get(conn, task_id), timeline.of_task(conn, task_id)
@@ -29,7 +29,7 @@ def read(ctx: Context, review_id: str) -> Receipt:
         fields = _of_answer(task)
     else:
         fields = _of_approval(task, [event for event in events if event.submission_id is None], part)
-    return Receipt(id=review_id, title=task.listing.title, **fields)
+    return ReviewReceipt(id=review_id, title=task.listing.title, **fields)
 
 
 def _of_submission(row: SubmissionRow, events: list[TimelineEvent]) -> dict[str, Any]:

@@ -30,8 +30,7 @@ _CONDITIONS = (
 
 
 def _odd_word_near_a_secret(match: Match) -> Iterator[Span]:
-    """A password with no digit: a word that is quoted, or is no English, soon after a word"""
-    """such as `login`."""
+    """A password with no digit: a word that is quoted, or is no English, soon after one such as `login`."""
     for word in _QUOTED_OR_LONG.finditer(match.string, *match.span("rest")):
         parts = re.findall(r"[^\W_]+", word[0])
         is_wording = len(parts) <= 2 and all(len(p) < 3 or is_english(p) or is_brand(p) for p in parts)

@@ -461,7 +461,7 @@ def test_a_return_is_only_asked_for_and_costs_nothing_once_made(world):
 def test_a_rejection_has_the_category_of_its_grounds(world, grounds, category):
     task, place = answered(world)
     with world.adapter() as adapter:
-        adapter.reject_on(grounds, task.listing_id, place["id"], "No.")
+        adapter.reject_with_grounds(grounds, task.listing_id, place["id"], "No.")
     assert (place["status"], world.fake.categories) == ("REJECTED", {place["id"]: category})
 
 

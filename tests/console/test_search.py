@@ -56,7 +56,7 @@ def test_finance_finds_a_task_and_sees_what_it_cost(page, console, box, monkeypa
 
 
 def test_text_is_only_text(box, monkeypatch):
-    monkeypatch.setattr("handoff_sdk.store.tasks._SCAN_ROWS", 2)
+    monkeypatch.setattr("handoff_sdk.store.task_search._SCAN_ROWS", 2)
     for title in ("50% off", "a_b", "a\\b", "It's shut", "ÉCOLE Straße", "Москва", "1984"):
         # All at one moment, so that the scan has ties to get past.
         box.client.post(packet(title=title, goal=f"Know about {title}"))

@@ -45,7 +45,7 @@ def rival(box):
 def test_only_one_of_two_sweepers_gets_the_lease(race, box, rival):
     task = box.client.post(packet())
     ours, theirs = race(
-        tasks, "_row", lambda: box.client._ctx.leases.take(task.id), lambda: rival._ctx.leases.take(task.id)
+        tasks, "decode", lambda: box.client._ctx.leases.take(task.id), lambda: rival._ctx.leases.take(task.id)
     )
     assert (ours is not None, theirs.result()) == (True, None)
 

@@ -8,13 +8,11 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from handoff_sdk.core.campaigns import MAX_BYTES, MAX_ROWS, InputRow
+from handoff_sdk.core.campaigns import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, InputRow
 from handoff_sdk.core.documents import Unreadable, read_text
 from handoff_sdk.errors import InvalidInput
 
 Rows = str | PathLike[str] | Iterable[Mapping[str, object]]
-
-_MAX_COLUMNS = 200
 
 
 def read_rows(source: Rows) -> list[InputRow]:
@@ -46,8 +44,8 @@ def _from_file(path: Path) -> Iterator[InputRow]:
     records = _records(path, text)
     _, headings = next(records, (0, list[str]()))
     named = [heading for heading in headings if heading]
-    if len(headings) > _MAX_COLUMNS:
-        raise InvalidInput(f"{path} has more than {_MAX_COLUMNS} columns.")
+    if len(headings) > MAX_COLUMNS:
+        raise InvalidInput(f"{path} has more than {MAX_COLUMNS} columns.")
     if len({heading.casefold() for heading in named}) < len(named):
         raise InvalidInput(f"{path} has two columns with the same heading. Rename one.")
     for line, cells in records:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, text_cell, written
+from handoff_sdk.core.spreadsheets import BYTE_ORDER_MARK, csv_lines, text_cell
 
 
 def results_csv(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -12,11 +12,11 @@ def results_csv(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     names = [name for name in rows[0] if name != "answers"]
     most = max(len(row["answers"]) for row in rows)
     numbered = [f"{name}_{number}" for number in range(1, most + 1) for name in ("worker", "answer")]
-    yield BYTE_ORDER_MARK + written([list(map(text_cell, names + numbered))])
+    yield BYTE_ORDER_MARK + csv_lines([list(map(text_cell, names + numbered))])
     for row in rows:
         answers = [each for answer in row["answers"] for each in (answer["worker"], _said(answer))]
         cells = [*(row[name] for name in names), *answers, *[None] * (len(numbered) - len(answers))]
-        yield written([list(map(_cell, cells))])
+        yield csv_lines([list(map(_cell, cells))])
 
 
 def _said(answer: Mapping[str, Any]) -> str:
