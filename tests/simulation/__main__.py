@@ -5,6 +5,7 @@ import gc
 import sys
 import time
 from collections import Counter
+from contextlib import ExitStack
 
 from tests.simulation.campaign_story import story_of
 from tests.simulation.rig import Rig
@@ -15,12 +16,19 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many seeds; with 1, its whole story is printed")
+    parser.add_argument("--postgres", action="store_true", help="keep the store on a throwaway PostgreSQL")
     options = parser.parse_args()
     if options.count < 1:
         parser.error("count must be at least 1")
 
     times, seeds, failed = Counter(), Counter(), []
-    with Rig() as rig:
+    with ExitStack() as stack:
+        url = None
+        if options.postgres:
+            from tests.postgres import server
+
+            url = stack.enter_context(server(fast=True, timezone="Pacific/Auckland")).url()
+        rig = stack.enter_context(Rig(url))
         gc.freeze()
         started = time.process_time()
         for done, seed in enumerate(range(options.first, options.first + options.count), 1):

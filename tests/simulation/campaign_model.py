@@ -113,8 +113,7 @@ class CampaignModel(Model):
             (used <= self.budget_pence, f"against a budget of {self.budget_pence}"),
             (not self._is_halted, "while it was paused or stopped"),
             (
-                used <= self._caps[order.key].get("approval_above_pence", used)
-                or self.campaign()[0] in self.approved,
+                not self._needs_approval(order.key, used) or self.campaign()[0] in self.approved,
                 "with no approval",
             ),
         ]:

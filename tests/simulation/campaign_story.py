@@ -5,6 +5,7 @@ from functools import partial
 
 from handoff_sdk.errors import Forbidden, MarketplaceError, WrongState
 from tests.simulation.campaign_model import MEANINGS, CampaignModel, Sheet
+from tests.simulation.fix_story import FixStory
 from tests.simulation.model import CARD, EMAIL, TOKEN, Order
 from tests.simulation.story import KEYS, Story
 
@@ -16,7 +17,8 @@ RULES = ("agree", "max_answers", "reposts", "raise_pay_percent", "max_open")
 
 
 def story_of(rig, seed):
-    return (CampaignStory if (seed + 1) % CAMPAIGN_EVERY == 0 else Story)(rig, seed)
+    """Of every five seeds, the third is about fixes and the last runs a campaign."""
+    return (Story, Story, FixStory, Story, CampaignStory)[seed % CAMPAIGN_EVERY](rig, seed)
 
 
 class CampaignStory(Story):
@@ -53,7 +55,7 @@ class CampaignStory(Story):
         self._rows = [{"shop": str(each), "note": rng.choice([TOKEN, CARD, EMAIL])} for each in sheet.numbers]
         self._rows += self._rows[: rng.choice([0, 1])]
         return CampaignModel(
-            self._rig.sql, self._market, orders, self._zone, sheet=sheet, budget_pence=self._some_budget()
+            self._rig.rows, self._market, orders, self._zone, sheet=sheet, budget_pence=self._some_budget()
         )
 
     def _weights(self, listings, racing):
@@ -116,12 +118,14 @@ class CampaignStory(Story):
         caps |= {"tasks_per_hour": 100}
 
         def remove(client):
-            for key in (self._sheet.key, None):
+            keys = (self._sheet.key, *self._parents)
+            for key in (*keys, None):
                 client.finance.unfreeze(key or "*", by="Fin")
                 self._model.caps_changed(key, frozen=False)
-            client.finance.set_caps(self._sheet.key, **caps, by="Fin")
+            for key in keys:
+                client.finance.set_caps(key, **caps, by="Fin")
+                self._model.caps_changed(key, **caps)
             client.finance.set_overall_cap(monthly_cap_pence=PLENTY, by="Fin")
-            self._model.caps_changed(self._sheet.key, **caps)
             self._model.caps_changed(None, monthly_cap_pence=PLENTY)
 
         self._call("lift every limit", remove)

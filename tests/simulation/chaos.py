@@ -112,8 +112,8 @@ class Chaos:
         self._calls[-1].crashed = True
         raise Crash
 
-    def between_statements(self):
-        self._maybe_rival(1)
+    def between_statements(self, unless=None):
+        self._maybe_rival(1, unless)
 
     def before_commit(self):
         self._maybe_crash("before a commit")
@@ -185,11 +185,11 @@ class Chaos:
             self._note(how)
             raise StoreFailure("The connection to the store was lost.")
 
-    def _maybe_rival(self, weight):
+    def _maybe_rival(self, weight, unless=None):
         if self.calm or len(self._calls) != 1:
             return
         call = self._calls[0]
-        if self._rng.random() < self._rivalry * call.rivalry * weight:
+        if self._rng.random() < self._rivalry * call.rivalry * weight and not (unless and unless()):
             if not call.paused and self._clocks_agree and self._rng.random() < 0.4:
                 call.paused = True
                 self._note("rival: after a pause that outlasts a lease")

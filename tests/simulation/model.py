@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from handoff_sdk.store.schema import metadata
+
 ENDINGS = {"accepted", "rejected", "expired", "cancelled", "declined"}
 MARGIN = timedelta(hours=24)
 REPLAY_WINDOW = timedelta(hours=24)
@@ -60,8 +62,8 @@ class Account:
 
 
 class Model:
-    def __init__(self, sql, market, orders, zone):
-        self._rows = lambda query, *values: sql.execute(query, values).fetchall()
+    def __init__(self, rows, market, orders, zone):
+        self._rows = rows
         self._market, self._orders, self._zone = market, orders, ZoneInfo(zone)
         #: As (invariant, what was seen). They are collected, since the product might catch an exception.
         self.violations = []
@@ -226,7 +228,7 @@ class Model:
         self._check_payments(listings)
         self._check_orders()
         self._check_events()
-        for (table,) in self._rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+        for table in metadata.tables:
             self._keep_out(_SECRETS, repr(self._rows(f"SELECT * FROM {table}")), table)
         return [status for _, status, _, _ in tasks]
 
@@ -249,30 +251,38 @@ class Model:
         return self._admit_order(self.order_of(packet), at, pence)
 
     def _admit_order(self, order, at, pence):
-        caps, overall, local = self._caps[order.key], self._caps[None], at.astimezone(self._zone)
+        local = at.astimezone(self._zone)
         month = f"{local:%Y-%m}"
-        everyone = [each for each in self._accounts.values() if each.month == month]
-        ours = [each for each in self._accounts.values() if each.order.key == order.key]
-        today = [each for each in ours if each.reserved_at.astimezone(self._zone).date() == local.date()]
-        last_hour = [each for each in ours if each.reserved_at > at - timedelta(hours=1)]
-        for name, cap, used in [
-            ("packet's", order.packet["spend_cap_pence"], pence),
-            ("per-task", caps["per_task_cap_pence"], pence),
-            (
-                "monthly",
-                caps["monthly_cap_pence"],
-                pence + _used(each for each in ours if each.month == month),
-            ),
-            ("overall", overall.get("monthly_cap_pence"), pence + _used(everyone)),
-            ("daily", caps.get("daily_cap_pence"), pence + _used(today)),
-            ("hourly", caps.get("tasks_per_hour"), 1 + len(last_hour)),
-        ]:
-            seen = f"Order {order.number} made {used} against the {name} cap of {cap}"
+        limits = [("the packet's cap", order.packet["spend_cap_pence"], pence)]
+        for key in (*self._lineage(order.key), None):
+            caps, name = self._caps[key], key or "all keys"
+            ours = [each for each in self._accounts.values() if key in (*self._lineage(each.order.key), None)]
+            this_month = [each for each in ours if each.month == month]
+            today = [each for each in ours if each.reserved_at.astimezone(self._zone).date() == local.date()]
+            last_hour = [each for each in ours if each.reserved_at > at - timedelta(hours=1)]
+            limits += [
+                (f"the {limit} of {name}", caps.get(limit), used)
+                for limit, used in [
+                    ("per_task_cap_pence", pence),
+                    ("monthly_cap_pence", pence + _used(this_month)),
+                    ("daily_cap_pence", pence + _used(today)),
+                    ("tasks_per_hour", 1 + len(last_hour)),
+                ]
+            ]
+            seen = f"Order {order.number} was reserved during a freeze of {name}"
+            self.require(not caps.get("frozen"), "caps", seen)
+        for name, cap, used in limits:
+            seen = f"Order {order.number} made {used} against {name}, {cap}"
             self.require(cap is None or used <= cap, "caps", seen)
-        frozen = caps.get("frozen") or overall.get("frozen")
-        self.require(not frozen, "caps", f"Order {order.number} was reserved during a freeze")
         self.require(pence == order.total_pence, "books", f"Order {order.number} held {pence}")
-        return Account(order, at, month, needs_approval=pence > caps.get("approval_above_pence", pence))
+        return Account(order, at, month, needs_approval=self._needs_approval(order.key, pence))
+
+    def _lineage(self, key):
+        """The key and those above it now. A key that moves takes its spending with it."""
+        return [key, *self._lineage(self._caps[key].get("parent"))] if key else []
+
+    def _needs_approval(self, key, pence):
+        return any(pence > self._caps[each].get("approval_above_pence", pence) for each in self._lineage(key))
 
     def _check_ending(self, task_id, outcome, listing):
         # A post that is refused tells its caller instead of the handlers.
@@ -317,8 +327,8 @@ class Model:
     def _check_orders(self):
         """However often an agent asks, it buys once, or once more a day after an ending if it gave no key."""
         free_from = {}
-        query = """SELECT id, ended_at FROM handoff_tasks
-            WHERE listing_id IS NOT NULL AND campaign_id IS NULL ORDER BY rowid"""
+        query = """SELECT t.id, ended_at FROM handoff_tasks t JOIN handoff_ledger l ON t.id = task_id
+            WHERE kind = 'reserve' AND listing_id IS NOT NULL AND t.campaign_id IS NULL ORDER BY l.id"""
         for task_id, ended_at in self._rows(query):
             order, at = self._accounts[task_id].order, self._accounts[task_id].reserved_at
             if order.number in free_from:

@@ -1,18 +1,18 @@
 """The real client, store, transport and sandbox, wired so that a story can step in between any two steps."""
 
 import logging
+import os
 import random
-import sqlite3
 import tempfile
 from collections import namedtuple
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import httpx
-from sqlalchemy import event
+from sqlalchemy import event, make_url
 
 from handoff_sdk import HandoffClient
 from handoff_sdk.adapters.sandbox import SandboxAdapter
@@ -20,9 +20,11 @@ from handoff_sdk.alerts import Broadcast
 from handoff_sdk.core.clock import system_clock
 from handoff_sdk.core.settings import Settings
 from handoff_sdk.judging import verdicts
+from handoff_sdk.redaction._scanner import Scanner
 from handoff_sdk.runtime import alerts
 from handoff_sdk.sandbox import SandboxMarket
 from handoff_sdk.store.database import Store
+from tests.simulation.stores import Postgres, Sqlite, speed_up
 from tests.spans import tracing
 
 MEMORY = Path("/dev/shm")
@@ -34,26 +36,39 @@ _CHANNEL = namedtuple("Channel", "id")("pager")
 class Rig:
     """What seeds share for speed: one engine, with its compiled statements, and two databases to empty."""
 
+    def __init__(self, postgres_url=None):
+        """The store is on SQLite, unless it is given an empty PostgreSQL database."""
+        self.postgres_url = postgres_url
+
     def __enter__(self):
         with ExitStack() as stack:
             folder = tempfile.TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None)
             home = Path(stack.enter_context(folder))
+            where, kind = {"home": str(home)}, Postgres if self.postgres_url else Sqlite
+            if self.postgres_url:
+                url = make_url(self.postgres_url)
+                # Settings take no password. One pool serves every process of a story.
+                stack.enter_context(patch.dict(os.environ, PGPASSWORD=url.password))
+                where["database_url"] = f"{url._replace(password=None)}?pool_size=10"
             self.settings = {
-                policy: Settings.from_mapping({"home": str(home), "undecided": policy}, home)
+                policy: Settings.from_mapping(where | {"undecided": policy}, home)
                 for policy in ("pay", "reject")
             }
             self.chaos = None
-            # There is one thread, so waiting for a lock would be waiting for ever.
-            stack.enter_context(patch("handoff_sdk.store.database.BUSY_SECONDS", 0))
+            stack.enter_context(patch("handoff_sdk.store.database.BUSY_SECONDS", kind.BUSY_SECONDS))
             self.engine = stack.enter_context(
                 closing(Store(self.settings["pay"].database_url, durable=False))
             )._open()
+            if not self.postgres_url:
+                speed_up(self.engine)
+            stack.enter_context(patch.object(Scanner, "scan", _remembering(Scanner.scan)))
             event.listen(self.engine, "do_execute", self._before_statement)
             self.market = stack.enter_context(closing(SandboxMarket(home, system_clock, durable=False)))
             self.market.listings()  # The first use makes the books.
-            self._databases = [_with_template(stack, home / name) for name in ("handoff.db", "sandbox.db")]
+            self._store = kind(stack, self.postgres_url or home / "handoff.db")
+            self._books = Sqlite(stack, home / "sandbox.db")
             #: The model's own way into the store, past all of the product's queries.
-            self.sql = self._databases[0][0]
+            self.rows = self._store.rows
             self._stack = stack.pop_all()
         return self
 
@@ -62,10 +77,9 @@ class Rig:
 
     @contextmanager
     def emptied(self, seed, chaos, *, hear, page):
-        """Empty databases, and seeded ids and jitter. Logs and spans go to `hear`, and sent"""
-        """alerts to `page`."""
-        for live, template in self._databases:
-            template.backup(live)
+        """Empty databases, and seeded ids and jitter. Logs and spans go to `hear`, and alerts to `page`."""
+        self._store.empty()
+        self._books.empty()
         self.chaos, self.market.clock = chaos, chaos.now
         self.market.faults.clear()
         # The signer is made once, and would keep an earlier seed's clock.
@@ -112,9 +126,7 @@ class Rig:
         return client
 
     def _before_statement(self, cursor, *_):
-        # SQLite itself says whether a lock is held, so a lock that is taken out opens a gap.
-        if not cursor.connection.in_transaction:
-            self.chaos.between_statements()
+        self._store.offer_gap(cursor, self.chaos)
 
 
 class _Store(Store):
@@ -150,12 +162,14 @@ class _Listener(logging.Handler):
         self._hear(self.format(record))
 
 
-def _with_template(stack, path):
-    live, template = (stack.enter_context(closing(sqlite3.connect(name))) for name in (path, ":memory:"))
-    live.execute("PRAGMA synchronous = OFF")
-    live.execute("PRAGMA journal_mode = TRUNCATE")
-    live.backup(template)
-    return live, template
+def _remembering(scan):
+    """A scan depends on its arguments alone, and seeds share most of their texts."""
+    remembered = lru_cache(maxsize=10_000)(scan)
+
+    def remembering(scanner, text, secrets=(), *more, **options):
+        return list(remembered(scanner, text, tuple(secrets), *more, **options))
+
+    return remembering
 
 
 def _words_of(span):

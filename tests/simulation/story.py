@@ -16,6 +16,13 @@ from tests.simulation.model import CARD, EMAIL, ENDINGS, LONGEST_POLL, MARGIN, S
 
 STEPS = 14
 KEYS = ("research", "sales")
+PARENTS_EVERY = 3
+#: Where each key may be put. One that spends can be a parent too, and no choice makes a circle.
+PARENTS = {
+    "research": ("europe", "europe", "company"),
+    "sales": ("europe", "europe", "research", "company"),
+    "europe": ("company",),
+}
 GOOD_WORK, BAD_WORK = "It is open from 9 to 5.", "No idea."
 #: In local time: the eves of month ends, of a new year and of both changes of the clocks, and a plain day.
 STARTS = ("2026-03-28T23:00", "2026-03-31T23:30", "2026-10-24T23:30", "2026-10-31T23:50", "2026-12-31T23:59")
@@ -38,17 +45,25 @@ DISTURBANCES = ("crash", "store", "network", "rival", "clock", "handler", "check
 
 
 class Failure(AssertionError):
-    def __init__(self, seed, violations, trace):
+    def __init__(self, seed, violations, trace, *, on_postgres):
         self.invariants = {invariant for invariant, _ in violations}
         broken = [f"Seed {seed} broke '{invariant}': {seen}" for invariant, seen in violations]
-        super().__init__("\n".join([*broken, *trace, f"Replay it: python -m tests.simulation {seed} 1"]))
+        replay = f"Replay it: python -m tests.simulation {seed} 1{' --postgres' * on_postgres}"
+        super().__init__("\n".join([*broken, *trace, replay]))
+
+
+def has_parents(seed):
+    return seed % PARENTS_EVERY == 1
 
 
 class Story:
+    WORK = (GOOD_WORK, BAD_WORK)
+
     def __init__(self, rig, seed):
         self.tally, self.trace = Counter(), []
         self._rig, self._seed, self._market = rig, seed, rig.market
         self._rng = rng = random.Random(seed)
+        self._parents = ("europe", "company") * has_parents(seed)
         self._by_token = rng.choice([0, 0.5])
         self._zone = rng.choice(["Europe/London", "Europe/London", "America/New_York", "Pacific/Auckland"])
         start = datetime.fromisoformat(rng.choice(STARTS)).replace(tzinfo=ZoneInfo(self._zone))
@@ -85,7 +100,7 @@ class Story:
         self._steps_left = STEPS
 
     def _new_model(self):
-        return Model(self._rig.sql, self._market, self._orders, self._zone)
+        return Model(self._rig.rows, self._market, self._orders, self._zone)
 
     def run(self):
         with self._rig.emptied(self._seed, self._chaos, hear=self._model.said, page=self._model.paged):
@@ -135,8 +150,9 @@ class Story:
             self._resolve: 1 * ("needs_attention" in statuses or "posting" in statuses),
             self._deliver_events: 1.5 * bool(self._events),
             self._contest: 2 * ("disputed" in states),
-            self._change_caps: 0.3,
-            self._freeze_or_thaw: 3 if self._frozen else 0.2,
+            self._change_caps: 1 if self._parents else 0.3,
+            self._freeze_or_thaw: 3 if self._frozen else 1.5 if self._parents and self._unasked else 0.2,
+            self._move_a_key: 0.7 * bool(self._parents),
         }
         if racing is None:
             weights |= {
@@ -179,6 +195,8 @@ class Story:
         except (*expect, StoreFailure) as refusal:
             self._model.said(f"{refusal} {refusal.details}")
             self._note(f"refused: {refusal.code}")
+            if isinstance(refusal, SpendRefused) and any(repr(key) in str(refusal) for key in self._parents):
+                self._note("refused: by a parent key")
         except Exception:
             self._model.require(False, "no surprises", traceback.format_exc())
         return None
@@ -211,11 +229,13 @@ class Story:
         due = "SELECT 1 FROM handoff_tasks WHERE next_action_at IS NOT NULL AND status != 'needs_attention'"
         undelivered = """SELECT 1 FROM handoff_deliveries WHERE due_at IS NOT NULL
             AND id NOT IN (SELECT id FROM handoff_tasks WHERE posted_by IS NOT NULL)"""
-        return not self._rig.sql.execute(f"{due} UNION {undelivered}").fetchall()
+        return not self._rig.rows(f"{due} UNION {undelivered}")
 
     def _stop_if_broken(self, unless=None):
         if any(invariant != unless for invariant, _ in self._model.violations):
-            raise Failure(self._seed, self._model.violations, self.trace)
+            raise Failure(
+                self._seed, self._model.violations, self.trace, on_postgres=bool(self._rig.postgres_url)
+            )
 
     def _note(self, kind, detail=""):
         self.tally[kind] += 1
@@ -229,7 +249,7 @@ class Story:
         )
 
     def _tasks(self):
-        return self._rig.sql.execute("SELECT id, status FROM handoff_tasks ORDER BY id").fetchall()
+        return self._rig.rows("SELECT id, status FROM handoff_tasks ORDER BY id")
 
     # Agents.
 
@@ -252,7 +272,8 @@ class Story:
         }
         planted_in = rng.choice(["goal", "ask", "accept_if", "last_verified", "context"])
         packet[planted_in] += f", using {rng.choice([TOKEN, CARD, EMAIL])}"
-        return Order(number, KEYS[rng.random() < 0.2], rng.choice([None, f"order-{number}"]), packet)
+        key = KEYS[rng.random() < (0.5 if self._parents else 0.2)]
+        return Order(number, key, rng.choice([None, f"order-{number}"]), packet)
 
     def _post(self):
         repeats = not self._unasked or self._rng.random() < 0.15
@@ -340,7 +361,7 @@ class Story:
         self._hand_in(listing, "sends a fix", work.worker)
 
     def _hand_in(self, listing, what, worker=None):
-        text = f"{self._rng.choice([GOOD_WORK, BAD_WORK])} Visit {len(self._work)}."
+        text = f"{self._rng.choice(self.WORK)} Visit {len(self._work)}."
         work_id = self._market.submit(listing.task_id, text=text, worker=worker)
         checks = self._model.order_of(listing.title + listing.description).packet["checks"]
         troubles = iter(())
@@ -502,8 +523,22 @@ class Story:
 
     def _set_first_caps(self):
         limits = {key: self._some_caps() | {"time_zone": self._zone} for key in KEYS}
+        if self._parents:
+            # A parent need not have every cap, and a roomy key leaves its parent's to bind.
+            for key in self._parents:
+                caps = self._some_caps() if self._rng.random() < 0.6 else {"monthly_cap_pence": 9000}
+                limits[key] = caps | {"time_zone": self._zone}
+            for key in KEYS:
+                if self._rng.random() < 0.7:
+                    limits[key] = {
+                        "per_task_cap_pence": 2000,
+                        "monthly_cap_pence": 9000,
+                        "time_zone": self._zone,
+                    }
+            for key, parents in PARENTS.items():
+                limits[key]["parent"] = self._rng.choice(parents)
         self._call(f"set {limits}", lambda client: client.finance.set_many_caps(limits, by="Fin"))
-        for key in KEYS:
+        for key in limits:
             self._model.caps_changed(key, **limits[key])
 
     def _issue_tokens(self):
@@ -531,7 +566,7 @@ class Story:
         } | rng.choice(optional)
 
     def _change_caps(self):
-        key = self._rng.choice([*KEYS, None])
+        key = self._rng.choice([*KEYS, None, *self._parents * 2])
         limits = self._some_caps() if key else {"monthly_cap_pence": self._rng.choice([1100, 2500])}
 
         def change(client):
@@ -540,14 +575,27 @@ class Story:
             else:
                 client.finance.set_caps(key, **limits, by="Fin")
 
-        self._note("finance: changes a cap")
+        self._note(f"finance: changes a cap{self._of_a_parent(key)}")
         self._call(
             f"set {key} {limits}", change, on_commit=[partial(self._model.caps_changed, key, **limits)]
         )
 
+    def _move_a_key(self):
+        key = self._rng.choice(list(PARENTS))
+        limits = {"parent": self._rng.choice([*PARENTS[key], None])}
+        self._note("finance: moves a key")
+        self._call(
+            f"set {key} {limits}",
+            lambda client: client.finance.set_many_caps({key: limits}, by="Fin"),
+            on_commit=[partial(self._model.caps_changed, key, **limits)],
+        )
+
+    def _of_a_parent(self, key):
+        return " (a parent key)" * (key in self._parents)
+
     def _freeze_or_thaw(self):
         frozen = not self._frozen
-        key = self._rng.choice([KEYS[0], None]) if frozen else self._frozen.pop()
+        key = self._rng.choice([KEYS[0], None, *self._parents * 2]) if frozen else self._frozen.pop()
         self._frozen += [key] * frozen
 
         def change(client):
@@ -555,5 +603,5 @@ class Story:
                 key or "*", by="Fin", why=f"Leak of {TOKEN}"
             )
 
-        self._note(f"finance: {'freezes' if frozen else 'unfreezes'}", key)
+        self._note(f"finance: {'freezes' if frozen else 'unfreezes'}{self._of_a_parent(key)}", key)
         self._call("finance", change, on_commit=[partial(self._model.caps_changed, key, frozen=frozen)])

@@ -16,15 +16,18 @@ from handoff_sdk.judging import policy
 from handoff_sdk.redaction import Redactor
 from handoff_sdk.runtime import alerts
 from handoff_sdk.spend import books
-from handoff_sdk.store import campaigns, deliveries, events, leasing, queues, submissions
+from handoff_sdk.store import campaigns, caps, deliveries, events, leasing, queues, submissions
 from handoff_sdk.store.database import Store
 from handoff_sdk.tasks import advance, idempotency, publish, send_back
 from tests.simulation.campaign_story import CAMPAIGN_EVERY, story_of
 from tests.simulation.rig import Rig
-from tests.simulation.story import Failure
+from tests.simulation.story import Failure, has_parents
+
+pytestmark = pytest.mark.sqlite
 
 SEEDS, BATCH = 200, 20
 CAMPAIGN_SEEDS = range(CAMPAIGN_EVERY - 1, 2 * SEEDS, CAMPAIGN_EVERY)
+PLAIN_SEEDS = [seed for seed in range(2 * SEEDS) if seed not in CAMPAIGN_SEEDS]
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,15 @@ def test_a_seed_tells_the_same_story_whatever_ran_before_it(rig):
     backwards = [story_of(rig, seed).run().trace for seed in reversed(range(2, 6))]
     assert forwards == backwards[::-1]
     assert forwards[0] != forwards[1]
+
+
+def test_every_promise_holds_on_postgresql_and_a_seed_replays(cluster):
+    with Rig(cluster.url()) as rig:
+        # A fix, a campaign under a parent, and the first again.
+        first, _, again = (story_of(rig, seed).run() for seed in (2, 4, 2))
+        assert rig.engine.dialect.name == "postgresql"
+        assert rig.rows("SELECT 1 FROM handoff_ledger")
+    assert first.trace == again.trace
 
 
 def remove_the_lock(monkeypatch):
@@ -173,7 +185,29 @@ def remove_the_fresh_look_at_a_fix(monkeypatch):
     ],
 )
 def test_a_missing_safeguard_is_caught_and_replays_from_its_seed(rig, monkeypatch, remove, invariant):
-    require_caught(rig, monkeypatch, remove, invariant, [n for n in range(SEEDS) if n not in CAMPAIGN_SEEDS])
+    require_caught(rig, monkeypatch, remove, invariant, PLAIN_SEEDS)
+
+
+def remove_the_parents_limits(monkeypatch):
+    monkeypatch.setattr(caps, "ancestors", lambda conn, own: [])
+
+
+def remove_the_familys_total(monkeypatch):
+    monkeypatch.setattr(caps, "family", lambda conn, key: [key])
+
+
+def remove_the_parents_freeze(monkeypatch):
+    ancestors = caps.ancestors
+    monkeypatch.setattr(
+        caps, "ancestors", lambda *own: [replace(each, frozen=False) for each in ancestors(*own)]
+    )
+
+
+@pytest.mark.parametrize(
+    "remove", [remove_the_parents_limits, remove_the_familys_total, remove_the_parents_freeze]
+)
+def test_a_missing_safeguard_of_parent_keys_is_caught(rig, monkeypatch, remove):
+    require_caught(rig, monkeypatch, remove, "caps", filter(has_parents, PLAIN_SEEDS))
 
 
 def remove_the_budgets_memory(monkeypatch):
