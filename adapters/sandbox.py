@@ -181,8 +181,9 @@ class SandboxAdapter:
 
     def request_fix(self, listing_id: str, submission_id: str, reason: str, due_at: datetime) -> None:
         path = _path("submissions", submission_id, "request-fix")
+        # A second copy could arrive after the fix, and send that back unread.
         self._http.request(
-            "POST", path, repeatable=True, json={"reason": reason, "due_at": due_at.isoformat()}
+            "POST", path, repeatable=False, json={"reason": reason, "due_at": due_at.isoformat()}
         )
 
     def stop(self, listing_id: str) -> None:

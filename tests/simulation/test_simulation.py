@@ -53,7 +53,7 @@ def test_a_seed_tells_the_same_story_whatever_ran_before_it(rig):
 
 def test_every_promise_holds_on_postgresql_and_a_seed_replays(cluster):
     with Rig(cluster.url()) as rig:
-        # A fix, a campaign under a parent, and the first again.
+        # The second is a campaign under a parent key.
         first, _, again = (story_of(rig, seed).run() for seed in (2, 4, 2))
         assert rig.engine.dialect.name == "postgresql"
         assert rig.rows("SELECT 1 FROM handoff_ledger")

@@ -7,6 +7,7 @@ import pytest
 
 from handoff_sdk import errors
 from handoff_sdk.adapters.sandbox import SandboxAdapter
+from handoff_sdk.sandbox import SandboxMarket
 from tests.support import NOTE, books, packet
 
 
@@ -75,6 +76,23 @@ def test_a_refused_request_goes_to_a_person(box):
     near_miss(box)
     box.client.sweep()
     assert "would not take" in box.client.reviews()[0].reason
+
+
+def test_a_fix_that_arrives_while_the_reply_is_lost_is_not_sent_back_unread(box, photo, monkeypatch):
+    request_fix, asked = SandboxMarket.request_fix, []
+
+    def fixed_at_once(market, *request):
+        request_fix(market, *request)
+        asked.append(request)
+        if len(asked) == 1:
+            box.submit(box.listings[0].task_id, text=NOTE, files=[photo], worker="ada")
+
+    monkeypatch.setattr(SandboxMarket, "request_fix", fixed_at_once)
+    box.faults.lose_reply("request_fix")
+    task = near_miss(box)
+    box.advance(timedelta(minutes=15))
+    box.client.sweep()
+    assert (len(asked), box.client.get(task.id).status) == (1, "accepted")
 
 
 def test_an_outage_does_not_eat_the_workers_time(box):
