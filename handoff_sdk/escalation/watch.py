@@ -1,6 +1,5 @@
 """A tripwire and a monitor around an agent's tool calls, in any framework."""
 
-import asyncio
 import inspect
 import json
 import threading
@@ -8,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, overload
 
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation.monitor import ErrorRateMonitor
 from handoff_sdk.escalation.tripwire import Tripwire
@@ -91,14 +91,23 @@ class ToolWatch:
         @wraps(function)
         async def watched_async(*args: Any, **kwargs: Any) -> Any:
             # In a thread, because a named monitor waits for its store.
-            if notice := await asyncio.to_thread(self.before, tool, named(args, kwargs)):
+            if notice := await to_thread(self.before, tool, named(args, kwargs)):
                 return notice
-            try:
-                result = await function(*args, **kwargs)
-            except Exception:
-                await asyncio.to_thread(self.after, tool, failed=True)
-                raise
-            await asyncio.to_thread(self.after, tool, result)
-            return result
+            return await recorded(self, tool, lambda: function(*args, **kwargs))
 
         return watched_async if inspect.iscoroutinefunction(function) else watched
+
+
+async def recorded(
+    watch: ToolWatch, tool: str, call: Callable[[], Awaitable[T]], *pauses: type[Exception]
+) -> T:
+    """Run a call, and tell `watch` how it ended. `pauses` steer a framework, and are not failures."""
+    try:
+        result = await call()
+    except pauses:
+        raise
+    except Exception:
+        await to_thread(watch.after, tool, failed=True)
+        raise
+    await to_thread(watch.after, tool, result)
+    return result

@@ -10,10 +10,12 @@ from typing import Annotated, Any, NotRequired
 from langchain.agents.middleware import AgentMiddleware, AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from handoff_sdk.escalation import Budget, Tripwire
+from handoff_sdk.core.threads import to_thread
+from handoff_sdk.escalation import Budget, ErrorRateMonitor, ToolWatch, Tripwire
 from handoff_sdk.escalation.watch import stop_notice
 
 TOOL_NAME = "ask_a_person"
@@ -41,11 +43,14 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
         budget: Budget,
         *,
         is_checkpoint: Callable[[str, ToolMessage], bool] = lambda tool, result: False,
+        monitor: ErrorRateMonitor | None = None,
         secret: str | bytes | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._is_checkpoint = is_checkpoint
         self._clock = clock
+        # The tripwire is not given to the watch, because it lives in the checkpoint.
+        self._watch = ToolWatch(monitor=monitor)
         # Its own clock stands still: only time spent in the model and in tools is added, never a pause.
         self._fresh = partial(Tripwire, budget, lambda: 0.0, secret=secret)
 
@@ -80,14 +85,41 @@ class TripwireMiddleware(AgentMiddleware[_State, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
+        if stopped := self._before(request):
+            return stopped
         started = self._clock()
-        return _stop(request) or self._timed(handler(request), started)
+        try:
+            result = handler(request)
+        except Exception as error:
+            self._record(request, error)
+            raise
+        self._record(request, self._timed(result, started))
+        return result
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
+        if stopped := await to_thread(self._before, request):
+            return stopped
         started = self._clock()
-        return _stop(request) or self._timed(await handler(request), started)
+        try:
+            result = await handler(request)
+        except Exception as error:
+            await to_thread(self._record, request, error)
+            raise
+        await to_thread(self._record, request, self._timed(result, started))
+        return result
+
+    def _before(self, request: ToolCallRequest) -> ToolMessage | None:
+        if request.tool_call["name"] != TOOL_NAME:
+            self._watch.before(request.tool_call["name"], request.tool_call["args"])
+        return _stop(request)
+
+    def _record(self, request: ToolCallRequest, ending: ToolResult | Exception) -> None:
+        tool = request.tool_call["name"]
+        if tool != TOOL_NAME and not isinstance(ending, GraphBubbleUp):
+            failed = isinstance(ending, Exception) or getattr(ending, "status", None) == "error"
+            self._watch.after(tool, failed=failed)
 
     def _restore(self, state: _State, more_seconds: float) -> Tripwire:
         saved = state.get("handoff_tripwire", {}).get("saved") or self._fresh().state()

@@ -1,20 +1,37 @@
-"""Microsoft Agent Framework: a tool that asks a person, and a runner that resumes."""
+"""Microsoft Agent Framework: a tool that asks a person, a runner that resumes, and the tripwire."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
+from handoff_sdk.core.threads import to_thread
+from handoff_sdk.errors import HandoffError
+from handoff_sdk.escalation import Budget, ErrorRateMonitor, ToolWatch, Tripwire
+from handoff_sdk.escalation.watch import recorded
 from handoff_sdk.integrations._runner import NOT_OURS, TOOL_NAME, Answers, PausingRunner, RunStatus, Stop
 from handoff_sdk.integrations.requests import Request
 
 try:
-    from agent_framework import Agent, AgentSession, Content, FunctionTool, Message
+    from agent_framework import (
+        Agent,
+        AgentContext,
+        AgentMiddleware,
+        AgentSession,
+        Content,
+        FunctionInvocationContext,
+        FunctionMiddleware,
+        FunctionTool,
+        Message,
+        MiddlewareFailure,
+        MiddlewareTermination,
+    )
+    from agent_framework.exceptions import UserInputRequiredException
 except ModuleNotFoundError as error:
     raise ImportError("This needs Agent Framework: pip install 'handoff-sdk[agent-framework]'") from error
 
-__all__ = ["HandoffRunner", "RunStatus", "ask_a_person"]
+__all__ = ["HandoffRunner", "RunStatus", "TripwireMiddleware", "ask_a_person"]
 
 # With no function, a call ends the run and is left for the runner to answer.
 ask_a_person = FunctionTool(name=TOOL_NAME, description=Request.__doc__ or "", input_model=Request)
@@ -66,3 +83,48 @@ def _turn_down(request: Content) -> Message:
     if request.type == "function_approval_request":
         return Message("user", [request.to_function_approval_response(approved=False)])
     return _result(request.call_id or "", NOT_OURS)
+
+
+class TripwireMiddleware(AgentMiddleware):
+    """Stops the tool calls of a stuck run, and tells the model why. Each `Agent.run` counts afresh.
+
+    `is_checkpoint(tool, result)` says whether a call made verified progress.
+    """
+
+    def __init__(
+        self,
+        budget: Budget,
+        *,
+        monitor: ErrorRateMonitor | None = None,
+        is_checkpoint: Callable[[str, Any], bool] = lambda tool, result: False,
+    ) -> None:
+        self._fresh = lambda: ToolWatch(Tripwire(budget), monitor=monitor, is_checkpoint=is_checkpoint)
+
+    async def process(self, context: AgentContext, call_next: Callable[[], Awaitable[None]]) -> None:
+        # A tool call does not say which run it is in, so each run gets function middleware of its own.
+        others = context.client_kwargs.get("middleware", ())
+        context.client_kwargs["middleware"] = [*others, _WatchCalls(self._fresh())]
+        await call_next()
+
+
+class _WatchCalls(FunctionMiddleware):
+    def __init__(self, watch: ToolWatch) -> None:
+        self._watch = watch
+
+    async def process(
+        self, context: FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]
+    ) -> None:
+        async def call() -> Any:
+            await call_next()
+            return context.result
+
+        tool = context.function.name
+        try:
+            notice = await to_thread(self._watch.before, tool, context.arguments)
+        except HandoffError as error:
+            # Any other exception would become the tool's result, and the run would go on.
+            raise MiddlewareFailure(error.message) from error
+        if notice:
+            context.result = notice
+        else:
+            await recorded(self._watch, tool, call, MiddlewareTermination, UserInputRequiredException)

@@ -1,25 +1,43 @@
-"""The OpenAI Agents SDK: a tool that asks a person, and a runner that resumes.
+"""The OpenAI Agents SDK: a tool that asks a person, a runner that resumes, and the tripwire.
 
 The SDK pauses only for approvals, which carry no result. So a call is approved once its task has ended,
 and the tool's body then looks the answer up.
 """
 
+import asyncio
+import copy
 import json
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
+from functools import wraps
 from typing import Any
 
+from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput
+from handoff_sdk.escalation import Budget, ErrorRateMonitor, ToolWatch, Tripwire
+from handoff_sdk.escalation.watch import recorded
 from handoff_sdk.integrations._runner import NOT_OURS, TOOL_NAME, Answers, PausingRunner, RunStatus, Stop
 from handoff_sdk.integrations.requests import Request
 
 try:
-    from agents import Agent, FunctionTool, Runner, RunResult, RunState
+    from agents import (
+        Agent,
+        FunctionTool,
+        RunContextWrapper,
+        Runner,
+        RunResult,
+        RunState,
+        Tool,
+        ToolGuardrailFunctionOutput,
+        ToolInputGuardrail,
+        ToolInputGuardrailData,
+    )
     from agents.tool_context import ToolContext
 except ModuleNotFoundError as error:
     raise ImportError("This needs the OpenAI Agents SDK: pip install 'handoff-sdk[openai-agents]'") from error
 
-__all__ = ["HandoffRunner", "RunStatus", "ask_a_person"]
+__all__ = ["HandoffRunner", "RunStatus", "ask_a_person", "watch_tools"]
 
 _answers: ContextVar[Answers] = ContextVar("answers")
 
@@ -74,3 +92,72 @@ def _stop(result: RunResult) -> Stop:
             if item.name == TOOL_NAME and item.call_id
         ],
     )
+
+
+def watch_tools(
+    tools: Iterable[Tool],
+    budget: Budget,
+    *,
+    monitor: ErrorRateMonitor | None = None,
+    is_checkpoint: Callable[[str, Any], bool] = lambda tool, result: False,
+) -> list[Tool]:
+    """Copies of the function tools that stop a stuck run's calls, and tell the model why.
+
+    Each run counts afresh. `is_checkpoint(tool, result)` says whether a call made verified progress.
+    """
+    watches: dict[int, ToolWatch] = {}
+
+    def watch_of(context: RunContextWrapper[Any]) -> ToolWatch:
+        # Each call gets a context of its own, but those of one run share its `usage`.
+        run = id(context.usage)
+        if run not in watches:
+            watches[run] = ToolWatch(Tripwire(budget), monitor=monitor, is_checkpoint=is_checkpoint)
+            weakref.finalize(context.usage, watches.pop, run)
+        return watches[run]
+
+    return [
+        _watched(tool, watch_of) if isinstance(tool, FunctionTool) and tool.name != TOOL_NAME else tool
+        for tool in tools
+    ]
+
+
+def _watched(original: FunctionTool, watch_of: Callable[[RunContextWrapper[Any]], ToolWatch]) -> FunctionTool:
+    tool = copy.copy(original)
+    name = tool.qualified_name
+
+    async def tripwire(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        notice = await to_thread(watch_of(data.context).before, name, _parsed(data.context.tool_arguments))
+        if notice:
+            return ToolGuardrailFunctionOutput.reject_content(notice)
+        return ToolGuardrailFunctionOutput.allow()
+
+    tool.tool_input_guardrails = [ToolInputGuardrail(tripwire), *(tool.tool_input_guardrails or ())]
+
+    # `function_tool` turns an exception into text before any hook sees it, so we wrap the body inside it.
+    # Replacing its invoker would also switch off the SDK's check of arguments that need approval.
+    owner: object = tool.on_invoke_tool
+    attribute = "_invoke_tool_impl"
+    if not hasattr(owner, attribute):
+        owner, attribute = tool, "on_invoke_tool"
+    body = getattr(owner, attribute)
+
+    @wraps(body)
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        watch = watch_of(context)
+        try:
+            return await recorded(watch, name, lambda: body(context, arguments))
+        except asyncio.CancelledError:
+            # This is how the SDK ends a call that has timed out.
+            if tool.timeout_seconds is not None:
+                await to_thread(watch.after, name, failed=True)
+            raise
+
+    setattr(owner, attribute, invoke)
+    return tool
+
+
+def _parsed(arguments: str) -> object:
+    try:
+        return json.loads(arguments)
+    except ValueError:
+        return arguments

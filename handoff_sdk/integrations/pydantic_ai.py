@@ -6,7 +6,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from handoff_sdk.escalation import Budget, Tripwire
+from handoff_sdk.core.threads import to_thread
+from handoff_sdk.escalation import Budget, ErrorRateMonitor, ToolWatch, Tripwire
+from handoff_sdk.escalation.watch import recorded
 from handoff_sdk.integrations._runner import NOT_OURS, TOOL_NAME, Answers, PausingRunner, RunStatus, Stop
 from handoff_sdk.integrations.requests import Request
 
@@ -14,6 +16,7 @@ try:
     from pydantic_ai import (
         Agent,
         AgentRunResult,
+        ApprovalRequired,
         CallDeferred,
         DeferredToolRequests,
         DeferredToolResults,
@@ -89,9 +92,11 @@ class TripwireCapability(AbstractCapability[Any]):
     to: Literal["on_call", "reviewer", "requester"] = field(default="on_call", kw_only=True)
     deadline_hours: int = field(default=24, kw_only=True)
     is_checkpoint: Callable[[str, Any], bool] = field(default=lambda tool, result: False, kw_only=True)
+    monitor: ErrorRateMonitor | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self._tripwire = Tripwire(self.budget)
+        self._watch = ToolWatch(monitor=self.monitor)
         self._advanced = False
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
@@ -109,11 +114,15 @@ class TripwireCapability(AbstractCapability[Any]):
     ) -> Any:
         if call.tool_name == TOOL_NAME:
             return await handler(args)
+        if self.monitor is not None:
+            await to_thread(self.monitor.guard)
         advanced, self._advanced = self._advanced, False
         # No call id: a resume never repeats a call here, and some models give every call the same one.
         if self._tripwire.observe(call.tool_name, call.args_as_dict(), advanced):
             raise CallDeferred(metadata={_METADATA_KEY: self._packet(call.tool_name)})
-        result = await handler(args)
+        result = await recorded(
+            self._watch, call.tool_name, lambda: handler(args), CallDeferred, ApprovalRequired
+        )
         self._advanced |= self.is_checkpoint(call.tool_name, result)
         return result
 

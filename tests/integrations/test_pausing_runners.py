@@ -92,7 +92,7 @@ def openai_runner(client, script, tools=(), call_id=None, **settings):
     )
 
 
-def microsoft_runner(client, script, tools=(), call_id=None, **settings):
+def microsoft_runner(client, script, tools=(), call_id=None, middleware=None, **settings):
     class Model(maf.FunctionInvocationLayer, maf.BaseChatClient):
         async def _inner_get_response(self, *, messages, **options):
             outputs = [c.result for m in messages for c in m.contents if c.type == "function_result"]
@@ -104,7 +104,7 @@ def microsoft_runner(client, script, tools=(), call_id=None, **settings):
             return maf.ChatResponse(messages=[maf.Message("assistant", calls or [json.dumps(told)])])
 
     guarded = maf.tool(delete_everything, approval_mode="always_require")
-    agent = maf.Agent(Model(), tools=[agent_framework.ask_a_person, guarded, *tools])
+    agent = maf.Agent(Model(), tools=[agent_framework.ask_a_person, guarded, *tools], middleware=middleware)
     return agent_framework.HandoffRunner(
         client, agent, **{"name": "a", "folder": "runs", "terms": TERMS, **settings}
     )
