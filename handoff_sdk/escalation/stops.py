@@ -10,7 +10,9 @@ from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation.limits import require_count
 from handoff_sdk.escalation.tripwire import Reason
 
-StopKind = Literal["stuck", "harness_limit", "refused", "malformed", "continuing", "finished", "unknown"]
+StopKind = Literal[
+    "stuck", "harness_limit", "refused", "malformed", "failed", "continuing", "finished", "unknown"
+]
 
 _ADVICE: dict[StopKind, str] = {
     "stuck": "The agent is stuck. Try cheaper remedies, then hand off.",
@@ -18,6 +20,8 @@ _ADVICE: dict[StopKind, str] = {
     "raise the limit, shorten the context, or set a tripwire that fires first.",
     "refused": "The model or its filter refused. Do not pay a stranger to get round that.",
     "malformed": "The model's output could not be used. Retry.",
+    "failed": "The provider or the framework failed, or the run was cancelled. A stranger cannot mend that: "
+    "read the error, and retry only if its cause will pass.",
     "continuing": "The run has not ended. Carry on with it.",
     "finished": "The model finished. Check its answer.",
     "unknown": "This stop reason is not recognised. Find its cause before paying for help.",
@@ -28,13 +32,27 @@ _NAMES: dict[StopKind, str] = {
         model_context_window_exceeded recursion_limit max_turns error_max_turns max_iterations
         GraphRecursionError RecursionError ModelCallLimitExceededError ToolCallLimitExceededError
         ContextOverflowError UsageLimitExceeded IncompleteToolCall MaxTurnsExceeded
-        WorkflowConvergenceException LengthFinishReasonError ContextWindowExceededError""",
+        WorkflowConvergenceException LengthFinishReasonError ContextWindowExceededError
+        OutputTokenLimitExceeded ModelContextWindowExceededError ConcurrencyLimitExceeded RunTimedOut
+        ToolRetriesExceeded OutputRetriesExceeded ModelSchemaTooComplexError NodeTimeoutError ToolTimeoutError
+        max_messages reasoning_deadline_exceeded too_many_tool_calls budget_reached""",
     "refused": """content_filter content_filtered refusal safety recitation blocklist prohibited_content
         spii image_safety guardrail_intervened ContentFilterError ContentFilterFinishReasonError
-        ModelRefusalError InputGuardrailTripwireTriggered OutputGuardrailTripwireTriggered""",
+        ModelRefusalError InputGuardrailTripwireTriggered OutputGuardrailTripwireTriggered
+        ToolInputGuardrailTripwireTriggered ToolOutputGuardrailTripwireTriggered AgentContentFilterException
+        ChatClientContentFilterException IntegrationContentFilterException PIIDetectionError language
+        image_prohibited_content image_recitation escalation pup_limited_disabled model_armor jailbreak""",
     "malformed": """malformed_function_call malformed_tool_use malformed_model_output
-        ModelBehaviorError UnexpectedModelBehavior OutputParserException""",
-    "continuing": "tool_calls tool_call tool_use function_call pause_turn GraphInterrupt CallDeferred",
+        ModelBehaviorError UnexpectedModelBehavior OutputParserException ModelEmptyResponseError
+        ModelInvalidResponseError StructuredOutputError malformed_response unexpected_tool_call no_image
+        schema_enforcement_failed""",
+    # The frameworks' base classes are here, so an error that is named under no other kind is a failure.
+    "failed": """error failed cancelled server_timeout retries_exhausted missing_thought_signature
+        AgentRunError AgentsException AgentFrameworkException LangChainException FallbackExceptionGroup
+        UserError ModelRateLimitError ModelQuotaExceededError NodeCancelledError""",
+    "continuing": """tool_calls tool_call tool_use function_call pause_turn compaction continuation steered
+        in_progress queued requires_action GraphInterrupt GraphBubbleUp CallDeferred ApprovalRequired
+        UserInputRequiredException""",
     "finished": "stop end_turn stop_sequence complete completed",
 }
 _KINDS = {name.lower(): kind for kind, names in _NAMES.items() for name in names.split()}

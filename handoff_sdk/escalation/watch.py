@@ -62,7 +62,7 @@ class ToolWatch:
                 self._tripwire.checkpoint(f"{tool} succeeded.")
 
     @overload
-    def wrap(self, function: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T | str]]: ...  # type: ignore[overload-overlap]
+    def wrap(self, function: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T | str]]: ...
     @overload
     def wrap(self, function: Callable[P, T]) -> Callable[P, T | str]: ...
     def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:

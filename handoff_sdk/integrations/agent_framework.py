@@ -98,7 +98,9 @@ class TripwireMiddleware(AgentMiddleware):
         monitor: ErrorRateMonitor | None = None,
         is_checkpoint: Callable[[str, Any], bool] = lambda tool, result: False,
     ) -> None:
-        self._fresh = lambda: ToolWatch(Tripwire(budget), monitor=monitor, is_checkpoint=is_checkpoint)
+        self._fresh: Callable[[], ToolWatch] = lambda: ToolWatch(
+            Tripwire(budget), monitor=monitor, is_checkpoint=is_checkpoint
+        )
 
     async def process(self, context: AgentContext, call_next: Callable[[], Awaitable[None]]) -> None:
         # A tool call does not say which run it is in, so each run gets function middleware of its own.
