@@ -74,7 +74,7 @@ def test_the_readme_example_prints_what_it_says():
     example = ROOT / "docs/examples/first_task.py"
     assert code in read(example)
     printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
-    assert printed == code.rpartition("# ")[2] == "accepted True 715\n"
+    assert printed == code.rpartition("# ")[2] == "rejected 0\n"
 
 
 def test_every_example_file_is_named_by_a_test():

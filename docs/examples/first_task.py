@@ -10,9 +10,9 @@ packet = Handoff(
     reason="checkpoint_stall",
     last_verified="directory entry parsed",
     tried=["its website lists no hours"],
-    ask="Write down the opening hours shown at Harbour Bakery, 3 Quay Street, Whitby",
-    accept_if="The note gives the opening hours",
-    checks=[checks.Fields(fields={"hours": "opening_hours"})],
+    ask="Photograph the front of Harbour Bakery, 3 Quay Street, Whitby",
+    accept_if="Two photos of the shopfront",
+    checks=[checks.AcceptIf()],  # hold the work to that sentence
     deadline_hours=48,
     payout_pence=650,
     spend_cap_pence=1500,
@@ -20,6 +20,6 @@ packet = Handoff(
 
 with tempfile.TemporaryDirectory() as home, Sandbox(home) as box:
     task = box.client.post(packet)  # holds £7.15; the customer's name is not in the listing
-    box.submit(task.id, text="Monday to Saturday, 7 till 4")
+    box.submit(task.id, text="I went past, and it looked open.")  # a lazy worker
     outcome = box.client.wait(task.id)
-    print(outcome.status, outcome.verified, outcome.paid_pence)  # accepted True 715
+    print(outcome.status, outcome.paid_pence)  # rejected 0

@@ -7,7 +7,7 @@ from handoff_sdk.core.deliveries import Delivery, DueDelivery, Subscriptions
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation.records import ClimbNote
-from handoff_sdk.wire.models import Applied, MonitorReport, MonitorState, Pause, Receipt
+from handoff_sdk.wire.models import Applied, DeliveryReceipt, MonitorReport, MonitorState, Pause
 
 router = APIRouter()
 
@@ -31,13 +31,13 @@ async def claim_delivery(who: Who, delivery_id: str, body: Subscriptions) -> Del
 
 
 @router.post("/deliveries/{delivery_id}/renew", status_code=204)
-async def renew_delivery(who: Who, delivery_id: str, body: Receipt) -> None:
+async def renew_delivery(who: Who, delivery_id: str, body: DeliveryReceipt) -> None:
     """Keep the lease for 20 seconds more."""
     await to_thread(who.agent.renew_delivery, delivery_id, body.receipt)
 
 
 @router.post("/deliveries/{delivery_id}/acknowledge", status_code=204)
-async def acknowledge_delivery(who: Who, delivery_id: str, body: Receipt) -> None:
+async def acknowledge_delivery(who: Who, delivery_id: str, body: DeliveryReceipt) -> None:
     """Say that it was handled or, with `error`, that it should be offered again later."""
     await to_thread(who.agent.acknowledge_delivery, delivery_id, body.receipt, body.error)
 

@@ -15,7 +15,7 @@ from handoff_sdk.errors import Forbidden, HandoffError, InvalidInput
 from handoff_sdk.escalation.records import ClimbNote
 from handoff_sdk.wire import MAX_WAIT_SECONDS
 from handoff_sdk.wire.connection import Connection
-from handoff_sdk.wire.models import Caller, EventPage, Receipt, TaskPage
+from handoff_sdk.wire.models import Caller, DeliveryReceipt, EventPage, TaskPage
 
 _PAGE_TASKS = 100
 _RENEW_EVERY_SECONDS = 5.0
@@ -140,7 +140,11 @@ class RemoteDeliveries:
             while not done.wait(_RENEW_EVERY_SECONDS):
                 try:
                     self._call(
-                        "POST", "deliveries", delivery.id, "renew", body=Receipt(receipt=delivery.receipt)
+                        "POST",
+                        "deliveries",
+                        delivery.id,
+                        "renew",
+                        body=DeliveryReceipt(receipt=delivery.receipt),
                     )
                 except HandoffError as error:
                     log.warning("A lease could not be renewed. %s", error)
@@ -153,7 +157,11 @@ class RemoteDeliveries:
 
     def acknowledge(self, delivery_id: str, receipt: str, error: str | None) -> None:
         self._call(
-            "POST", "deliveries", delivery_id, "acknowledge", body=Receipt(receipt=receipt, error=error)
+            "POST",
+            "deliveries",
+            delivery_id,
+            "acknowledge",
+            body=DeliveryReceipt(receipt=receipt, error=error),
         )
 
     def report_stuck(self, delivery_id: str) -> None:

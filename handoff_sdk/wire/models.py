@@ -45,7 +45,7 @@ class CampaignMove(Body):
     status: Literal["running", "paused", "stopped"]
 
 
-class Receipt(Body):
+class DeliveryReceipt(Body):
     receipt: Annotated[str, Field(max_length=100_000)]
     #: Why the handler failed, if it did.
     error: Annotated[str, Field(max_length=2000)] | None = None

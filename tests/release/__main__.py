@@ -1,4 +1,4 @@
-"""`python -m tests.release pin` rewrites the snapshot of the API, and `dump` the released store."""
+"""`python -m tests.release pin` rewrites the snapshot of the API, and `dump` adds a released store."""
 
 import argparse
 import logging
@@ -25,5 +25,4 @@ with TemporaryDirectory() as folder, chdir(folder):
         snapshot.save(current)
         print(f"Pinned {len(current)} subjects in {snapshot.FILE.name}.")
     else:
-        store.dump(Path(folder))
-        print(f"Wrote {store.RELEASED.name}/.")
+        print(f"Wrote {store.dump(Path(folder)).name}/.")

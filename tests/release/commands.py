@@ -14,6 +14,7 @@ from handoff_sdk.adapters.sandbox import SandboxAdapter
 from handoff_sdk.admin.store_copy import Copied
 from handoff_sdk.cli.options import add_shared_options
 from handoff_sdk.testing import Sandbox
+from tests.campaigns.support import TEMPLATE
 from tests.release import story
 from tests.support import NOTE, START, packet
 
@@ -75,6 +76,9 @@ def json_keys(folder):
         _read_the_books(run, ids)
         _change_the_limits(run)
         _do_the_work(run, ids, box)
+        _run_a_campaign(run)
+        _deal_with_workers(run, box)
+        _look_after_the_gateway(run, box)
         _run_the_rest(run)
     return printed
 
@@ -121,6 +125,51 @@ def _do_the_work(run, ids, box):
     run("sweep")
     run("adjust", ids["accepted"], "10p", "--why", "A bank charge")
     run("verify", "--remote", status=1)
+
+
+def _run_a_campaign(run):
+    Path("shop.json").write_text(json.dumps(TEMPLATE))
+    Path("shops.csv").write_text("shop,town\nStore 1,Ely\n,Ely\n")
+    run("caps set", "default", "--approval-above", "none")
+    given = ["hours", "--packet", "shop.json", "--rows", "shops.csv", "--budget", "£20", "--skip-bad-rows"]
+    given += ["--agree", "2", "--max-answers", "2"]
+    run("campaign preview", *given)
+    run("campaign start", *given)
+    for command in ("pause", "resume", "status"):
+        run(f"campaign {command}", "hours")
+    run("campaign budget", "hours", "£30")
+    run("sandbox submit", run("status")[0]["id"], "--text", "closed")
+    run("sandbox fill", "--text", "9-5")
+    run("campaign stop", "hours")
+    run("campaign settle", "hours", "2", "--value", "hours=closed")
+    run("campaign results", "hours")
+    run("campaign list")
+
+
+def _deal_with_workers(run, box):
+    task = box.client.post(story.errand("near miss", checks=[]))
+    box.submit(task.id, text=NOTE, worker="w-1")
+    box.client.sweep()
+    # A subclass, since whether a class has a method is remembered.
+    returning = type("Returning", (SandboxAdapter,), {"request_return": lambda *_: None})
+    with patch("handoff_sdk.adapters.sandbox.SandboxAdapter", returning):
+        run("review request-return", task.id, "--reason", "Wrong shop.")
+    run("review send-back", task.id, "--reason", "Add the photo.")
+    run("worker block", "w-1")
+    run("worker list")
+    run("worker unblock", "w-1")
+
+
+def _look_after_the_gateway(run, box):
+    made = run("token create", "default", "--name", "crawler")
+    run("token list")
+    run("token revoke", made["id"])
+    body, headers = box.webhooks()[0]
+    Path("body").write_bytes(body)
+    Path("headers").write_text(json.dumps(headers))
+    run("webhook verify", "body", "headers")
+    box.client.receive_webhook("sandbox", b"{}", {})
+    run("webhook log")
 
 
 def _run_the_rest(run):

@@ -10,14 +10,18 @@ from pydantic import BaseModel
 
 from handoff_sdk import Handoff, checks
 from handoff_sdk._strict import StrictModel
-from handoff_sdk.client.asynchronous import AsyncFinance, AsyncUsers
+from handoff_sdk.client import asynchronous
+from handoff_sdk.client.campaigns import CampaignOptions, Campaigns
 from handoff_sdk.core.records import Record
 from handoff_sdk.service.finance import Finance
+from handoff_sdk.service.tokens import Tokens
 from handoff_sdk.service.users import Users
+from handoff_sdk.service.workers import Workers
 
 MODULES = [
     "handoff_sdk",
     "handoff_sdk.adapters.kit",
+    "handoff_sdk.api",
     "handoff_sdk.checks",
     "handoff_sdk.console",
     "handoff_sdk.errors",
@@ -27,6 +31,7 @@ MODULES = [
     "handoff_sdk.integrations.mcp",
     "handoff_sdk.integrations.openai_agents",
     "handoff_sdk.integrations.pydantic_ai",
+    "handoff_sdk.integrations.temporal",
     "handoff_sdk.records",
     "handoff_sdk.redaction",
     "handoff_sdk.sandbox",
@@ -38,10 +43,14 @@ MODULES = [
 ]
 #: Users reach these through an attribute, and never build one.
 HANDED_OUT = {
-    "HandoffClient.finance": Finance,
-    "HandoffClient.users": Users,
-    "AsyncHandoffClient.finance": AsyncFinance,
-    "AsyncHandoffClient.users": AsyncUsers,
+    **{
+        f"HandoffClient.{kind.__name__.lower()}": kind
+        for kind in (Campaigns, Finance, Tokens, Users, Workers)
+    },
+    **{
+        f"AsyncHandoffClient.{name.lower()}": getattr(asynchronous, f"Async{name}")
+        for name in ("Campaigns", "Finance", "Tokens", "Users", "Workers")
+    },
 }
 #: The SDK's own plumbing on public classes, as docs/reference/python.md says.
 _PLUMBING = {
@@ -49,15 +58,18 @@ _PLUMBING = {
     "Evidence": "seen_before",
     "Faults": "disturb take",
     "Question": "instruction label wanted",
-    "SandboxMarket": "accept create download find has_books read references reject sign stop take_events",
-    "Settings": "account alert_urls marketplace_for marketplace_names marketplace_settings redactor",
+    "SandboxMarket": "accept create download find has_books read references reject "
+    "request_fix sign stop take_events",
+    "Settings": "account alert_urls marketplace_for marketplace_names marketplace_settings redactor "
+    "has_token terms_for",
     "TripwireCapability": "defer_loading description for_run id wrap_tool_execute",
     "TripwireMiddleware": "after_model awrap_tool_call before_agent before_model state_schema wrap_tool_call",
     "Users": "sign_in sign_out signed_in",
+    "Workers": "search",
 }
 #: Only the SDK builds these, so like a `Record` they may gain a required field.
 _RETURNED = {"Anomaly", "Attempt", "Climb", "Finding", "Redacted", "Redaction", "RunStatus", "Stop"}
-_RETURNED |= {"SandboxListing", "SandboxSubmission", "Stage"}
+_RETURNED |= {"SandboxListing", "SandboxSubmission", "Stage", "Doubt"}
 _PROTOCOL_METHODS = {"__call__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__iter__"}
 
 
@@ -68,7 +80,7 @@ def read():
             surface |= describe(f"{module.__name__}.{name}", getattr(module, name))
     for name, kind in HANDED_OUT.items():
         surface |= _class(f"handoff_sdk.{name}", kind)
-    return surface
+    return surface | {"options of a campaign": set(CampaignOptions.__annotations__)}
 
 
 def describe(name, value):

@@ -1,4 +1,4 @@
-"""The store that the release wrote, as SQL, beside the sandbox's books and the records that it gave."""
+"""The store that each release wrote, as SQL, beside the sandbox's books and the records that it gave."""
 
 import hashlib
 import json
@@ -11,11 +11,13 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from handoff_sdk.store.migrations import versions
 from handoff_sdk.testing import Sandbox
 from tests.release import story
 from tests.support import START
 
-RELEASED = Path(__file__).with_name("released_store")
+FIRST = Path(__file__).with_name("released_store")
+RELEASED = sorted(FIRST.parent.glob("released_store*"))
 #: The dumps hold no secret. These put one in its place, or take it out.
 _SET_SECRET = {
     "handoff": "UPDATE handoff_users SET password_hash = ?",
@@ -34,39 +36,47 @@ def records(client, ids):
             "report": client.finance.report(),
             "escalations": client.escalations(),
             "users": client.users.all(),
+            "tokens": client.tokens.all(),
+            "workers": client.workers.all(),
+            "campaigns": [(each, client.campaigns.results(each.id)) for each in client.campaigns.all()],
+            "journal": "".join(client.finance.journal("2026-03")),
         }
     )
 
 
 def dump(folder):
-    home = folder / "home"
+    """Returns where it was written, which is named after the newest migration."""
+    newest = max(path.name[:4] for path in Path(versions.__file__).parent.glob("[0-9]*.py"))
+    home, target = folder / "home", FIRST.with_name(f"released_store_{newest}")
     with Sandbox(home, now=START) as box:
         ids = story.play(box, folder)
+        ids |= story.play_on(box)
         notes = {
             "now": box.clock().isoformat(),
             "ids": ids,
             "packets": story.REPEATED,
             **records(box.client, ids),
         }
-    RELEASED.mkdir(exist_ok=True)
+    target.mkdir()
     for name, set_secret in _SET_SECRET.items():
         with closing(sqlite3.connect(home / f"{name}.db")) as db:
             db.execute(set_secret, [""])
             [version] = db.execute("PRAGMA user_version").fetchone()
-            _write(f"{name}.sql", "\n".join([*db.iterdump(), f"PRAGMA user_version = {version};"]))
+            _write(target / f"{name}.sql", "\n".join([*db.iterdump(), f"PRAGMA user_version = {version};"]))
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in notes.items())
-    _write("records.json", "{\n" + ",\n".join(lines) + "\n}")
+    _write(target / "records.json", "{\n" + ",\n".join(lines) + "\n}")
+    return target
 
 
-def _write(name, text):
-    (RELEASED / name).write_text(text + "\n", encoding="utf-8")
+def _write(path, text):
+    path.write_text(text + "\n", encoding="utf-8")
 
 
-def notes():
-    return json.loads((RELEASED / "records.json").read_text(encoding="utf-8"))
+def notes(released):
+    return json.loads((released / "records.json").read_text(encoding="utf-8"))
 
 
-def restore(home, password):
+def restore(released, home, password):
     """A `Sandbox` on the released store, at the time of the dump, whose user has `password`."""
     fresh = {
         "handoff": _released_hash(password),
@@ -75,9 +85,9 @@ def restore(home, password):
     home.mkdir()
     for name, set_secret in _SET_SECRET.items():
         with closing(sqlite3.connect(home / f"{name}.db")) as db, db:
-            db.executescript((RELEASED / f"{name}.sql").read_text(encoding="utf-8"))
+            db.executescript((released / f"{name}.sql").read_text(encoding="utf-8"))
             db.execute(set_secret, [fresh[name]])
-    return Sandbox(home, now=datetime.fromisoformat(notes()["now"]))
+    return Sandbox(home, now=datetime.fromisoformat(notes(released)["now"]))
 
 
 def _released_hash(password):

@@ -8,9 +8,12 @@ from datetime import timedelta
 import httpx
 
 from handoff_sdk import HandoffClient, SpendRefused
+from handoff_sdk.core.settings import RedactionSettings
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.escalation import ErrorRateMonitor, Ladder, NeedsPerson
+from handoff_sdk.store import model_calls
 from tests.answers.conftest import AnswerlessMarket, link
+from tests.campaigns.support import TEMPLATE, shops
 from tests.support import NOTE, packet, save_photo
 
 AGENT = "price-sync"
@@ -67,6 +70,39 @@ def play(box, folder):
     _answer_on_the_page(box, post("answered", checks=[]))
     _suspend_an_agent(box)
     _sign_in(client)
+    return ids
+
+
+def play_on(box):
+    """What the second release added. Returns more tasks' ids."""
+    client, ids = box.client, {}
+    client.finance.set_caps("company", monthly_cap_pence=40000, **BY)
+    client.finance.set_caps("default", parent="company", **BY)
+    client.tokens.create("default", name="crawler", by="finance")
+    client.workers.block("w-9", marketplace="sandbox", **BY)
+    client.receive_webhook("sandbox", b"{}", {})
+
+    ids["sent_back"] = client.post(errand("sent_back", on_fail="send_back")).id
+    client.campaigns.start("hours", packet=TEMPLATE, rows=shops(2), budget_pence=1100, agree=1, max_open=1)
+    next(review for review in client.reviews() if review.campaign).accept(by="finance")
+    for _ in range(2):
+        box.submit(ids["sent_back"], text=NOTE, worker="w-1")
+        client.sweep()
+    [first_row] = client.tasks(labels={"campaign": "hours"})
+    box.submit(first_row.id, text="9-5", worker="w-2")
+    client.sweep()
+    ids |= {
+        f"row {number}": task.id for number, task in enumerate(client.tasks(labels={"campaign": "hours"}))
+    }
+
+    reviewing = client.settings.model_copy(update={"redaction": RedactionSettings(doubts="review")})
+    with HandoffClient(config=reviewing, clock=box.clock) as careful:
+        ids["doubted"] = careful.post(errand("mention 90417 at the counter")).id
+        careful.on_event(lambda event: None)
+        careful.sweep()
+    with client._ctx.store.write() as conn:
+        model_calls.add(conn, subject=None, work_digest="0", key="default", month="2026-03", at=box.clock())
+    client._ctx.webhook_refusals.close()
     return ids
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import hashlib
+import json
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from mcp import Client
 import handoff_sdk
 from handoff_sdk import HandoffClient, checks
 from handoff_sdk.adapters import _BUILT_IN, _GROUP, find_adapter, kit
+from handoff_sdk.api.app import openapi
 from handoff_sdk.console.app import ROUTES
 from handoff_sdk.core import settings
 from handoff_sdk.integrations.mcp import build_server
@@ -29,6 +31,7 @@ def read(folder):
         **commands.flags(),
         **commands.json_keys(folder),
         **_routes(folder),
+        **_openapi(),
         **_other_formats(folder),
         **_settings(),
         **_words(),
@@ -45,6 +48,38 @@ def _routes(folder):
     }
 
 
+def _openapi():
+    """A request may not come to need more, and a reply may not lose anything."""
+    described, found = openapi(), {}
+    for path, operations in described["paths"].items():
+        for method, operation in operations.items():
+            given = operation.get("parameters", ())
+            found[f"openapi {method.upper()} {path}"] = {
+                f"id:{operation['operationId']}",
+                *operation["responses"],
+                *(f"{each['in']}:{each['name']}" for each in given),
+                *(f"!{each['name']}" for each in given if each["required"]),
+                *(f"schema:{name}" for name in _referred_to(operation)),
+            }
+    schemas = described["components"]["schemas"]
+    sent = [
+        name
+        for each in described["paths"].values()
+        for op in each.values()
+        for name in _referred_to(op.get("requestBody"))
+    ]
+    for name in sent:
+        sent += _referred_to(schemas[name]) - set(sent)
+    for name, schema in schemas.items():
+        needed = schema.get("required", ()) if name in sent else ()
+        found[f"openapi schema {name}"] = {*schema.get("properties", ()), *(f"!{each}" for each in needed)}
+    return found
+
+
+def _referred_to(part):
+    return set(re.findall(r'#/components/schemas/([^"]+)', json.dumps(part)))
+
+
 def _other_formats(folder):
     """What spreadsheets, Prometheus and models are given."""
     with Sandbox(folder / "formats", now=START) as box:
@@ -54,6 +89,7 @@ def _other_formats(folder):
         headings = "".join(box.client.finance.export_csv()).lstrip("\ufeff").splitlines()[0]
         return {
             "csv": {f"{position}:{name}" for position, name in enumerate(next(csv.reader([headings])))},
+            "journal": set(next(box.client.finance.journal("2026-03")).strip("\ufeff\r\n").split(",")),
             "metrics": set(re.findall(r"(?m)^# TYPE (\w+)", box.client.metrics())),
             "outcome for a model": set(commands.key_paths(told)),
             **asyncio.run(_mcp_tools(box.client)),
@@ -74,7 +110,10 @@ def _settings():
         find_adapter(name).load()
     tables = {
         "exchange": settings.ExchangeSettings,
+        "journal": settings.JournalSettings,
+        "judge": settings.JudgeSettings,
         "keys.*": settings.KeySettings,
+        "keys.*.terms": settings.KeyTerms,
         "marketplaces.*": settings.MarketplaceSettings,
         "redaction": settings.RedactionSettings,
     }

@@ -1,4 +1,4 @@
-"""A store written by the release opens in this version, says the same, and carries on."""
+"""A store written by each release opens in this version, says the same, and carries on."""
 
 import hashlib
 import re
@@ -17,15 +17,27 @@ from tests.support import NOTE, books, save_photo
 
 pytestmark = pytest.mark.sqlite
 
-NOTES = store.notes()
-IDS = NOTES["ids"]
-SQL = (store.RELEASED / "handoff.sql").read_text(encoding="utf-8")
 PASSWORD = secrets.token_hex(12)
 
 
+@pytest.fixture(params=store.RELEASED, ids=lambda path: path.name)
+def released(request):
+    return request.param
+
+
 @pytest.fixture
-def box(tmp_path):
-    with store.restore(tmp_path / "released", PASSWORD) as box:
+def notes(released):
+    return store.notes(released)
+
+
+@pytest.fixture
+def ids(notes):
+    return notes["ids"]
+
+
+@pytest.fixture
+def box(released, tmp_path):
+    with store.restore(released, tmp_path / "released", PASSWORD) as box:
         yield box
 
 
@@ -38,31 +50,32 @@ def as_released(now, then):
     return now
 
 
-def test_every_table_has_rows_and_keeps_them(box):
-    dumped = Counter(re.findall(r'^INSERT INTO "(\w+)"', SQL, re.MULTILINE))
-    assert set(dumped) == set(re.findall(r'^CREATE TABLE "?(\w+)', SQL, re.MULTILINE))
-    assert len(box.client.tasks()) == len(IDS)
+def test_every_table_has_rows_and_keeps_them(box, released, ids):
+    sql = (released / "handoff.sql").read_text(encoding="utf-8")
+    dumped = Counter(re.findall(r'^INSERT INTO "(\w+)"', sql, re.MULTILINE))
+    assert set(dumped) == set(re.findall(r'^CREATE TABLE "?(\w+)', sql, re.MULTILINE))
+    assert len(box.client.tasks()) == len(ids)
     with closing(sqlite3.connect(box.client.settings.home / "handoff.db")) as db:
         assert {name: db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in dumped} == dumped
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
 
 
-def test_it_verifies_and_gives_the_same_records(box):
+def test_it_verifies_and_gives_the_same_records(box, notes, ids):
     assert box.client.finance.verify(remote=True).problems == []
-    for name, record in store.records(box.client, IDS).items():
-        assert as_released(record, NOTES[name]) == NOTES[name], name
+    for name, record in store.records(box.client, ids).items():
+        assert name not in notes or as_released(record, notes[name]) == notes[name], name
     assert {task.status for task in box.client.tasks()} >= {
         *("open", "in_review", "awaiting_approval", "accepted", "rejected", "expired", "cancelled")
     }
-    assert box.client.get(IDS["accepted"]).outcome.verified
-    [photo] = box.client.get(IDS["accepted"]).outcome.submissions[0].files
+    assert box.client.get(ids["accepted"]).outcome.verified
+    [photo] = box.client.get(ids["accepted"]).outcome.submissions[0].files
     assert hashlib.sha256(box.client.evidence(photo.sha256)).hexdigest() == photo.sha256
 
 
-def test_the_same_packet_buys_nothing(box):
-    before, packets = books(box), NOTES["packets"]
+def test_the_same_packet_buys_nothing(box, notes, ids):
+    before, packets = books(box), notes["packets"]
     again = box.client.post(packets["open"]), box.client.post(packets["accepted"], idempotency_key="order-1")
-    assert [(task.id, task.replayed) for task in again] == [(IDS["open"], True), (IDS["accepted"], True)]
+    assert [(task.id, task.replayed) for task in again] == [(ids["open"], True), (ids["accepted"], True)]
     with pytest.raises(IdempotencyConflict):
         box.client.post(packets["open"], idempotency_key="order-1")
     assert books(box) == before
@@ -74,30 +87,33 @@ def test_users_sign_in_and_a_suspended_agent_stays_so(box):
         monitor.guard()
 
 
-def test_every_task_carries_on_to_its_end(box, tmp_path):
+def test_every_task_carries_on_to_its_end(box, ids, tmp_path):
     client, delivered, resumed = box.client, [], []
     client.on_outcome(delivered.append)
     client.on_resume("my-agent")(resumed.append)
     for review in client.reviews():
-        review.accept()
+        review.accept(publish=[] if review.kind == "listing" else None)
     fresh = client.post(story.errand("fresh")).id
-    for seed, task_id in enumerate([IDS["open"], IDS["awaiting_approval"], fresh], start=1):
+    awaited = [ids[name] for name in ("open", "awaiting_approval", "sent_back") if name in ids]
+    for seed, task_id in enumerate([*awaited, fresh], start=1):
         box.submit(task_id, text=NOTE, files=[save_photo(tmp_path / "front.jpg", seed=seed)])
-    box.contest(client.dossier(IDS["disputed"]).submissions[0].id, worker_wins=True)
+    box.contest(client.dossier(ids["disputed"]).submissions[0].id, worker_wins=True)
     for days in (0.1, 3):
         box.advance(timedelta(days=days))
         assert client.sweep().problems == []
 
-    assert {outcome.id for outcome in delivered} == {*IDS.values(), fresh}
+    assert {outcome.id for outcome in delivered} == {*ids.values(), fresh}
     for name in ("open", "in_review", "awaiting_approval", "in_house"):
-        assert (name, client.get(IDS[name]).outcome.verified) == (name, True)
+        assert (name, client.get(ids[name]).outcome.verified) == (name, True)
     assert [(run.id, run.outcomes["call-1"].status) for run in resumed] == [("run-1", "accepted")]
     # Finance's own correction of 20 pence is not in the marketplace's books.
     assert books(box) == (0, box.charged_pence + 20)
     assert client.finance.verify(remote=True).problems == []
 
 
-@pytest.mark.parametrize("path", sorted(store.RELEASED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [path for each in store.RELEASED for path in sorted(each.iterdir())], ids=lambda path: path.name
+)
 def test_the_dump_holds_no_secret_and_no_path(path):
     text = path.read_text(encoding="utf-8")
     assert re.findall(r"whsec_|scrypt\$|/(?:tmp|home|var|Users)/", text) == []

@@ -54,7 +54,7 @@ def test_entries_that_had_only_words_gain_their_fields(tmp_path):
     task_id, path = released.notes()["ids"]["open"], tmp_path / "store.db"
     details = [f"Al opened it opened {task_id}/10.5/b.", f"Jo opened {task_id}."]
     with closing(sqlite3.connect(path)) as db, db:
-        db.executescript((released.RELEASED / "handoff.sql").read_text(encoding="utf-8"))
+        db.executescript((released.FIRST / "handoff.sql").read_text(encoding="utf-8"))
         add = "INSERT INTO handoff_timeline (task_id, at, kind, detail) VALUES (?, '2026-01-01', 'opened', ?)"
         db.executemany(add, [(task_id, detail) for detail in details])
     with closing(Store(f"sqlite:///{path}")) as store, store.read() as conn:

@@ -1,4 +1,4 @@
-"""Fields on the timeline, the shapes of a packet's gaps, and idempotency keys on the ledger."""
+"""All that the second release adds. Nothing is changed or removed, so the first can share the store."""
 
 import sqlalchemy as sa
 from alembic import op
