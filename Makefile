@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: bench demo disasters docs test test-slow test-postgres lint
+.PHONY: bench demo disasters docs test test-crewai test-slow test-postgres lint
 
 demo: .venv/product
 	$(BIN)/handoff demo
@@ -18,6 +18,11 @@ test-postgres: .venv/tools
 		$(addprefix tests/,store tasks campaigns finance answers alerts client console escalation gateway judging service sweeper disasters/test_strikes.py) \
 		tests/release/test_mixed_versions.py \
 		tests/simulation/test_simulation.py::test_every_promise_holds_on_postgresql_and_a_seed_replays
+
+test-crewai: .venv-crewai/tools
+	.venv-crewai/bin/mypy --config-file= --strict --follow-imports=silent --cache-dir=.venv-crewai/mypy \
+		-m handoff_sdk.integrations.crewai
+	.venv-crewai/bin/pytest -q -W ignore::ImportWarning -W ignore::DeprecationWarning tests/crews
 
 disasters: .venv/tools
 	$(BIN)/python -m tests.disasters
@@ -44,3 +49,10 @@ $(BIN)/python:
 .venv/tools: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/product
+
+# CrewAI and AutoGen hold back libraries that `dev` needs.
+.venv-crewai/tools: pyproject.toml
+	$(PYTHON) -m venv .venv-crewai
+	.venv-crewai/bin/pip install --quiet --editable '.[crewai,testing]' \
+		'autogen-agentchat>=0.7.5' 'autogen-ext>=0.7.5' 'mypy>=1.11'
+	touch $@

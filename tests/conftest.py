@@ -10,6 +10,9 @@ from handoff_sdk.testing import Sandbox
 from tests import shortcuts
 from tests.support import START, save_photo
 
+# These need an environment of their own, which `make test-crewai` builds.
+collect_ignore = ["crews"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Make each test's store a PostgreSQL database.")

@@ -18,11 +18,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from handoff_sdk.client.asynchronous import AsyncHandoffClient, sync_of
 from handoff_sdk.client.sync import HandoffClient
-from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, PausedRun, Task
 from handoff_sdk.core.threads import to_thread
 from handoff_sdk.errors import InvalidInput, InvalidSettings
-from handoff_sdk.integrations.requests import Request, answer_for_model, post_once
+from handoff_sdk.integrations.requests import Request, answer_for_model, check_terms, post_once
 from handoff_sdk.integrations.saved_runs import SavedRuns
 
 TOOL_NAME = "ask_a_person"
@@ -91,9 +90,7 @@ class PausingRunner(ABC, Generic[AgentT]):
         """`name` and `folder` must be the same in every process. `terms` are the packet's fields that a model
         may not set. `options` gives the framework's own keyword arguments for a run, each time that it wakes.
         """
-        # A mistake in the terms is the author's to hear of now, not the model's later.
-        sample = Request(goal="A", reason="B", last_verified="C", tried=["D"], ask="E", accept_if="F")
-        Handoff.coerce(sample.packet(terms))
+        check_terms(terms)
         self._client, self._agent, self._name = sync_of(client), agent, name
         self._terms, self._options = dict(terms), options
         self._runs = SavedRuns(folder)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from handoff_sdk.client.sync import HandoffClient
+from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import Outcome, Task
 from handoff_sdk.core.text import strip_control_chars
 from handoff_sdk.errors import HandoffError, InvalidInput, MarketplaceRefused, SpendRefused
@@ -33,6 +34,12 @@ class Request(BaseModel):
     def packet(self, terms: Mapping[str, Any]) -> dict[str, Any]:
         """`terms` are the author's fields, such as the deadline, cap and checks. The model sets none."""
         return {**self.model_dump(), **terms}
+
+
+def check_terms(terms: Mapping[str, Any]) -> None:
+    """A mistake in the terms is the author's to hear of now, not the model's later."""
+    sample = Request(goal="A", reason="B", last_verified="C", tried=["D"], ask="E", accept_if="F")
+    Handoff.coerce(sample.packet(terms))
 
 
 def post_once(

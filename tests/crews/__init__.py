@@ -1,0 +1,1 @@
+"""CrewAI and AutoGen, whose libraries conflict with `dev`. `make test-crewai` runs these."""
