@@ -1,5 +1,6 @@
 """CrewAI: a tool that waits for a person, and a feedback provider that pauses a Flow."""
 
+import asyncio
 import hashlib
 import json
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from handoff_sdk.client.sync import HandoffClient
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import PausedRun, Task
 from handoff_sdk.errors import InvalidInput, InvalidSettings, MarketplaceRefused, SpendRefused, WaitTimeout
+from handoff_sdk.escalation.watch import ToolWatch
 from handoff_sdk.integrations._runner import TOOL_NAME
 from handoff_sdk.integrations.requests import (
     Request,
@@ -25,10 +27,11 @@ try:
     from crewai.flow.persistence.base import FlowPersistence
     from crewai.flow.persistence.factory import default_flow_persistence
     from crewai.tools import BaseTool
+    from crewai.tools.tool_failure import ToolFailure
 except ModuleNotFoundError as error:
     raise ImportError("This needs CrewAI: pip install 'handoff-sdk[crewai]'") from error
 
-__all__ = ["HandoffProvider", "handoff_tool"]
+__all__ = ["HandoffProvider", "handoff_tool", "watched"]
 
 _STILL_OPEN = "Nobody has finished yet. To wait longer, repeat this call exactly. New words buy a new task."
 
@@ -60,6 +63,29 @@ def handoff_tool(
     return AskAPerson(
         name=TOOL_NAME, description=Request.__doc__ or "", args_schema=Request, cache_function=_never
     )
+
+
+def watched(tool: BaseTool, watch: ToolWatch) -> BaseTool:
+    """`tool`, with each call shown to the watch's tripwire and monitor."""
+
+    # Not a hook, because CrewAI runs the tool anyway when a hook raises.
+    class Watched(BaseTool):
+        def _run(self, **arguments: Any) -> Any:
+            if notice := watch.before(tool.name, arguments):
+                return notice
+            try:
+                result = tool._run(**arguments)
+                if asyncio.iscoroutine(result):
+                    result = asyncio.run(result)
+            except Exception:
+                watch.after(tool.name, failed=True)
+                raise
+            watch.after(tool.name, result, failed=isinstance(result, ToolFailure))
+            return result
+
+    fields = {name: getattr(tool, name) for name in BaseTool.model_fields}
+    # A repeat that came from the crew's cache would never reach the tripwire.
+    return Watched(**fields | {"cache_function": _never})
 
 
 class HandoffProvider:
