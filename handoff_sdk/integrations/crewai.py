@@ -85,7 +85,8 @@ def watched(tool: BaseTool, watch: ToolWatch) -> BaseTool:
 
     fields = {name: getattr(tool, name) for name in BaseTool.model_fields}
     # A repeat that came from the crew's cache would never reach the tripwire.
-    return Watched(**fields | {"cache_function": _never})
+    fields["cache_function"] = _never
+    return Watched(**fields)
 
 
 class HandoffProvider:
