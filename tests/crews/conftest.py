@@ -10,6 +10,7 @@ os.environ |= {
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "CREWAI_TRACING_ENABLED": "false",
+    "CREWAI_TESTING": "true",  # Or a first run collects traces, and offers to upload them.
     "CREWAI_STORAGE_DIR": _storage.name,
 }
 _outside = []
