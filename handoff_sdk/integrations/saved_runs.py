@@ -10,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+__all__ = ["SavedRuns"]
+
 
 class SavedRuns:
     """One file for each run, which only its owner can read. A crash leaves the old text or the new."""

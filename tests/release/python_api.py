@@ -31,6 +31,8 @@ MODULES = [
     "handoff_sdk.integrations.mcp",
     "handoff_sdk.integrations.openai_agents",
     "handoff_sdk.integrations.pydantic_ai",
+    "handoff_sdk.integrations.requests",
+    "handoff_sdk.integrations.saved_runs",
     "handoff_sdk.integrations.temporal",
     "handoff_sdk.records",
     "handoff_sdk.redaction",

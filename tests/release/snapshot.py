@@ -21,8 +21,8 @@ def broken(pinned, current):
     return found
 
 
-def load():
-    lines = (line.partition(" ::") for line in FILE.read_text(encoding="utf-8").splitlines())
+def load(file=FILE):
+    lines = (line.partition(" ::") for line in file.read_text(encoding="utf-8").splitlines())
     return {subject: set(facts.split()) for subject, _, facts in lines}
 
 

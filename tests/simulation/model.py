@@ -143,6 +143,8 @@ class Model:
             work.id
             for work in _work(self._market.listings())
             if work.state == "pending"
+            # No sweep may decide it within the time that its worker was promised.
+            and (work.fix_due_at is None or now >= work.fix_due_at)
             and now >= max(self._disturbed_at, work.submitted_at + LONGEST_POLL) + SETTLING
         }
         yield
