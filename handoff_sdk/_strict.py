@@ -10,7 +10,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    SerializerFunctionWrapHandler,
     ValidationError,
+    model_serializer,
 )
 
 from handoff_sdk.errors import InvalidInput, InvalidPacket
@@ -107,6 +109,16 @@ def nested(build: Callable[[Any], _T]) -> BeforeValidator:
             raise _NestedProblems(*error.problems) from None
 
     return BeforeValidator(validate)
+
+
+def omitted_when_none(*names: str) -> Any:
+    """A serializer for fields that the first release lacks. It may share the store, and"""
+    """refuses their names."""
+
+    def serialize(self: BaseModel, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value is not None or name not in names}
+
+    return model_serializer(mode="wrap")(serialize)
 
 
 def mention(name: str | int) -> str:

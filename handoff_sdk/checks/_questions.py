@@ -7,12 +7,10 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SerializerFunctionWrapHandler,
-    model_serializer,
     model_validator,
 )
 
-from handoff_sdk._strict import Items, StrictModel, Words, nested
+from handoff_sdk._strict import Items, StrictModel, Words, nested, omitted_when_none
 from handoff_sdk.checks._base import Check, EvidenceKind
 from handoff_sdk.checks._patterns import require_valid
 
@@ -74,11 +72,7 @@ class Question(StrictModel):
     #: What `pattern` asks for, in words, such as "six digits". The worker reads this and not the pattern.
     hint: Phrase | None = None
 
-    @model_serializer(mode="wrap")
-    def _without_unused_pattern(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Older versions share the store, and refuse a name that they do not know."""
-        unused = () if self.pattern else ("pattern", "hint")
-        return {name: value for name, value in dump(self).items() if name not in unused}
+    _serialize = omitted_when_none("pattern", "hint")
 
     @model_validator(mode="before")
     @classmethod

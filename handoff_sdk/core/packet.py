@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
-from handoff_sdk._strict import Items, StrictModel, Words, mention, nested
+from handoff_sdk._strict import Items, StrictModel, Words, mention, nested, omitted_when_none
 from handoff_sdk.checks._base import Check, parse_check
 from handoff_sdk.checks._custom import Custom
 from handoff_sdk.core.documents import MAX_BYTES, parser_for, read_document
@@ -41,6 +41,8 @@ class Location(StrictModel):
     city: Words | None = None
     #: The state, province or county.
     region: Words | None = None
+
+    _serialize = omitted_when_none("city", "region")
 
     @field_validator("country")
     @classmethod
@@ -127,6 +129,8 @@ class Handoff(StrictModel):
     private: Items[Words] = ()
     context: Annotated[str | dict[str, Any] | None, BeforeValidator(_context)] = None
     labels: Annotated[dict[str, str], BeforeValidator(_labels)] = Field(default_factory=dict)
+
+    _serialize = omitted_when_none("workers")
 
     @model_validator(mode="before")
     @classmethod

@@ -79,7 +79,8 @@ def test_the_release_finishes_what_this_version_posts(box, start_released, tmp_p
 
     fields = {"type": "fields", "fields": [{"name": "open"}]}
     asked = packet(checks=[*packet()["checks"], fields], private=["Harbour Bakery"])
-    good, bad = client.post(asked).id, client.post(packet()).id
+    shop = {"address": "3 Quay Street, Bristol", "country": "GB"}
+    good, bad = client.post(asked).id, client.post(packet(location=shop)).id
     in_house = client.post(packet(to="reviewer", checks=[])).id
     assert old(f"client.post({asked}).id") == good
     for seed, task_id in enumerate([theirs, good]):
