@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from handoff_sdk.campaigns import running
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.campaigns import CampaignStatus
 from handoff_sdk.core.money import format_pence, require_pence
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import Forbidden, InvalidInput, NotFound, WrongState
-from handoff_sdk.judging.corrections import questions_in, read_corrections
+from handoff_sdk.judging.corrections import read_corrections
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import campaigns, caps
 

@@ -6,12 +6,12 @@ from handoff_sdk.campaigns import rule
 from handoff_sdk.campaigns.offers import Offers
 from handoff_sdk.campaigns.sheet import Sheet
 from handoff_sdk.checks import Custom
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.campaigns import CampaignPreview, CampaignRequest, RowNote
 from handoff_sdk.core.money import format_pence
 from handoff_sdk.core.packet import Handoff
 from handoff_sdk.core.records import ListingText
 from handoff_sdk.errors import InvalidInput, InvalidSettings
-from handoff_sdk.judging.corrections import questions_in
 from handoff_sdk.runtime import alerts
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.spend import limits

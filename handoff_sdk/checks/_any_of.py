@@ -1,5 +1,6 @@
 """The check that offers the worker alternatives."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, SerializeAsAny
@@ -7,6 +8,7 @@ from pydantic import Field, SerializeAsAny
 from handoff_sdk._strict import Items, nested
 from handoff_sdk.checks._accept_if import AcceptIf
 from handoff_sdk.checks._base import Check, EvidenceKind, parse_check
+from handoff_sdk.checks._questions import Choice, Fields, Question
 
 
 def _check(value: object) -> Check:
@@ -34,3 +36,14 @@ class AnyOf(Check):
 
     def needs(self) -> frozenset[str]:
         return frozenset().union(*(check.needs() for check in self.checks))
+
+
+def questions_in(checks: Sequence[Check]) -> list[Question]:
+    """Every question that the checks ask, alternatives included."""
+    questions: list[Question] = []
+    for check in checks:
+        if isinstance(check, AnyOf):
+            questions += questions_in(check.checks)
+        elif isinstance(check, Choice | Fields):
+            questions += [check.question()] if isinstance(check, Choice) else check.fields
+    return questions

@@ -10,7 +10,7 @@ from statistics import median_low
 from typing import Any
 
 from handoff_sdk.checks import Check
-from handoff_sdk.judging.corrections import questions_in
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.judging.notes import folded
 
 #: Stands for a required field that an answer lacks, which agrees with nothing.

@@ -1,24 +1,15 @@
 """A reviewer's corrections to the values that were read from work."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from handoff_sdk._strict import suggest
-from handoff_sdk.checks import AnyOf, Check, Choice, Fields, Question
+from handoff_sdk.checks import Check, Question
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.packet import plain_copy
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.judging.questions import read_answer
-
-
-def questions_in(checks: Sequence[Check]) -> Iterator[Question]:
-    for check in checks:
-        if isinstance(check, AnyOf):
-            yield from questions_in(check.checks)
-        elif isinstance(check, Choice):
-            yield check.question()
-        elif isinstance(check, Fields):
-            yield from check.fields
 
 
 def read_corrections(checks: Sequence[Check], found: Mapping[str, Any], given: object) -> dict[str, Any]:

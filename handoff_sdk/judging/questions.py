@@ -1,9 +1,8 @@
 """The checks that read typed answers out of a note."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from handoff_sdk.checks import AnyOf, Check, Choice, Fields, Question
+from handoff_sdk.checks import Choice, Fields, Question
 from handoff_sdk.core.records import CheckResult, Verdict
 from handoff_sdk.judging.evidence import Evidence
 from handoff_sdk.judging.notes import folded, labelled_answers, only_asks
@@ -58,16 +57,6 @@ def is_mistaken(question: Question, answer: str) -> bool:
         is_numeric = question.type in ("money", "integer", "number")
         return is_numeric and isinstance(no_value(folded(answer)), Wrong)
     return False
-
-
-def questions_in(specs: Sequence[Check]) -> list[Question]:
-    questions: list[Question] = []
-    for spec in specs:
-        if isinstance(spec, AnyOf):
-            questions += questions_in(spec.checks)
-        elif isinstance(spec, Choice | Fields):
-            questions += [spec.question()] if isinstance(spec, Choice) else spec.fields
-    return questions
 
 
 def _result(kind: str, answered: list[tuple[Question, list[str]]], note: str) -> CheckResult:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from handoff_sdk import checks
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.records import CheckResult, Judgement
 from handoff_sdk.core.tracebacks import log_unexpected
 from handoff_sdk.core.tracing import span
@@ -17,7 +18,7 @@ from handoff_sdk.judging.photos import (
     judge_taken_after_posting,
     judge_taken_near,
 )
-from handoff_sdk.judging.questions import judge_choice, judge_fields, questions_in
+from handoff_sdk.judging.questions import judge_choice, judge_fields
 from handoff_sdk.judging.text import judge_text
 from handoff_sdk.judging.time_limit import within
 

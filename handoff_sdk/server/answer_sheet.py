@@ -6,9 +6,10 @@ from datetime import datetime
 
 from handoff_sdk.checks import AnyOf, Check, Choice, Custom, Fields, Photos, Question, Text
 from handoff_sdk.checks._accept_if import runs_sentence
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.marketplace import Listing
 from handoff_sdk.judging.evidence import Evidence
-from handoff_sdk.judging.questions import is_mistaken, questions_in
+from handoff_sdk.judging.questions import is_mistaken
 from handoff_sdk.judging.text import judge_text
 
 

@@ -9,12 +9,13 @@ from typing import Any, get_args
 
 from sqlalchemy import Connection
 
+from handoff_sdk.checks._any_of import questions_in
 from handoff_sdk.core.marketplace import Marketplace, TakesReturns
 from handoff_sdk.core.privacy import without_secrets
 from handoff_sdk.core.records import Decision, Judgement, ReviewItem
 from handoff_sdk.core.text import one_line
 from handoff_sdk.errors import InvalidInput, InvalidSettings, NotFound, WrongState
-from handoff_sdk.judging.corrections import questions_in, read_corrections
+from handoff_sdk.judging.corrections import read_corrections
 from handoff_sdk.judging.policy import Ruling
 from handoff_sdk.runtime.context import Context
 from handoff_sdk.store import submissions, tasks, timeline, workers

@@ -9,11 +9,13 @@ from tests.adapters.fake_prolific import FakeProlific
 from tests.support import packet
 
 
-def post_many(fake, stage, count):
+def post_many(fake, stage, count, **changes):
     order = packet(
         on_fail="reject", deadline_hours=120, checks=[{"type": "text", "min_chars": 10}], **fake.packet
     )
-    return [stage.client.post(order | {"goal": f"Check bakery {number}"}) for number in range(count)]
+    return [
+        stage.client.post(order | changes | {"goal": f"Check bakery {number}"}) for number in range(count)
+    ]
 
 
 @contextmanager
@@ -25,10 +27,10 @@ def quiet_getterdone(home, count):
 
 
 @contextmanager
-def prolific_studies(home, count):
+def prolific_studies(home, count, **changes):
     """Each is published, and has just been read."""
     with staged(FakeProlific, home) as (fake, stage):
-        tasks = post_many(fake, stage, count)
+        tasks = post_many(fake, stage, count, **changes)
         stage.advance(timedelta(minutes=6))
         stage.client.sweep(workers=1)
         fake.webhooks()

@@ -76,7 +76,7 @@ print(*[check.reason for check in client.check({data.model_dump(mode="json")!r})
 def test_a_built_in_check_has_a_time_limit(box, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(verdicts, "TIME_LIMIT_SECONDS", 0.05)
-    monkeypatch.setitem(verdicts._JUDGES, checks.Text, lambda *_: release.wait())
+    monkeypatch.setattr(verdicts, "judge_text", lambda *_: release.wait())
     assert "did not finish" in box.client.check(packet(checks=[checks.Text()])).reason
     release.set()
 

@@ -51,7 +51,7 @@ def test_a_migration_only_adds_and_asks_nothing_of_older_code(tmp_path, before, 
 
 @pytest.mark.sqlite
 def test_entries_that_had_only_words_gain_their_fields(tmp_path):
-    task_id, path = released.notes()["ids"]["open"], tmp_path / "store.db"
+    task_id, path = released.notes(released.FIRST)["ids"]["open"], tmp_path / "store.db"
     details = [f"Al opened it opened {task_id}/10.5/b.", f"Jo opened {task_id}."]
     with closing(sqlite3.connect(path)) as db, db:
         db.executescript((released.FIRST / "handoff.sql").read_text(encoding="utf-8"))

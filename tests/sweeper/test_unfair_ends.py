@@ -13,8 +13,8 @@ from tests.support import packet
 
 def test_late_failing_work_that_only_a_person_may_reject_waits_for_one(tmp_path, hooks):  # noqa: F811
     [hook] = hooks(1)
-    with prolific_studies(tmp_path, 1) as (fake, stage, [task]):
-        fake.submit(stage, task.id, "no", [])
+    with prolific_studies(tmp_path, 1, checks=[checks.Photos()]) as (fake, stage, [task]):
+        fake.submit(stage, task.id, "No photo to give", [])
         for wait, status in [(timedelta(days=19, hours=1), "in_review"), (timedelta(hours=7), "accepted")]:
             stage.advance(wait)
             stage.client.sweep(workers=1)
