@@ -50,9 +50,9 @@ def test_only_one_of_two_sweepers_gets_the_lease(race, box, rival):
     assert (ours is not None, theirs.result()) == (True, None)
 
 
-def test_a_reviewer_who_meets_the_deadline_is_told_that_it_is_too_late(race, box, rival):
+def test_a_reviewer_who_meets_the_deadline_is_told_that_it_is_too_late(race, box, rival, photo):
     task = box.client.post(packet(checks=[]))
-    box.submit(task.id, text=NOTE)
+    box.submit(task.id, text=NOTE, files=[photo])
     box.client.sweep()
     [review] = rival.reviews()
     box.advance(review.decide_by - box.clock() + timedelta(minutes=1))
