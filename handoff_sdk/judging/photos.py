@@ -27,9 +27,10 @@ def judge_photos(spec: Photos, evidence: Evidence) -> CheckResult:
     photos.require_all()
     if photos.doubts:
         return CheckResult(type=spec.type, verdict="unsure", reason=photos.doubts[0])
+    size = f", at least {spec.min_side_px} pixels on its shorter side" if spec.min_side_px > 1 else ""
     reason = (
         f"The listing asks for {spec.min} photo{'s' * (spec.min > 1)}, and {count or 'none'} counted. "
-        f"Each must be a different picture, at least {spec.min_side_px} pixels on its shorter side."
+        f"Each must be a different picture{size}."
     )
     return CheckResult(type=spec.type, verdict="fail", reason=reason)
 

@@ -61,6 +61,7 @@ def _record(ctx: Context, worker: str, marketplace: str | None) -> WorkerRecord:
     # A mistyped id can make a marketplace refuse every later listing, so a stranger takes one more word.
     if marketplace not in ctx.marketplace_names:
         raise NotFound(
-            f"No worker {worker} has sent work. To block them anyway, name one of your marketplaces."
+            f"No worker {worker} has sent work. To block them anyway, name one of your marketplaces "
+            "(`--marketplace` on the command line)."
         )
     return WorkerRecord(marketplace=marketplace, worker=worker)

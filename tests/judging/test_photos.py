@@ -263,3 +263,8 @@ def test_a_sign_in_a_script_that_cannot_be_read_is_not_failed(words):
     image = Image.new("RGB", (1200, 800), "white")
     ImageDraw.Draw(image).text((60, 300), words, "black", font)
     assert judged([checks.LegibleText()], saved(image)).verdict == "unsure"
+
+
+@pytest.mark.parametrize(("side", "ending"), [(1, "a different picture."), (200, "on its shorter side.")])
+def test_a_worker_is_told_a_size_only_if_one_was_asked_for(side, ending):
+    assert judge([checks.Photos(min_side_px=side)], Evidence(NOTE, (), START)).reason.endswith(ending)
