@@ -46,7 +46,9 @@ def new_order(client):
 def reserving(client, rounds):
     """An action that holds the money for one more task. Redacting and quoting are done beforehand."""
     ctx, orders = client._ctx, [new_order(client) for _ in range(1 + rounds)]
-    waiting = [partial(post.reserve, ctx, each, preview.make_plan(ctx, each.packet, KEY)) for each in orders]
+    waiting = [
+        partial(post.reserve, ctx, each, preview.make_plan(ctx, each.packet, KEY, [])) for each in orders
+    ]
 
     def reserve():
         _task, replayed = waiting.pop()()
@@ -63,8 +65,8 @@ def fill(client, url, entries):
         if store.is_sqlite:
             conn.exec_driver_sql("PRAGMA cache_size = -400000")
         task, entry = (conn.execute(select(table)).one()._asdict() for table in (schema.tasks, schema.ledger))
-        # The one open task is not due, so that a sweep is idle.
-        conn.execute(update(schema.tasks).values(next_action_at=NOW + timedelta(hours=1)))
+        # The one open task is not due, so that a sweep is idle. Much later would be taken for a fast clock.
+        conn.execute(update(schema.tasks).values(next_action_at=NOW + timedelta(seconds=1)))
         copies = _copies(task, entry)
         for first in range(0, entries // 2, _TASKS_AT_ONCE):
             at = NOW - timedelta(days=2, seconds=4 * first)
