@@ -18,18 +18,18 @@ NUMBERS = {"half a dozen": 6, "a dozen": 12, "a couple of": 2, "a pair of": 2, "
 # Kinds of evidence.
 IMAGE = _phrases(r"""
     photo(?:graph)?s?, pictures?, pics?, images?, screen ?(?:shot|grab|cap|capture)s?, selfies?,
-    snapshots?, (?:snap|shot)s?(?= of), close-?ups?(?= of), (?:wide|close-?up) shots?
+    snapshots?, (?:snap|shot)s?(?= of), close-?ups?(?= of), (?:wide|close-?up|(?:in|ex)terior) shots?
 """)
 WRITING = _phrases(r"""
     notes?, comments?, descriptions?, summary, write-?up, paragraphs?, sentences?, explanation,
-    transcript(?:ion)?, feedback
+    transcript(?:ion)?, feedback, remarks
 """)
 OTHER_EVIDENCE = _phrases("videos?, clips?, recordings?, audio, voice, pdfs?, scans?, links?, urls?, files?")
 EVIDENCE = f"{IMAGE}|{WRITING}|{OTHER_EVIDENCE}"
 READABLE = _phrases(r"""
     legibl[ey], readable, (?:can|could|must|should|to) (?:\w+ly )?be (?:\w+ly )?read,
     (?:i|we|you) can (?:\w+ly )?read, (?:enough|able) (?:for \w+ )?to (?:\w+ly )?read, easy to read,
-    can be made out
+    can be made out, (?:can|able to) make out, decipherable, lets? (?:me|us) read
 """)
 MENTION = f"{EVIDENCE}|{READABLE}"
 # "The flyer has a photo and a description" tells what is made or found, and not what is sent.
@@ -46,17 +46,23 @@ REWRITES = (
     (r"\b(min|max|incl|approx|e\.g|i\.e)\.", r"\1"),
     (r"\(s\)|\b(?:please )?note(?: that\b|: (?=the|you|all|we|i\b))|\bplease\b|\bpl[sz]\b", ""),
     (r"\btake note\b", "look"),
+    (r"\bw/ ", "with "),
+    (r"\b(?:an?|1) ((?:\w+ ){1,2})or 2(?=$|[.,;)]| (?:of|on|about|showing) )", r"a \1"),
+    (r"\bdescribe anything\b", "describe what"),
     (r"\b(\d+) \(\1\)", r"\1"),
     (r"\bbetween (\d+) and \d+", r"\1"),
-    (r"\b(\d+)(?: ?- ?| to | or |/)\d+\b", r"\1"),
+    (r"(?<=s )\d+(?:, \d+)* and \d+\b", "it"),
+    (r"\b(\d+)(?: ?- ?| to |/)\d+\b", r"\1"),
+    (rf"\b(\d+) or \d+(?= (?:\w+ )?(?:{IMAGE}|{WRITING}|lines|words))", r"\1"),
     (r"(?<=\d),? (?:and |but )?(?:at most|no more than|up to) \d+", ""),
     (r"\b(?:at least|no (?:fewer|less) than|(?:a )?min(?:imum)?(?: of)?|exactly) (?=\d|an?\b)|[>≥]=? ?", ""),
     (rf"({IMAGE})(?: ?x ?|: )(\d+)(?= of|[,.;\n]|$)", r"\2 \1"),
     (r"(?<!\d )\bbefore(?: and |/| & |-and-)after (?=photos|pictures|pics)", "2 "),
     (r"\b(?:along|together) with\b|\bas well as\b|\b(?:accompanied|followed) by\b", "plus"),
     (r"\bwith(?= an? (?:written|typed) (?:summary|description|account|report|note|list))", "plus"),
+    (rf"\bwith(?= an? (?:short|brief|quick) {WRITING} (?:about|on(?! top| it)|of|describing))", "plus"),
     (rf"\b(in|on|from) (?:at least )?1 of (?:the|your|them) (?=(?:\w+ )?{IMAGE})", r"\1 the "),
-    (r"(?<=\d)(?:x\b|\+)| or (?:more|better|so|not|\d+)\b", ""),
+    (r"(?<=\d)(?:x\b|\+)| or (?:more(?!,? \w+ly)|better(?=$|[.;)])|so|not)\b", ""),
     (rf"({IMAGE})(?: or |/)(?:an? )?{IMAGE}", r"\1"),
     (rf"(?:^|(?<=[.\n] ))(?:the|an?|your) (?:\w+ )?{_MADE} (?:(?!{IMAGE})[^.;,\n])*?{_HOLDS} [^.;\n]*", ""),
     (rf"({WRITING})(?: or |/)(?:an? )?{WRITING}", r"\1"),
@@ -67,7 +73,7 @@ REWRITES = (
     (r"^(?:\S+ ){0,4}?(?:accept\w*|approved?|pass(?:es)?|pay|paid|done|complete|valid|good|ok)"
      r"(?: \w+){0,2}?,? (?:only )?(?:if|when|once|provided|as long as)\b:?|^only if\b", ""),
     (r"\b(says?|saying|stat\w+|tell\w* (?:me|us)|confirm\w*|show\w*|noting|find out|ask|check|know|back)"
-     r" if\b", r"\1 whether"),
+     r"( in writing)? if\b", r"\1\2 whether"),
     (rf"(\b(?:whether|any)\b(?:(?!{EVIDENCE})[^.;,\n]){{1,60}})"
      rf" or (?=\w+ ?(?:[.;\n]|$))(?!{EVIDENCE})", r"\1 "),
     (r"\b(?:no|without) (?:glare|blur|flash|filters?|duplicates|faces|people|edit\w*|crop\w*)\b", ""),
@@ -134,18 +140,18 @@ _ADJECTIVE = _phrases(r"""
     colou?r, legible, readable, unedited, full, exterior, interior, overhead, submitted, uploaded,
     attached, delivery, receipt, shelf, menu, confirmation, proof, before, after, and, unique, mobile,
     desktop, landscape, portrait, storefront, focused, label, proof of \w+, real, actual, usable,
-    overview, front, side, rear, phone, smartphone, geolocated, bright
+    overview, front, side, rear, phone, smartphone, geolocated, bright, own, still
 """)
 _ASKS = _phrases(r"""
     send(?:s|ing)?(?: (?:me|us|back|over))?, sent, attach\w*, upload\w*, submit\w*, provides?, provided,
     supply, includ\w+, contains?, takes?, taken, snap, grab, capture, get, gets, got, give me, deliver,
     returns?, share, needs?, want, must be, (?:i|we) accept, requires?, expect\w*, receive, add,
     (?:i|we|submission) ha(?:ve|s), there (?:is|are), there's, (?:accepted|proof|evidence) is,
-    (?:accepted|reply|back|done|complete) with,
-    (?:proven|shown|confirmed|evidenced|backed|documented|verified|satisfied) (?:by|with),
+    (?:accepted|reply|back|(?:it|them) up|done|complete) with, consists? of, has to be, on seeing,
+    (?:proven|shown|confirmed|evidenced|backed|documented|verified|satisfied|supported) (?:by|with),
     (?:in|as|like|receipt of|passes with|pairs|pay for)(?= (?:an?|\d+) ), ^in
 """)
-_SEEN = _phrases("visible, shown, shows, seen?, appears?, made out, pictured")
+_SEEN = _phrases("visible, shown, shows, seen?, appears?, made out, pictured, captured?")
 _SEEN_IN = rf"(?:{READABLE}|{_SEEN})[^.;,]{{0,60}}?(?<= )(?:in|on|from|off)"
 _AFTER_IMAGE = _phrases(r"""
     of, from, show\w*, with, where, in, at, that, which, taken, must, should, has to, have to, needs? to,
@@ -159,26 +165,27 @@ _AFTER_IMAGE = _phrases(r"""
 # A request for pictures, known by the words on both sides, since "photo booth" is none.
 PHOTO = (
     rf"(?:^|[:,(+&=]|\b(?:and|plus|then)\b|{_ASKS}|{_SEEN_IN}) ?(?:just |only |also )?"
-    rf"(?:(?P<count>\d+) |an? |the |your |each |every |both |all |some |another )?(?:{_ADJECTIVE},? ){{0,3}}"
+    rf"(?:(?:(?P<count>\d+)|an?|the|that|your|each|every|both|all|some|another) )?(?:{_ADJECTIVE},? ){{0,3}}"
     rf"{IMAGE}(?= ?(?:$|[,:()+&]|- |{_AFTER_IMAGE}))"
-    r"|(?:^|, |\b(?:and|must|you|worker) )(?:photograph|screenshot|snap)s? "
+    r"|(?:^|, |\b(?:and|then|must|should|you|worker) )(?:photograph|screenshot|snap)s? "
     r"(?!(?:\w+ ){1,3}(?:in half|shut|into))(?=the|an?\b|each|every|your|both|all|it\b|\d)"
-    r"|\b(?:is|are|must be|been) photographed\b|\bphotographic (?:evidence|proof)\b"
+    r"|\b(?:is|are|must be|been) photographed\b|\bphotographed(?=$| so | with | separately| clearly)"
+    rf"|\bphotographic (?:evidence|proof)\b|^show [^,]* (?:in|with) an? {IMAGE}$"
 )
 # Without the noun, "and one of the boxes" may be in the same picture.
 BARE_NUMBER = r"\b\d+ of\b(?! the (?:back|rear|front|side|inside|outside|interior|receipt)\b)"
-LIST_START = " (?:of|from|before) "
+LIST_START = " (?:of|from|before|when|at|in) "
 # One picture in a list of them: "a photo of the front and one of the back".
 ANOTHER = (
-    rf"(?:,|,? and|,? plus| \+) (?:(\d+)|an?(?= .{{0,12}}{IMAGE})|another|a second)"
-    rf"(?: {_ADJECTIVE})?(?: {IMAGE})? (?:of|from|at|after)\b"
+    rf"(?:,|,? (?:and|plus|then)| \+) (?:(\d+)(?: more)?|an?(?= .{{0,12}}{IMAGE})|another|a second|a third)"
+    rf"(?: {_ADJECTIVE})?(?: {IMAGE})? (?:of|from|at|after|once|when)\b"
 )
 # The number is a ceiling or a guess, or some pictures may be counted twice.
 LOOSE_COUNT = _phrases(r"""
     up to, at most, max(?:imum)?, or (?:fewer|less), tops, about \d+, ish, aim, same, combined?,
     is enough, best, pick, choose, select
 """)
-BREAKDOWN = r"[:(]| - |\b(?:incl\w*|total|with|showing|\d+ of (?:them|which|those))\b"
+BREAKDOWN = r"[:(]| - |\b(?:incl\w*|total|with|showing|\d+ of (?:them|which|those|these|the \d+))\b"
 # What follows is the matter that the worker reports on.
 TOPIC = _phrases(r"""
     whether, how, what, which(?= \w+ (?:is|are|of)), prices? (?:of|for), costs? (?:of|for), quotes?,
@@ -193,13 +200,15 @@ _TELLS = _phrases(r"""
     report\w*, record\w*, mention\w*, nam\w+, includ\w+, contain\w*, cover\w*, summari\w+,
     answer\w*, compar\w+, detail\w*, identif\w+, quot\w+, with,
     on(?! (?:the|their) (?:site|page|listing|website)), about, of, must, should, has(?= ), needs to,
-    (?:is )?required
+    (?:is )?required, per
 """)
 _BRIEF = _phrases(r"""
     short, brief, quick, written, typed, text, full, detailed, honest, \d+-\w+, \w+ written, clear,
     concise, few, complete
 """)
-_START = r"(?:^|[:,(+&]|\b(?:and|plus|then|also|just|must|should|to|you|you've|worker|they)\b) ?"
+_START = r"(?:^|[:,(+&]|\b(?:and|plus|then|also|just|simply|must|should|to|you|you've|worker|they)\b) ?"
+# "Reply with the receipt" may be met by a file.
+_WORDS_ONLY = rf"(?!.*(?:{IMAGE}|{OTHER_EVIDENCE}|\b(?:proof|evidence|receipt|copy)\b))"
 # Requests for writing.
 NOTE = "|".join(
     (
@@ -208,9 +217,10 @@ NOTE = "|".join(
         rf"(?:{WRITING}(?: ?$|[,:]| {_TELLS})|(?:(?:\d+ |(?<=few ))words|lines?) (?:on|about|\w+ing)\b)",
         r"^(?:the |your |worker's |the worker's )?(?:answer|response|reply|report|message|text) "
         r"(?:must |should |clearly )?(?:says?|states?|lists?|names?|gives?|explains?|"
-        r"describes?|mentions?|reports?|identif\w+|tells?|quotes?)\b",
+        r"describes?|mentions?|reports?|identif\w+|tells?|quotes?|spells?|"
+        rf"(?:includes?|contains?){_WORDS_ONLY})\b",
         r"^(?:the )?worker (?:states|lists|names|reports)\b",
-        r"^(?:reply|respond|answer) with the (?:name|price|number|time|total)\b",
+        rf"{_START}(?:(?:reply|respond|answer) with|message me) the\b{_WORDS_ONLY}",
         r"\b\d+ words (?:on|about|of)\b|\bin text$|, written as\b|\blet me know in a (?:note|comment)",
         rf"{_START}(?:notes?|reports?|states?|says?|lets? me know)(?: back)? "
         r"(?:down|whether|how|what|which|when|why|who)\b",
@@ -219,19 +229,22 @@ NOTE = "|".join(
         rf"{_START}(?:writes?|type|(?<=and )types(?= the))\b"
         r"(?: (?:down|back|up|out|whether|what|how|which|why|your|\d)"
         r"|(?! of)(?!.*\b(?:on|onto|at|in|into|to|for)\b))",
-        rf"{_START}(?:writes?|written) an? (?:{_BRIEF} )?(?:{WRITING}|line)",
+        rf"{_START}(?:writes?|written|type) an? (?:{_BRIEF} )?(?:{WRITING}|line)",
         r"^list (?:every|each|all|the)\b|\b(?:and|then) note the\b|\banswer in \d+ (?:sentence|word|line)",
         rf"{_START}(?:jot down|describes?|explains?|summari[sz]es?|transcribes?|tell (?:me|us))\b",
         r"\b(?:written|typed) (?:\w+ )?(?:account|answer|summary|report|description|verdict|estimate|feedback"
         r"|review|list|comment|explanation|message|steps|opinion|response|reply|count"
         r"|comparison|translation|reading|total|price|number)s?\b",
-        r"\b(?:an?|your|few|\d+) (?:written|typed) \w|\byou(?:'ve| have) written\b",
+        rf"(?:\b(?:an?|your|few|plus|\d+)|\+) (?:{_BRIEF} )?(?:written|typed) \w",
+        r"\b(?:you(?:'ve| have) written|has written up|text (?:answer|reply|response))\b",
+        rf"(?:^|\bplus |\+ )an? (?:itemi[sz]ed |{_BRIEF} )?list of\b",
         r"\b(?:your|the) (?:submitted )?(?:message|reply|text(?: field)?|note)s? "
         r"(?:must \w+|says?|contains)\b",
         rf"{_START}(?:drop |send )?an? (?:note|comment|message) (?:about|saying|stating)\b",
         r"\b(?:and|simply|just) writ(?:e|ten) (?:how|what|which|whether|out|down|back|his|her|their)\b",
         r"\b(?:in|into|as) (?:the|your|a) (?:notes?|comments?|text (?:box|field|reply))\b(?! (?:app|of|on))",
-        r"\bin your (?:answer|reply)\b",
+        rf"^{_WORDS_ONLY}.*\bin (?:your (?:answer|reply|response)\b|the (?:answer|response)$)",
+        r"\btyped? in(?:to)? the submission\b",
         r"\b(?:in writing|as (?:plain )?text|written sentences)\b|^(?:written|typed) ",
     )
 )

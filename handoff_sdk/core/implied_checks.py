@@ -105,8 +105,9 @@ def _photos(part: str) -> int:
             rest = re.sub(phrases.BARE_NUMBER, "", rest)
         others = [int(number or 1) for number in re.findall(phrases.ANOTHER, rest)]
         is_list = re.match(phrases.LIST_START, rest) and not re.search(phrases.BREAKDOWN, rest)
-        # After "three photos of the car", "one of the front" may be among the three.
-        counts.append(count + sum(others) if count == 1 and is_list else count)
+        # In "three photos of the car, one of the front", the one may be among the three.
+        adds_up = is_list and (count == 1 or "," not in rest)
+        counts.append(count + sum(others) if adds_up else count)
     return max(counts)
 
 

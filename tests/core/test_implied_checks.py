@@ -27,6 +27,13 @@ def photos(count):
         ("50 photos of the parade", (photos(20),)),
         ("The note gives the price of a passport photo", (checks.Text(),)),
         ("Screenshot of the page showing title, price and description", (photos(1),)),
+        ("Two photos of the lobby and one of the mailroom", (photos(3),)),
+        ("A photo of the sealed box, then a photo of it opened", (photos(2),)),
+        ("A photo of platforms 1 and 2 from the bridge", (photos(1),)),
+        ("The licence photographed with its number legible", (photos(1), checks.LegibleText())),
+        ("A photo of the weir with a short note about the weather", (photos(1), checks.Text())),
+        ("Your answer includes the aisle number", (checks.Text(),)),
+        ("A photo or two of the door", (photos(1),)),
         ("0 photos", ()),
         ("", ()),
     ],
@@ -50,6 +57,12 @@ def test_most_demands_are_found():
 )
 def test_a_way_out_cancels_every_demand(way_out):
     assert [row for row in SENTENCES if implied_checks(f"{row['accept_if']}\n{way_out}")] == []
+
+
+@pytest.mark.parametrize("first", ["Two photos of the venue", "A photo", "A photo of gate 4", "A short note"])
+@pytest.mark.parametrize("second", ["one video", "two clips", "30 seconds of video", "better a call"])
+def test_an_alternative_demands_nothing_however_it_begins(first, second):
+    assert implied_checks(f"{first} or {second}.") == ()
 
 
 def test_a_long_text_demands_nothing_since_its_end_is_not_read():
