@@ -78,3 +78,9 @@ def test_doubts_and_findings_never_overlap_and_strict_leaves_none():
         ]
         assert edges == sorted(edges), text
         assert not redactor.redact_fields({"": text}, strict=[""])[""].doubts
+
+
+def test_a_name_is_doubted_with_the_home_beside_it():
+    assert doubted({"ask": "Piers Lockhart, 14 Elm Grove"}) == {
+        "ask": [("name", "Piers Lockhart"), ("address", "14 Elm Grove")]
+    }

@@ -10,7 +10,6 @@ from xml.sax.saxutils import escape
 import pytest
 
 from handoff_sdk.redaction import Redactor
-from handoff_sdk.redaction._disguises import undisguise
 
 FORMS = [
     ("password: §", str),
@@ -46,6 +45,7 @@ LIKE_CODE = [
     "self.heron9",
     "A1b;L=B2c",
 ]
+LIKE_ESCAPES = [f"Fo{escaped}V7heron9Q" for escaped in (r"\t", r"\n", "%20", "%1D", "&nbsp;")]
 CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 # Beside the text after it, a value's outer quote, last mark or backslash can be read as that text's own.
 SHARED = ".,;:)\"'`\\"
@@ -53,15 +53,13 @@ SHARED = ".,;:)\"'`\\"
 
 def passwords(seed, count):
     rng = Random(seed)
-    values = ("".join(rng.choices(CHARACTERS, k=rng.randint(10, 24))) for _ in range(count))
-    # An escaped space or line break, such as `%20`, is read as a real one, which ends a value.
-    return [value for value in values if not re.search(r"\s", undisguise(value).text)]
+    return ["".join(rng.choices(CHARACTERS, k=rng.randint(10, 24))) for _ in range(count)]
 
 
 @pytest.mark.parametrize(("form", "encode"), FORMS, ids=[form for form, _ in FORMS])
 def test_the_whole_value_goes_and_the_words_after_it_stay(form, encode):
     redactor, (head, tail) = Redactor(), form.split("§")
-    for password in LIKE_CODE + passwords(form, 150):
+    for password in LIKE_CODE + LIKE_ESCAPES + passwords(form, 150):
         value = encode(password)
         redacted = redactor.redact(head + value + tail)
         gone = {at - len(head) for found in redacted.findings for at in range(found.start, found.end)}
@@ -78,3 +76,22 @@ def test_the_whole_value_goes_and_the_words_after_it_stay(form, encode):
 )
 def test_a_reference_to_a_secret_stays(value):
     assert not Redactor().redact(f"password={value}").findings
+
+
+@pytest.mark.parametrize("form", ["password: §", "DB_PASSWORD=§\nDEBUG=1", "Till passphrase: §"])
+@pytest.mark.parametrize(
+    "phrase", ["correct horse battery staple", "my dog has fleas", "strong otters guard seven small rivers"]
+)
+def test_a_passphrase_goes_whatever_its_first_word(form, phrase):
+    assert Redactor().redact(form.replace("§", phrase)).text == form.replace("§", "[PASSWORD_1]")
+
+
+@pytest.mark.parametrize(
+    "words", ["reset required", "not provided", "too short", "please try again", "provided by reception"]
+)
+def test_words_about_a_password_stay(words):
+    assert not Redactor().redact(f"password: {words}").findings
+
+
+def test_an_escaped_line_break_before_another_setting_ends_the_value():
+    assert Redactor().redact(r"DB_PASSWORD=heron84\nDEBUG=1").text == r"DB_PASSWORD=[PASSWORD_1]\nDEBUG=1"
