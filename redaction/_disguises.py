@@ -20,6 +20,7 @@ _DISGUISE = re.compile(
     r"|\\u[0-9A-Fa-f]{4}|\\[/\"]|\\[nrt](?=[A-Z0-9\\ -])|&(?:#[0-9]{2,5}|#x[0-9A-Fa-f]{2,4}|amp|quot|nbsp);"
     r"|[^\x00-\x7f£])"
 )
+_NEXT_SETTING = re.compile(r"(?:\\n)?(?: |[A-Za-z][A-Za-z_-]{2,40}(?:=|: ))")
 _ESCAPES = {"\\/": "/", '\\"': '"', "\\n": "\n", "\\r": "\r", "\\t": "\t"}
 _PUNCTUATION = dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
 _PUNCTUATION |= dict.fromkeys("\u2018\u2019", "'") | dict.fromkeys("\u201c\u201d", '"')
@@ -67,6 +68,16 @@ def undisguise(text: str) -> Edited:
     found = ((match, _as_latin(match) or _plain(match[0])) for match in _DISGUISE.finditer(text))
     decoded = Edited(text, ((*match.span(), plain) for match, plain in found if plain != match[0]))
     return decoded if decoded.text.isascii() else _join_marks(decoded)
+
+
+def with_escaped_spaces_joined(text: str) -> str:
+    """The text as `undisguise` reads it, place for place, but with no value ended by `%20` or `\\t`."""
+
+    def joined(match: re.Match[str]) -> str:
+        is_a_space = match[0].isascii() and _plain(match[0]).isspace()
+        return "~" if is_a_space and not _NEXT_SETTING.match(text, match.end()) else match[0]
+
+    return undisguise(_DISGUISE.sub(joined, text)).text
 
 
 def _join_marks(view: Edited) -> Edited:

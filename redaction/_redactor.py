@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 
-from ._disguises import MASK, PLACEHOLDER, Edited, undisguise
+from ._disguises import MASK, PLACEHOLDER, Edited, undisguise, with_escaped_spaces_joined
 from ._doubts import REMOVED_AS, Doubts
 from ._findings import SECRET_KINDS, Doubt, Finding, Hit, Redacted
 from ._places import PLACE_KINDS, is_at, place_identity
@@ -84,13 +84,14 @@ class Redactor:
         )
         hits: dict[str, list[Hit]] = {name: [] for name in fields}
         outputs: dict[str, Edited] = {}
+        across_escapes = {name: _secrets_across_escapes(text, views[name]) for name, text in fields.items()}
         changed = list(fields)
         # A removal changes its neighbours' context, so the output is rescanned until nothing more is found.
         for _ in range(_MAX_PASSES):
             found: dict[str, list[Hit]] = {name: [] for name in fields}
             for name in changed:
                 text = views[name].text
-                scanned = self._scan(text, removed, secrets_only)
+                scanned = self._scan(text, removed, secrets_only) + across_escapes.pop(name, [])
                 doubts.note_homes(scanned, text)
                 found[name] = _unprotected(scanned, text, kept, workplaces)
                 for hit in found[name]:
@@ -126,6 +127,13 @@ class Redactor:
             for regex in self._patterns:
                 hits += [Hit(*match.span(), "private", "user_pattern") for match in regex.finditer(text)]
         return hits
+
+
+def _secrets_across_escapes(text: str, view: Edited) -> list[Hit]:
+    """A password may hold `%20` or `\\t` as it stands, so a secret is read both ways."""
+    if view.text == text or (joined := with_escaped_spaces_joined(text)) == view.text:
+        return []
+    return [hit for hit in _scanner(True).scan(joined, layers=0) if not view.text[hit.start].isspace()]
 
 
 def _as_removal(doubt: Hit) -> Hit:

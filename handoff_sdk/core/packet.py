@@ -1,6 +1,7 @@
 """The packet that an agent writes when it is stuck."""
 
 import dataclasses
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -204,7 +205,7 @@ def _fields_of(value: object) -> Mapping[Any, object] | None:
 def _size(value: object) -> int:
     """About the bytes that a value takes in JSON, apart from what it contains."""
     if isinstance(value, str):
-        return len(value[:MAX_BYTES].encode(errors="replace")) + 2
+        return len(json.dumps(value[:MAX_BYTES], ensure_ascii=False).encode(errors="replace"))
     if isinstance(value, int) and value.bit_length() > _MAX_INT_BITS:
         return 0
     return len(repr(value)) + 1 if isinstance(value, int | float | None) else 2

@@ -65,6 +65,10 @@ def _decode_avif(content: bytes) -> Picture:
 
 
 def _decode_cut_short(content: bytes) -> Picture | None:
+    # Pillow decodes none of a short WebP, so its header's length tells how much arrived.
+    declared_bytes = int.from_bytes(content[4:8], "little") + 8
+    if all(_webp_size(content)) and _MIN_SHARE_SHOWN <= len(content) / declared_bytes < 1:
+        raise CannotTell(_INCOMPLETE)
     picture = _decode(content + _JPEG_END) if content.startswith(_JPEG_START) else None
     # If the filler changes nothing, only the end marker was missing.
     if picture and picture == _decode(content + _JPEG_FILLER + _JPEG_END):

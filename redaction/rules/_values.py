@@ -167,6 +167,12 @@ def describes_a_password(word: str) -> bool:
     return bool(re.fullmatch(_ABOUT_A_PASSWORD, word.lower().strip(".,;!?()\"'")))
 
 
+def is_about_a_password(phrase: str) -> bool:
+    """Whether half of its longer words describe one. One in four may be chance, as in a passphrase."""
+    words = [word for word in phrase.split() if len(word) > 3]
+    return 2 * sum(map(describes_a_password, words)) >= len(words)
+
+
 def _ends_clause(match: Match, span: Span) -> bool:
     return bool(_LINE_ENDS.match(match.string, span[1], span[1] + 40))
 
@@ -175,7 +181,7 @@ def _is_passphrase(phrase: Match) -> bool:
     """Words that fill the rest of a clause with no grammar between them."""
     first, *rest = phrase[0].split()
     return (
-        not describes_a_password(first)
+        not (describes_a_password(first) and (len(first) <= 3 or is_about_a_password(phrase[0])))
         and not any(re.fullmatch(_GRAMMAR, word) for word in rest)
         and (_ends_clause(phrase, phrase.span()) or bool(re.match(_THEN, after(phrase, 9))))
     )

@@ -66,6 +66,20 @@ def _is_dealt_with(match: Match) -> bool:
     return not is_english(words[-1]) and all(is_given(word) or not is_english(word) for word in words)
 
 
+def _name_by_its_surname(match: Match) -> Span | None:
+    """Piers Lockhart opens with an ordinary word, so the doubt needs a pronoun or a home after it."""
+    name = re.search(r"\b[A-Z][a-z]+ ([A-Z][a-z]+)$", match[0])
+    if not name or fold(name[1]) not in listed("family_names") or is_english(name[1]):
+        return None
+    rest = after(match, 40)
+    is_personal = re.match(r"[^.!?\n]*\b(?:she|he|her|his|him)\b", rest) or (
+        re.match(r", \d", rest) and RESIDENTIAL.search(rest)
+    )
+    if not is_personal or is_brand(name[1]) or fold(name[1]) in listed("places"):
+        return None
+    return match.start() + name.start(), match.end()
+
+
 def _possible_names(match: Match) -> Iterator[Span]:
     """Those that fell just short of removal, and the like of Tamsin Orchard, which could be a shop."""
     given, _, rest = fold(match[0]).partition(" ")
@@ -76,6 +90,8 @@ def _possible_names(match: Match) -> Iterator[Span]:
         and not (is_brand(match[0]) or _is_set_like_a_venue(match))
     ) or _is_dealt_with(match):
         yield match.span()
+    elif name := _name_by_its_surname(match):
+        yield name
     elif not re.search(r"[&*]$|[A-Z][\w']+, $", before(match, 20)) and len(match[0]) > 1:
         yield from capitalised_names(match, enough=1)
 
@@ -140,7 +156,7 @@ RULES = (
         triggers="",
         pattern=CAPITALISED_RUN,
         locate=_possible_names,
-        hides=("Leave it with «Okonjo» today",),
+        hides=("Leave it with «Okonjo» today", "Phone «Piers Lockhart» and ask when he is in"),
         keeps=("Visit Henry Adams Opticians on Mill Lane", "Is Marlow Cycles in Reading open?"),
     ),
     Rule(

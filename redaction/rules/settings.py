@@ -11,7 +11,7 @@ from ._values import (
     PASSWORD_TRIGGERS,
     VALUE,
     any_value,
-    describes_a_password,
+    is_about_a_password,
     is_blank,
     is_wording,
     looks_like_password,
@@ -45,6 +45,7 @@ _ASSIGNED = (
     r"""(?:\*{1,2}(?= ))?[ \t]{0,20}(?:[|>]-?\r?\n[ \t]{1,20}"""
     r"""|[@bru](?=["'][^"'\n]{1,200}["'](?![^\s,;)])))?"""
 )
+_OF_A_SENTENCE = re.compile(r"\b(?:the|is|see|on|in|at|for|of|to|and|or|by|from|with|when)\b")
 _MANIFEST_ENTRY = re.compile(
     r"""(?<![\w.-])[\w.-]{1,253}"?: ?(?:"(.{1,4000}?)"(?=\s{0,40}(?:,\s{0,40}"|$))|'(.{1,4000})'$)"""
     r"|^(?P<indent> +)[\w.-]{1,253}: +(?![\"'].+[\"']$)(?:[|>][+-]?\s+)?(\S.*(?:\n(?P=indent) .*)*)",
@@ -56,11 +57,10 @@ def _rest_of_line(match: Match, span: Span) -> Match | None:
     """On a line of its own, an unquoted password may hold spaces, unless its words make a sentence."""
     if not re.search(r"(?:^|\n)[ \t]*(?:\w+ ){0,2}[\w.]*$", before(match)):
         return None
-    rest = re.compile(r"(?: [^\s=:(#]{1,30}){1,3}(?=\r?\n|$)").match(match.string, span[1])
-    if not rest or re.search(r"\b(?:the|is|see|on|in|at|for|of|to|and|or)\b", match["v"] + rest[0]):
+    rest = re.compile(r"(?: [^\s=:(#]{1,30}){1,7}(?=\r?\n|$)").match(match.string, span[1])
+    if not rest or _OF_A_SENTENCE.search(match["v"] + rest[0]):
         return None
-    words = [match["v"], *rest[0].split()]
-    is_phrase = match["v"].isalpha() and not any(map(describes_a_password, words))
+    is_phrase = match["v"].isalpha() and not is_about_a_password(match["v"] + rest[0])
     return rest if is_phrase or re.search(r"\d\S*$", rest[0]) else None
 
 

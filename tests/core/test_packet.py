@@ -65,6 +65,7 @@ def test_other_objects_are_not(other):
         ({"context": {"a": [{"\ud800": 1}]}}, "context: holds a NUL character or half of a surrogate"),
         ({"context": {"n": 10**5000}}, "context: holds a number that is too large"),
         ({"context": "é" * 600_000}, "context: .* 1 MB"),
+        ({"context": "\x01" * 200_000}, "context: .* 1 MB"),
     ],
 )
 def test_an_error_names_the_field_and_the_fix(changes, message):

@@ -204,10 +204,17 @@ def test_a_jpeg_without_its_end_marker_is_a_photo(progressive, missing):
     assert judged([checks.Photos()], saved(scene(), progressive=progressive)[:-missing]).verdict == "pass"
 
 
-@pytest.mark.parametrize(("format", "progressive"), [("JPEG", False), ("JPEG", True), ("PNG", False)])
+@pytest.mark.parametrize(
+    ("format", "options"),
+    [
+        ("JPEG", {"progressive": True}),
+        ("WEBP", {"lossless": True}),
+        *[(format, {}) for format in ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")],
+    ],
+)
 @pytest.mark.parametrize("share", [0.3, 0.6, 0.95])
-def test_a_photo_that_was_cut_short_is_unsure(format, progressive, share):
-    whole = saved(scene(), format, progressive=progressive)
+def test_a_photo_that_was_cut_short_is_unsure(format, options, share):
+    whole = saved(scene(), format, **options)
     judgement = judged([checks.Photos()], whole[: int(len(whole) * share)])
     assert (judgement.verdict, judgement.reason) == ("unsure", "Only part of a photo arrived.")
 
