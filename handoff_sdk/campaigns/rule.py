@@ -32,8 +32,7 @@ def answers_in(work: Iterable[SubmissionRow]) -> list[RowAnswer]:
     answers, heard = [], set[str | None]()
     for each in work:
         if each.state == "paid":
-            failed = not is_verified(each) and each.judgement is not None and each.judgement.verdict == "fail"
-            counted = not failed and (each.worker is None or each.worker not in heard)
+            counted = _is_an_answer(each) and (each.worker is None or each.worker not in heard)
             heard |= {each.worker} if counted else set()
             answers.append(
                 RowAnswer(
@@ -45,6 +44,12 @@ def answers_in(work: Iterable[SubmissionRow]) -> list[RowAnswer]:
                 )
             )
     return answers
+
+
+def _is_an_answer(work: SubmissionRow) -> bool:
+    """Work can be paid without saying anything, and must not then use up its worker's vote."""
+    verdict = work.judgement and work.judgement.verdict
+    return verdict == "pass" or (bool(work.values) and (verdict != "fail" or is_verified(work)))
 
 
 def next_step(

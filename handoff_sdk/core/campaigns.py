@@ -131,7 +131,7 @@ class RowAnswer(Record):
     worker: str | None
     text: str
     values: dict[str, Any]
-    #: False for a worker's second answer, and for work that failed its checks but was paid by default.
+    #: False for a worker's second answer, and for paid work that gave no values or failed unapproved.
     counted: bool
 
 

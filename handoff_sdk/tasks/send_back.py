@@ -93,12 +93,10 @@ def follow(
         and not obstacle(ctx, market, row)
     ):
         row = _ask(ctx, lease, row, row.judgement)
-    if row.fix_due_at is None:
-        return row
-    if row.fix_requested_at is None:
-        return _send(ctx, lease, market, sent, row)
+    if row.fix_due_at is not None and row.fix_requested_at is None:
+        row = _send(ctx, lease, market, sent, row)
     # Only a read that began after the due time shows that no fix came.
-    if read_at < row.fix_due_at:
+    if row.fix_due_at is None or read_at < row.fix_due_at:
         return row
     with lease.write() as conn:
         row = _update(conn, row, fix_due_at=None)

@@ -167,3 +167,19 @@ def test_a_reviewer_is_told_again_when_unfixed_work_returns_to_them(box, monkeyp
     box.advance(timedelta(hours=25))
     box.client.sweep()
     assert caplog.text.count("needs a review") == 2
+
+
+def test_one_sweep_rejects_unfixed_work_though_the_requests_reply_was_lost(box, monkeypatch):
+    request_fix = SandboxMarket.request_fix
+
+    def then_go_down(market, *request):
+        request_fix(market, *request)
+        box.faults.disconnect("get_listing", times=1000)
+
+    monkeypatch.setattr(SandboxMarket, "request_fix", then_go_down)
+    box.faults.lose_reply("request_fix")
+    task = near_miss(box)
+    box.advance(timedelta(hours=25))
+    box.faults.clear()
+    box.client.sweep()
+    assert box.client.get(task.id).status == "rejected"
