@@ -14,6 +14,7 @@ from handoff_sdk.store import campaigns, tokens
 from handoff_sdk.wire import TOKEN_PREFIX
 
 _LONGEST_LIFE = timedelta(days=3650)
+_REVOKED = "The token that started it was revoked."
 
 
 def create(ctx: Context, key: str, name: str, expires_in: timedelta | None, *, by: str) -> NewToken:
@@ -53,14 +54,17 @@ def everything(ctx: Context, key: str | None) -> list[Token]:
 def revoke(ctx: Context, token_id: str, *, by: str) -> Token:
     with ctx.store.write() as conn:
         token = tokens.revoke(conn, one_line(token_id), ctx.clock(), one_line(by, 100))
-        for each in campaigns.find(conn, key=token.key) if token else ():
+        if token is None:
+            # Not quoted, since it may be the token itself.
+            raise NotFound("No token has that id. `handoff token list` shows the ids.")
+        for each in campaigns.find(conn, key=token.key):
             campaign = campaigns.get(conn, each.id, lock=True)
-            if token and campaign.posted_by == token.name and campaign.status in ("running", "paused"):
-                why = "The token that started it was revoked."
-                campaigns.update(conn, campaign, status="paused", why=why, paused_by_token=False)
-    if token is None:
-        # Not quoted, since it may be the token itself.
-        raise NotFound("No token has that id. `handoff token list` shows the ids.")
+            if campaign.posted_by != token.name:
+                continue
+            if campaign.status in ("running", "paused"):
+                campaigns.update(conn, campaign, status="paused", why=_REVOKED, paused_by_token=False)
+            elif campaign.status == "awaiting_approval" and _REVOKED not in str(campaign.why):
+                campaigns.update(conn, campaign, why=f"{_REVOKED} {campaign.why}")
     return token
 
 

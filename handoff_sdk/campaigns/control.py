@@ -56,7 +56,9 @@ def set_budget(
         # No key's name has a bracket, so the history of limits can hold this beside theirs.
         subject = f"{campaign.key} (campaign {campaign.name})"
         caps.record(conn, subject, *change, ctx.clock(), one_line(by, 100), ctx.sanitize(why))
-        campaigns.update(conn, campaign, budget_pence=pence)
+        # Its reason for waiting may quote the old budget. The next sweep gives another, if there is one.
+        why_waiting = None if campaign.status == "running" else campaign.why
+        campaigns.update(conn, campaign, budget_pence=pence, why=why_waiting)
 
 
 def settle(ctx: Context, campaign_id: str, line: int, values: Mapping[str, object], *, by: str) -> None:

@@ -85,7 +85,13 @@ def _show_task(client: "HandoffClient", task: "Task") -> None:
         page.heading("Outcome")
         add_outcome(page, task.outcome)
     elif task.status == "in_review":
-        page.line().line(f"See the work: handoff review show {task.id}")
+        page.line()
+        handed_in = client.dossier(task.id).submissions
+        for work in handed_in:
+            if work.fix_due_at and not work.decision:
+                page.line(f"Submission {work.id} was sent back. Its fix is due by {when(work.fix_due_at)}.")
+        if any(work.awaits_person for work in handed_in):
+            page.line(f"See the work: handoff review show {task.id}")
     show(task, page)
 
 

@@ -25,6 +25,11 @@ def create(
     with open_client() as client:
         made = client.tokens.create(key, name=name, expires_in=expires_in)
         page = page_for(client).facts([("Id", made.id), ("Token", made.token)])
+        caps = client.spend(key)
+    if None in (caps.per_task_cap_pence, caps.monthly_cap_pence):
+        page.line().line(
+            f"Key {key!r} cannot spend until both its caps are set. Check its spelling.", "yellow"
+        )
     show(made, page.line().line("Give it to the agent as HANDOFF_TOKEN. It cannot be shown again."))
 
 

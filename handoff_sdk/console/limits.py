@@ -9,7 +9,7 @@ from handoff_sdk.console.keys import ALL_KEYS, obstacles, read_book, used_pence
 from handoff_sdk.console.limit_fields import OF_A_KEY, OF_A_NEW_KEY, OF_ALL_KEYS, Limit, describe
 from handoff_sdk.console.request import ConsoleRequest
 from handoff_sdk.core.records import Spend
-from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.core.settings import check_key_name, folded_key
 from handoff_sdk.errors import HandoffError, InvalidInput, NotFound, WrongState
 
 _MARKED = "Nothing was saved. Correct the marked fields."
@@ -90,6 +90,9 @@ def add_key(request: ConsoleRequest) -> Response:
         check_key_name(key)
     except InvalidInput as error:
         faults["key"] = error.message
+    for known in request.service.finance.spend_by_key():
+        if known.key != key and folded_key(known.key) == folded_key(key):
+            faults["key"] = f"That differs only by case or spacing from the key {known.key}."
     try:
         if faults:
             raise InvalidInput(_MARKED)

@@ -12,7 +12,10 @@ from handoff_sdk.errors import HandoffError, InvalidInput
 def show(
     request: ConsoleRequest, error: HandoffError | None = None, made: NewToken | None = None
 ) -> Response:
-    return request.page("tokens", error=error, made=made, tokens=request.service.tokens.all())
+    tokens = request.service.tokens.all()
+    spends = (request.service.agent.spend(key) for key in {token.key for token in tokens})
+    uncapped = {each.key for each in spends if None in (each.per_task_cap_pence, each.monthly_cap_pence)}
+    return request.page("tokens", error=error, made=made, tokens=tokens, uncapped=uncapped)
 
 
 def create(request: ConsoleRequest) -> Response:

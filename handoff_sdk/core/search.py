@@ -41,6 +41,8 @@ class FoundTask:
     held_pence: int = 0
     #: With fees, tax and adjustments.
     paid_pence: int = 0
+    #: Whether the marketplace paid for work that we rejected.
+    is_overturned: bool = False
 
 
 def _fold(text: str) -> str:

@@ -43,6 +43,11 @@ def check_key_name(name: str) -> str:
     return name
 
 
+def folded_key(name: str) -> str:
+    """The same for names that a person would take for one."""
+    return " ".join(name.casefold().split())
+
+
 def _is_key_name(name: object) -> bool:
     return isinstance(name, str) and name == name.strip() and bool(re.fullmatch(r"[\w.@:/ -]{1,64}", name))
 

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from handoff_sdk.core.documents import Unreadable, read_text
-from handoff_sdk.core.settings import check_key_name
+from handoff_sdk.core.settings import check_key_name, folded_key
 from handoff_sdk.errors import InvalidInput
 from handoff_sdk.redaction._unicode import normalize
 from handoff_sdk.spend import caps_cells
@@ -123,7 +123,7 @@ class _Table:
                 both = f"columns {indexes[0] + 1} and {indexes[1] + 1}"
                 raise _at(self.header_number, f"{both} could each be the {role}; rename or delete one")
         self._column = {role: indexes[0] for role, indexes in columns.items()}
-        self._spelling = {_folded(key): key for key in self.existing}
+        self._spelling = {folded_key(key): key for key in self.existing}
         self._units: dict[Role, Unit | None] = dict.fromkeys(_FIELDS)
         self._take_units(self.header_number, self.headings)
 
@@ -186,7 +186,7 @@ class _Table:
         key = normalize("NFC", name)
         with _blaming(number, "the key cannot be used."):
             check_key_name(key)
-        folded = _folded(key)
+        folded = folded_key(key)
         if (earlier := self._row_of_key.setdefault(folded, number)) != number:
             raise _at(number, f"the key{_quoted(key)} repeats row {earlier}, letter case aside; keep one")
         if key not in self.existing:
@@ -219,10 +219,6 @@ def _blaming(number: int, subject: str) -> Iterator[None]:
         yield
     except InvalidInput as fault:
         raise _at(number, f"{subject} {fault.message.removesuffix('.')}") from None
-
-
-def _folded(key: str) -> str:
-    return " ".join(key.casefold().split())
 
 
 def _quoted(cell: str) -> str:

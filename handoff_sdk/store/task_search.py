@@ -21,7 +21,7 @@ from handoff_sdk.core.records import OutcomeStatus
 from handoff_sdk.core.search import FoundTask, TaskSearch
 from handoff_sdk.core.text import storable
 from handoff_sdk.store import caps
-from handoff_sdk.store.schema import ledger, tasks
+from handoff_sdk.store.schema import ledger, submissions, tasks
 from handoff_sdk.store.tasks import TaskRow, decode
 
 _t = tasks.c
@@ -41,6 +41,9 @@ _FOUND = (
     select(_t.id, _title, _t.key, _t.status, _t.simulated, _t.created_at)
     .add_columns(
         _t.quote["total_pence"].as_string().cast(BigInteger).label("quoted_pence"),
+        exists()
+        .where(submissions.c.task_id == _t.id, submissions.c.state == "overturned")
+        .label("is_overturned"),
         *(
             func.coalesce(func.sum(ledger.c[name]), 0).cast(BigInteger).label(name)
             for name in ("held_pence", "paid_pence")

@@ -20,6 +20,7 @@ def test_the_budget_spans_months_and_finishes_started_rows_first(box):
     assert (open_listings(box), len(alerts_of(box, "campaign_waiting"))) == ([], 1)
 
     box.client.campaigns.set_budget("hours", 3300, why="One more", by="sam")
+    assert box.client.campaigns.get("hours").why is None
     box.client.sweep()
     assert [(each.title[-7:], each.slots) for each in open_listings(box)] == [("Store 2", 1)]
     assert box.client.finance.history()[0].after == {"budget_pence": 3300}
@@ -129,3 +130,13 @@ def test_revoking_its_token_pauses_a_campaign(box):
         start(gateway.client(token=token), 2, max_open=1)
     box.client.tokens.revoke(token.id)
     assert [row["status"] for row in play(box, ["9-5"] * 2, ["9-5"] * 2)] == ["agreed", "not_started"]
+
+
+def test_an_approver_is_told_that_the_campaigns_token_was_revoked(box):
+    box.client.finance.set_caps("default", approval_above_pence=1000)
+    with running(box) as gateway:
+        token = gateway.token()
+        start(gateway.client(token=token), 3)
+    box.client.tokens.revoke(token.id)
+    [review] = box.client.reviews()
+    assert review.reason.startswith("The token that started it was revoked. It may spend")

@@ -141,3 +141,12 @@ def test_the_demo_ignores_the_users_settings(handoff, monkeypatch):
     assert story["spend"]["settled_pence"] == story["sandbox_charged_pence"] == 715
     assert "Maya" not in story["posted"]["listing"]["description"]
     assert list(Path().iterdir()) == []
+
+
+def test_status_says_that_work_was_sent_back_and_offers_no_review(handoff):
+    task = handoff.post(on_fail="send_back")
+    handoff("sandbox", "submit", task["id"], "--text", NOTE)
+    handoff("sweep")
+    shown = handoff.text("status", task["id"])
+    assert "Its fix is due by" in shown
+    assert "review show" not in shown

@@ -34,3 +34,8 @@ def test_a_star_is_all_keys(handoff):
 
 def test_a_copy_with_no_target_names_the_variable(handoff):
     assert "HANDOFF_COPY_TO" in handoff("store", "copy", status=2)["error"]["message"]
+
+
+def test_a_token_for_a_mistyped_key_warns(handoff):
+    assert "cannot spend" not in handoff.text("token", "create", "default", "--name", "agent")
+    assert "cannot spend" in handoff.text("token", "create", "defualt", "--name", "agent")

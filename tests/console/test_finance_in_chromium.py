@@ -67,6 +67,8 @@ def test_a_new_team_gets_a_budget_and_twelve_journals_sum_to_what_was_charged(pa
     press(page, "Add the key")
     add_key(page, "ads", "£999")
     expect(page.get_by_text("That key exists")).to_be_visible()
+    add_key(page, "Ads", "£999")
+    expect(page.get_by_text("only by case or spacing from the key ads")).to_be_visible()
     assert (box.client.spend("ads").parent, box.client.spend("ads").monthly_cap_pence) == ("marketing", 5000)
 
     team = box.client_for("ads")

@@ -176,6 +176,8 @@ def test_slots_are_priced_and_told_apart_and_the_task_says_how_each_ended(page, 
     expect(page.get_by_text("overturned a rejection, so that work was paid")).to_be_visible()
     expect(page.get_by_role("heading", name="Accepted Verified")).to_be_visible()
     expect(page.get_by_role("heading", name="Overturned")).to_be_visible()
+    page.goto(f"{console}/tasks?q={task.id}")
+    expect(page.get_by_role("cell", name="Accepted Overturned")).to_be_visible()
 
 
 def test_a_campaign_that_a_colleague_declined_is_not_called_approved(page, box, visit):

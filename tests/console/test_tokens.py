@@ -22,3 +22,9 @@ def test_a_bad_form_makes_no_token(person, box):
     for days in ("soon", "0", "9999"):
         assert finance.submit("/tokens", key="default", name="agent", days=days).status_code >= 400
     assert box.client.tokens.all() == []
+
+
+def test_a_token_for_a_mistyped_key_is_marked(person):
+    finance = person("finance")
+    assert "cannot spend" not in finance.submit("/tokens", key="default", name="agent").text
+    assert "cannot spend" in finance.submit("/tokens", key="defualt", name="agent").text
