@@ -47,7 +47,7 @@ _REFERENCE = re.compile(
     r"(?=.{0,60}(?i:pass|pw|secret|token|key|cred|auth))"
     r"(?:\$[A-Z_]+|\$(?:[a-z]+_)*(?:pass(?:word)?|pwd?|secret|token|key)|\$?\{\{? ?[A-Za-z_.]+ ?\}\}?"
     r"|\$\([a-z]+ .*|%[A-Z_]+%|<[A-Za-z_ -]+>|[a-z_.][A-Za-z_.]*\((?:[\"'][A-Za-z_]+[\"'])?\)"
-    r"|(?:settings|config|self|this|request)[.\[][A-Za-z_.\[\]\"']+"
+    r"|[a-z_.]+\[[\"'][A-Za-z_]+[\"']\]|(?:settings|config|self|this|request)[.\[][A-Za-z_.\[\]\"']+"
     r"|[A-Z]+(?:_[A-Z]+)*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS))|\$\((?:cat|pass|op|vault|aws|gcloud|gh)"
 )
 _LINE_ENDS = re.compile(r"[.,;)]?[ \t]*(?:[\r\n]|$)|[.,;)]\s")

@@ -20,7 +20,7 @@ _OTHER_CODES = r"(?:nsw|vic|qld|wa|sa|tas|act|nt) \d{4}\b|[a-z]\d\d [a-z][a-z\d]
 _STREET = (
     rf"(?:{_FLAT},? (?:[a-z']{{2,20}} (?:[a-z']{{2,20}} )?(?:house|court|building|mansions),? )?)?"
     rf"(?:no\.? )?\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? "
-    rf"(?:(?!(?:and|at|in|on|to|of|for|is|was|from)\b)[\w'.]{{1,24}} ){{1,4}}?"
+    rf"(?:(?!(?:and|at|in|on|to|of|for|is|was|from|with|[ap]m)\b)[\w'.]{{1,24}} ){{1,4}}?"
     rf"(?:{_STREET_TYPES})\b(?: (?:{_STREET_TYPES}|[ns][ew]?)\b)?(?:\.?,? {_FLAT})?"
 )
 _TOWN_AND_CODE = (
@@ -101,7 +101,7 @@ _NOT_A_STREET = re.compile(
     r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
 )
 _POSITION_WORD = re.compile(r"(?i)\b(?:location|position|pin|gps|coord\w+|what3words|w3w|phone|door)\b")
-_ERRAND = re.compile(
+ERRAND = re.compile(
     r"(?i)\b(?:visit|(?<![a-z]s )go to|photograph|branch|shop|store|collection point"
     r"|nearest|office|depot|locker|pharmacy|job|task|worker|restaurant|check)\b"
 )
@@ -128,11 +128,11 @@ def _is_home(match: Match) -> bool:
     if not cues:
         return bool(re.search(r"(?i)\b(?:flat|apt|apartment)\b", match[0]))
     if cues[-1][0][0] == "\ufffc":  # After a person's details, but "ask for [NAME] at 4 Mill Lane" is a shop.
-        is_errand = re.search(r" at\s?$", lead) or _ERRAND.search(lead)
+        is_errand = re.search(r" at\s?$", lead) or ERRAND.search(lead)
         return not is_errand or bool(_KNOWN_PERSON.search(lead))
     between = lead[cues[-1].end() :]
     names_a_shop = re.fullmatch(r" (?:the )?(?:[A-Z&][\w'&]* ?){1,4}(?:,| at| on) ", between)
-    return not _ERRAND.search(between) and not names_a_shop
+    return not ERRAND.search(between) and not names_a_shop
 
 
 def _is_home_in_any_form(match: Match) -> bool:
@@ -153,7 +153,7 @@ def _is_home_position(match: Match) -> bool:
     if _is_home(match) or (re.search(r"[:=][ \"'\[]{0,3}$", lead) and is_personal_field(match)):
         return True
     whose = re.search(rf"(?i)(?:\b(?:his|her|my)|(?:{_PERSON}|\ufffc)'s) (?!.*\b(?:his|her|my)\b)(.*)", lead)
-    return bool(whose and _POSITION_WORD.search(whose[1]) and not _ERRAND.search(whose[1]))
+    return bool(whose and _POSITION_WORD.search(whose[1]) and not ERRAND.search(whose[1]))
 
 
 def _street_after(match: Match) -> Iterator[Span]:
@@ -193,7 +193,11 @@ RULES = (
             "ship to «4821 N Maple Ave, Apt 4, Austin, TX 78701»",
             "it went to «flat 2, 9 elm grove»",
         ),
-        keeps=("Visit 14 Bridge Street, Reading RG1 2LR", "delivered to Londis, 5 Balham Hill"),
+        keeps=(
+            "Visit 14 Bridge Street, Reading RG1 2LR",
+            "delivered to Londis, 5 Balham Hill",
+            "she is home by 7 pm with Dr notes",
+        ),
     ),
     Rule(
         "home_address_of_any_form",

@@ -74,7 +74,7 @@ def _is_personal_phone(match: Match) -> bool:
         return True
     if is_field and is_personal_field(match) and not re.search(_BUSINESS, lead[-30:]):
         return True
-    if re.match(r"(?:0|44)(?:80[08]|3[0347]\d|8[47]\d)\d{6,7}$|1?8(?:00|88|77|66|55)\d{7}$", number):
+    if re.match(r"(?:0|44)(?:80[08]\d?|(?:3[0347]|8[47])\d\d)\d{6}$|1?8(?:00|88|77|66|55)\d{7}$", number):
         return False  # Freephone and non-geographic numbers belong to organisations.
     if re.match(r"(?:0|440?)7\d{9}$", number):
         return not re.search(r"(?i)\b(?:public|published|advertised)\b", lead)
@@ -193,10 +193,10 @@ RULES = (
         "handle",
         "handle",
         triggers="@",
-        pattern=r"(?<![\w@/.\ufffc:})-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(]|\.\w)",
+        pattern=r"(?<![\w@/.\ufffc:})-])@[A-Za-z_][\w.]{1,30}\w(?![\w/(]|\.\w|-[\w-]{1,40}/)",
         accept=_is_personal_account,
         hides=("she posts as «@mossy_92»",),
-        keeps=("the shop's Instagram is @marlowcycles", "npm i @types/node"),
+        keeps=("the shop's Instagram is @marlowcycles", "npm i @types/node @material-ui/core"),
     ),
     Rule(
         "profile_link",

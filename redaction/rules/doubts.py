@@ -9,7 +9,7 @@ from .._name_cues import BUSINESSES, PREMISES, VENUE_AFTER, VENUE_BEFORE
 from .._name_words import is_brand, is_given, is_listed
 from .._rule import Match, Rule, Span, after, before
 from ._unexplained import CODE, PERSON, PLAIN, is_unexplained_code
-from .addresses import POSITION, RESIDENTIAL, STREET_ADDRESS, follows_a_business
+from .addresses import ERRAND, POSITION, RESIDENTIAL, STREET_ADDRESS, follows_a_business
 from .names import CAPITALISED_RUN
 
 _QUOTED_OR_LONG = re.compile(r"""(?<![\w'])(["'`])([^"'`\n]{4,40})\1|[^\s\ufffc"'`(),;:=]{6,40}(?<![.?!])""")
@@ -114,6 +114,8 @@ def _may_be_a_home(match: Match) -> bool:
     nearby = before(match, 120) + after(match, 60)
     if RESIDENTIAL.search(match[0]):
         return True
+    if re.search(r"[a-z] (?:at|from|to) $", before(match, 8)) and not ERRAND.search(nearby):
+        return True
     return bool(
         PERSON.search(nearby)
         or re.search(
@@ -174,7 +176,7 @@ RULES = (
         triggers="0|///",
         pattern=rf"{POSITION}|(?:\bnumber )?(?i:{STREET_ADDRESS})(?:, [A-Z][a-z]{{2,20}}\b)?",
         accept=_may_be_a_home,
-        hides=("Take her the flowers: «9 Elm Grove»",),
+        hides=("Take her the flowers: «9 Elm Grove»", "Shovel the steps at «88 Birchmount Lane» by 7"),
         keeps=("Ask her at Marlow Cycles, 14 Bridge Street", "Photograph 14 Bridge Street"),
     ),
     Rule(

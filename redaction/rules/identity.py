@@ -10,7 +10,7 @@ _DATE = (
     rf"\d{{1,4}}[/. -]\d\d?[/. -]\d{{1,4}}|{_DAY}[ -]?(?:of )?{_MONTH}(?:,?[ -]?\d{{2,4}})?"
     rf"|{_MONTH} {_DAY}(?:,? \d{{4}})?|\d{{8}}"
 )
-_NUMBER_WORD = r"(?:[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
+_NUMBER_WORD = r"(?:,?[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
 _LINK = r"[\"'.]?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
 _CODE = (
     r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}"
@@ -89,18 +89,25 @@ RULES = (
         "id_number",
         triggers=(
             "passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic"
-            "|mrn|aadhaar|sin|pps|dl|brp|insurance|id |nie|dni|cpf|bsn|pesel|nric|tfn"
+            "|mrn|aadhaar|sin|pps|dl|brp|insurance|id |nie|dni|cpf|bsn|pesel|nric|tfn|fiscale|pan "
         ),
         pattern=(
             r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e"
-            r"|licen[cs]e(?=[ _](?:n|#))|ssn|social(?: security)?"
+            r"|licen[cs]e(?=[ _](?:n|#|[a-z]\d{6}))|ssn|social(?: security)?"
             r"|national[ _](?:insurance|id)|nhs|nino|nie?|tax[ _]?(?:payer )?(?:id|file)"
             r"|utr|itin|medica(?:re|id|l record)|mrn"
-            r"|aadhaar|sin|pps|dl|brp|insurance|id card|dni|cpf|bsn|pesel|nric"
+            r"|aadhaar|sin|pps|dl|brp|insurance|id card|id(?= number)|dni|cpf|bsn|pesel|nric"
+            r"|codice fiscale|pan(?= [a-z]{5}\d)"
             rf"|tfn){_NUMBER_WORD}?{_LINK}{_CODE}"
         ),
         accept=lambda match: len(digits(match["v"])) >= 4 and len(match["v"]) >= 6,
-        hides=("driver's license # «D{d7}»", "ssn «512 44 {d4}»", "passport no. «X{d8}»"),
+        hides=(
+            "driver's license # «D{d7}»",
+            "ssn «512 44 {d4}»",
+            "passport, no. «X{d8}»",
+            "ID number «{d13}»",
+            "PAN «BQRPS{d4}K»",
+        ),
         keeps=("NHS 111", "passport photos cost £8"),
     ),
     Rule(

@@ -167,7 +167,13 @@ RULES = (
         pattern=rf"(?i){_KEY}{_ASSIGNED}{VALUE}",
         locate=_assigned_key,
         hides=("clientSecret: «{a20}»", "https://example.com/f?sv=2&sig=«{b43}»&sp=r", "SIGNING_KEY=«{h32}»"),
-        keeps=("max_tokens=4096", "key=opening_hours", "token: expired", "api_key=YOUR_API_KEY"),
+        keeps=(
+            "max_tokens=4096",
+            "key=opening_hours",
+            "token: expired",
+            'token = cfg["api_token"]',
+            "api_key=YOUR_API_KEY",
+        ),
     ),
     Rule(
         "assigned_pair",

@@ -87,6 +87,19 @@ def test_where_nobody_can_be_excluded_a_second_answer_is_paid_but_not_counted(bo
     assert (row["status"], row["cost_pence"], open_listings(box)) == ("unanswered", 1650, [])
 
 
+def test_a_blank_answer_that_a_person_accepts_does_not_use_up_its_workers_vote(box, one_slot, monkeypatch):
+    monkeypatch.setattr(box._adapter, "terms", replace(box._adapter.terms, max_excluded_workers=0))
+    start(box.client, packet=TEMPLATE | {"on_fail": "review"}, agree=1, max_answers=2)
+    for text in ("", "9-5"):
+        box.submit(open_listings(box)[0].task_id, text=text, worker="ada")
+        box.client.sweep()
+        for review in box.client.reviews():
+            review.accept()
+        box.client.sweep()
+    [row] = box.client.campaigns.results("hours")
+    assert (row["status"], [answer["counted"] for answer in row["answers"]]) == ("agreed", [False, True])
+
+
 def test_an_untaken_row_is_posted_again_at_higher_pay_within_the_packets_cap(box):
     start(box.client, reposts=2, raise_pay_percent=20)
     for _ in range(4):

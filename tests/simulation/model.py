@@ -74,6 +74,8 @@ class Model:
         #: Submissions on which a check hangs or crashes.
         self.troublesome = set()
         self._disturbed_at = datetime.min.replace(tzinfo=UTC)
+        #: The furthest that the marketplace's clock has got. Setting it back takes back no payment.
+        self._latest = datetime.min.replace(tzinfo=UTC)
         self._sweeps_that_ran = Counter()
         self._pending, self._paid_by_us, self._alerted_in_time = set(), set(), set()
         self._running = set()
@@ -186,10 +188,11 @@ class Model:
             allowed = not account.needs_approval or listing.task_id in self.approved
             self.require(allowed, "caps", f"{listing.task_id} was listed without approval")
 
+        self._latest = max(self._latest, self._market.clock())
         for work in _work(listings):
             asked = work.version - 1 + (work.fix_reason is not None)
             self.require(asked <= MAX_SEND_BACKS, "send-backs", f"{work.id} was sent back {asked} times")
-            if work.state == "paid" and self._market.clock() < work.auto_accept_at:
+            if work.state == "paid" and self._latest < work.auto_accept_at:
                 self._paid_by_us.add(work.id)
             if work.reason is not None and work.id in self.checked:
                 fair = work.id in self.failed | self.refused

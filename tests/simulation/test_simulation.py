@@ -26,8 +26,6 @@ from tests.simulation.story import Failure, has_parents
 pytestmark = pytest.mark.sqlite
 
 SEEDS, BATCH = 200, 20
-#: A fix that lapses after its request's reply was lost, and a blank answer that a person accepts.
-RARE_SEEDS = (1308, 1329)
 CAMPAIGN_SEEDS = range(CAMPAIGN_EVERY - 1, 2 * SEEDS, CAMPAIGN_EVERY)
 PLAIN_SEEDS = [seed for seed in range(2 * SEEDS) if seed not in CAMPAIGN_SEEDS]
 
@@ -44,11 +42,6 @@ def rig():
 def test_every_promise_holds(rig, first):
     for seed in range(first, first + BATCH):
         story_of(rig, seed).run()
-
-
-@pytest.mark.parametrize("seed", RARE_SEEDS)
-def test_every_promise_holds_in_rare_scenarios(rig, seed):
-    story_of(rig, seed).run()
 
 
 def test_a_seed_tells_the_same_story_whatever_ran_before_it(rig):
