@@ -17,7 +17,7 @@ _OPENS_SOMETHING = re.compile(
     r"(?<!zip )code|combo|combination|key(?:pad|safe)?|secret|token|cred\w*|log(?:ged)? ?(?:in"
     r"|on)|sign(?:ed)?[ -]in"
     r"|wi-?fi|(?:un|pad)?lock\w*|door|gate|alarm|buzzer|intercom|safe|enter|type|punch|dial"
-    r"|get in|digits)s?(?![a-z])"
+    r"|get in|digits|ref(?:erence)?)s?(?![a-z])"
 )
 _PUBLIC_LABEL = re.compile(
     r"(?i)(?<![a-z])(?:sku|ean|upc|gtin|isbn|asin|mpn|plu|barcode|model|part|item|product|article|cat(?:alogue)?"
@@ -39,7 +39,7 @@ _AMOUNT_KEY = re.compile(
     r"|\b(?:location|promo|discount|voucher|item|store) code\W{1,3}$"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_TELEPHONE = re.compile(r"(?:\+|\(?0|\(?\d{3}\)?[ .-])[\d ().-]{7,}")
+_TELEPHONE = re.compile(r"(?:\+|\(?0)[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}")
 _COUNTED = re.compile(
     r" ?(?:[a-z]+s|[kmc]?[gml]|[kmgt]b|ms|px|sq|ft|people|yen|pence|kr|[A-Z]{3}|[A-Z][a-z]+)\b"
 )

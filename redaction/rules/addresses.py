@@ -88,20 +88,28 @@ _ADDRESS_FIELD = re.compile(
 _ANY_FORM = re.compile(rf"(?:(?i:p\.? ?o\.? box) \d{{1,6}}|{_ANY_STREET}){_ANY_TOWN}")
 _PLACE = r"[A-Z][a-z][\w'-]{0,24}(?: (?:(?:on|upon|under|the) ){0,2}[A-Z][a-z][\w'-]{0,24}){0,3}"
 _NAMED_HOUSE = re.compile(rf"{_PLACE}(?:,\s{_PLACE}){{1,4}}(?:,?\s(?i:{POSTCODE}))?")
-_DWELLING = re.compile(r"[^,]*\b(?:Cottage|House|Farm|Farmhouse|Lodge|Barn|Bungalow|Manor|Rectory|Vicarage),")
+_DWELLINGS = "Cottage|Farm|Farmhouse|Lodge|Barn|Bungalow|Manor|Rectory|Vicarage"
+_DWELLING = re.compile(rf"[^,]*\b(?:House|{_DWELLINGS}),")
+#: A street whose kind is not an English word, or a named dwelling with its village.
+OTHER_ADDRESS = (
+    rf"(?<![\w-])(?=[\dA-ZÀ-ž])(?:(?=(?:\d{{1,5}}\w?,? )?[\w-]{{0,30}}?{_STREET_WORD_ABROAD})"
+    rf"{_ANY_STREET}{_ANY_TOWN}|(?:[A-Z][a-z]{{1,20}} ){{1,2}}(?:{_DWELLINGS}|Apartments)"
+    rf"(?:,\s{_PLACE}){{1,4}}(?:,?\s(?i:{POSTCODE}))?)"
+)
 RESIDENTIAL = re.compile(
     r"(?i) (?:close|rise|mews|crescent|terrace|gardens|grove|drive|view|cottages|villas|fields?"
     r"|meadows?|croft)\b"
 )
 _BUSINESS_BEFORE = re.compile(
-    r"(?:(?<![.!?] )(?<!^)\b(?P<name>[A-Z][\w'&]+)|shop|store|branch|office|caf[eé]|pub)(?:,| at| on| \() ?$"
+    r"(?:(?<![.!?] )(?<!^)\b(?![A-Z][a-z]{2,5}day\b)(?P<name>[A-Z][\w'&]+)"
+    r"|shop|store|branch|office|caf[eé]|pub)(?:,| at| on| \() ?$"
 )
 _NOT_A_STREET = re.compile(
     r"(?i)^(?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july"
     r"|august|september|october|november|december|aisle|gate|platform|level|floor|room|order|ticket)\b"
 )
 _POSITION_WORD = re.compile(r"(?i)\b(?:location|position|pin|gps|coord\w+|what3words|w3w|phone|door)\b")
-ERRAND = re.compile(
+_ERRAND = re.compile(
     r"(?i)\b(?:visit|(?<![a-z]s )go to|photograph|branch|shop|store|collection point"
     r"|nearest|office|depot|locker|pharmacy|job|task|worker|restaurant|check)\b"
 )
@@ -128,11 +136,11 @@ def _is_home(match: Match) -> bool:
     if not cues:
         return bool(re.search(r"(?i)\b(?:flat|apt|apartment)\b", match[0]))
     if cues[-1][0][0] == "\ufffc":  # After a person's details, but "ask for [NAME] at 4 Mill Lane" is a shop.
-        is_errand = re.search(r" at\s?$", lead) or ERRAND.search(lead)
+        is_errand = re.search(r" at\s?$", lead) or _ERRAND.search(lead)
         return not is_errand or bool(_KNOWN_PERSON.search(lead))
     between = lead[cues[-1].end() :]
     names_a_shop = re.fullmatch(r" (?:the )?(?:[A-Z&][\w'&]* ?){1,4}(?:,| at| on) ", between)
-    return not ERRAND.search(between) and not names_a_shop
+    return not _ERRAND.search(between) and not names_a_shop
 
 
 def _is_home_in_any_form(match: Match) -> bool:
@@ -153,7 +161,7 @@ def _is_home_position(match: Match) -> bool:
     if _is_home(match) or (re.search(r"[:=][ \"'\[]{0,3}$", lead) and is_personal_field(match)):
         return True
     whose = re.search(rf"(?i)(?:\b(?:his|her|my)|(?:{_PERSON}|\ufffc)'s) (?!.*\b(?:his|her|my)\b)(.*)", lead)
-    return bool(whose and _POSITION_WORD.search(whose[1]) and not ERRAND.search(whose[1]))
+    return bool(whose and _POSITION_WORD.search(whose[1]) and not _ERRAND.search(whose[1]))
 
 
 def _street_after(match: Match) -> Iterator[Span]:

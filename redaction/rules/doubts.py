@@ -9,10 +9,17 @@ from .._name_cues import BUSINESSES, PREMISES, VENUE_AFTER, VENUE_BEFORE
 from .._name_words import is_brand, is_given, is_listed
 from .._rule import Match, Rule, Span, after, before
 from ._unexplained import CODE, PERSON, PLAIN, is_unexplained_code
-from .addresses import ERRAND, POSITION, RESIDENTIAL, STREET_ADDRESS, follows_a_business
+from .addresses import OTHER_ADDRESS, POSITION, RESIDENTIAL, STREET_ADDRESS, follows_a_business
 from .names import CAPITALISED_RUN
 
 _QUOTED_OR_LONG = re.compile(r"""(?<![\w'])(["'`])([^"'`\n]{4,40})\1|[^\s\ufffc"'`(),;:=]{6,40}(?<![.?!])""")
+_HOMELY = re.compile(
+    r"(?i)\b(?:house|home|flat|apartments?|cottage|bungalow|doorstep|porch|lives?|owners?|concierge"
+    r"|(?:old|new) address|council tax|garden|lawn)\b"
+)
+_PLACE_OF_AN_ERRAND = re.compile(
+    rf"(?i)\b(?:visit|go to|photo\w*|check|opens?|hours|buy|stocks?|prices?|{'|'.join(sorted(BUSINESSES))})\b"
+)
 _CONDITIONS = (
     r"cancer|chemo\w*|tumou?r|leuk[ae]+mia|insulin|dementia|alzheimer'?s?|parkinson'?s?|hiv|aids"
     r"|hepatitis|epilep\w+|seizures?|asthma\w*|copd|autis\w+|adhd|bipolar|schizo\w+|depress\w+|anxiety|ptsd"
@@ -108,21 +115,15 @@ def _uncapitalised_name(match: Match) -> Iterator[Span]:
 
 
 def _may_be_a_home(match: Match) -> bool:
-    """A business is named before its address, and a home has a person or a dwelling near it."""
+    """A business is named before its address. A home has a person, a dwelling or no shop near it."""
     if follows_a_business(match):
         return False
     nearby = before(match, 120) + after(match, 60)
-    if RESIDENTIAL.search(match[0]):
-        return True
-    if re.search(r"[a-z] (?:at|from|to) $", before(match, 8)) and not ERRAND.search(nearby):
-        return True
     return bool(
-        PERSON.search(nearby)
-        or re.search(
-            r"(?i)\b(?:house|home|flat|bungalow|doorstep|lives?|(?:old|new) address|council tax|garden"
-            r"|lawn)\b",
-            nearby,
-        )
+        RESIDENTIAL.search(match[0])
+        or PERSON.search(nearby)
+        or _HOMELY.search(nearby + match[0])
+        or (re.search(r"[a-z] (?:at|from|to) $", before(match, 8)) and not _PLACE_OF_AN_ERRAND.search(nearby))
     )
 
 
@@ -178,6 +179,18 @@ RULES = (
         accept=_may_be_a_home,
         hides=("Take her the flowers: «9 Elm Grove»", "Shovel the steps at «88 Birchmount Lane» by 7"),
         keeps=("Ask her at Marlow Cycles, 14 Bridge Street", "Photograph 14 Bridge Street"),
+    ),
+    Rule(
+        "possible_home_of_another_form",
+        "address",
+        triggers="0|cottage|farm|lodge|barn|bungalow|manor|rectory|vicarage|apartments",
+        pattern=OTHER_ADDRESS,
+        accept=_may_be_a_home,
+        hides=(
+            "Let the movers in at «12 Rue Bellevue, Gatineau» by noon",
+            "Witness a signature at «Rose Cottage, Mill Lane, Stow» today",
+        ),
+        keeps=("Ask at Pharmacie Centrale, 14 rue d'Aligre", "14 rue d'Aligre, 75012 Paris"),
     ),
     Rule(
         "health_of_a_person",

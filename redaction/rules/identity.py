@@ -11,7 +11,7 @@ _DATE = (
     rf"|{_MONTH} {_DAY}(?:,? \d{{4}})?|\d{{8}}"
 )
 _NUMBER_WORD = r"(?:,?[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
-_LINK = r"[\"'.]?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
+_LINK = r"(?:'s|[\"'.])?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
 _CODE = (
     r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}"
     r"(?: (?:\d{2,7}|(?-i:[A-Z\d]*\d[A-Z]+|[A-D]))\b){0,4})"
@@ -135,7 +135,12 @@ RULES = (
             rf"{_NUMBER_WORD}?{_LINK}(?P<v>(?=[a-z_/-]{{0,12}}\d)\w[\w/-]{{2,40}}\w)"
         ),
         accept=_is_reference,
-        hides=("order #«88213» is late", "booking ref «QX7T2M»", "customer_id=«cus_{a6}42»"),
+        hides=(
+            "order #«88213» is late",
+            "booking ref «QX7T2M»",
+            "the order number's «{d9}»",
+            "customer_id=«cus_{a6}42»",
+        ),
         keeps=("order 250 flyers", "booking 2027-03-01"),
     ),
 )

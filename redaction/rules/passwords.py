@@ -160,7 +160,7 @@ RULES = (
         triggers=PASSWORD_TRIGGERS,
         pattern=(
             rf"(?i){PASSWORD}(?:(?P<gap>(?: [\w'@.()\ufffc-]{{1,30}}){{1,7}}?)??"
-            r"(?P<link> (?:is|was|to|of|as|be|reads|remains|ist|lautet|est|es|->|-)"
+            r"(?P<link>(?:, which)? (?:is|was|to|of|as|be|reads|remains|ist|lautet|est|es|->|-)"
             r"(?: (?:now|still|just|set to|probably|the word|simply|literally))?:? |: |'s )"
             rf"(?=(?(gap)(?:\S{{0,40}}[^a-z\s.,]|[a-z]{{3,30}}(?: [a-z]{{3,12}}){{0,6}}(?:[.,\n]|$))|))"
             rf"|,? \(?){VALUE}"
@@ -171,6 +171,7 @@ RULES = (
             "reset the password to «{a10}»",
             "my passphrase is «correct horse battery staple».",
             "wifi password is «sunshine»",
+            'they will ask for the password, which is "«quiver»".',
         ),
         keeps=("The password is wrong.", "the password is on the receipt", "Password reset takes 24 hours"),
     ),
@@ -253,10 +254,10 @@ RULES = (
             rf"(?i)(?:(?:security|secret)[ _](?:question[ _])?answer|memorable (?:word|place)|(?:secret"
             rf"|code|safe|magic) ?word)"
             r"(?: (?:at|for|to) [a-z ]{1,30}?)?"
-            rf"(?: is| was|\"?[:=]) ?{VALUE}"
+            rf"(?:(?:, which)? (?:is|was)|\"?[:=]) ?{VALUE}"
         ),
         locate=any_value,
-        hides=("her memorable word is «Pickle».",),
+        hides=("her memorable word is «Pickle».", "give the memorable word, which is «pelican»."),
     ),
     Rule(
         "seed_phrase",
