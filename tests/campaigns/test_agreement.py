@@ -92,6 +92,7 @@ def test_a_blank_answer_that_a_person_accepts_does_not_use_up_its_workers_vote(b
     start(box.client, packet=TEMPLATE | {"on_fail": "review"}, agree=1, max_answers=2)
     for text in ("", "9-5"):
         box.submit(open_listings(box)[0].task_id, text=text, worker="ada")
+        box.advance(timedelta(minutes=1))  # Answers are listed by time, so the two must differ in it.
         box.client.sweep()
         for review in box.client.reviews():
             review.accept()
