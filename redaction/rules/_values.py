@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from .._disguises import MASK
 from .._lexicon import is_english
@@ -32,6 +33,7 @@ MEASURE = re.compile(
     r"|pbkdf2|oauth2|base64|wpa\d.*|utf-?8"
 )
 _REST_OF_VALUE = re.compile(r"\S{1,8000}")
+_GROUPS = re.compile(r"[A-Za-z\d]{4,6}(?: [A-Za-z\d]{4,6}\b){2,11}")
 _ELEMENT = re.compile(r"(?:<!\[CDATA\[((?s:.){1,4000}?)\]\]>|(.{1,400}?))\s{0,20}</[\w:.-]{1,60}>")
 _NEXT_FIELD = re.compile(
     r"""[&;,](?P<name>[A-Za-z_][\w-]{0,30})(?: \w{1,20}){0,2}=|["'],["'][\w-]{1,40}["']:"""
@@ -81,11 +83,20 @@ def value_of(match: Match) -> tuple[str, Span]:
     start, end = match.span("v")
     if end - start == 400 and (rest := _REST_OF_VALUE.match(text, end)):
         return match["v"], (start, rest.end())
+    if grouped := _in_groups(text, start):
+        return grouped, (start, start + len(grouped))
     lead = (before(match, 200) + match[0]).rpartition("\n")[2]
     value = _before_next_field(match, lead)
     if not (re.fullmatch(r"\s*[\w.-]+ ?[:=] ?", lead) and text[end : end + 1] in "\r\n"):
         value = _without_closing_punctuation(value, lead)
     return value, (start, start + len(value))
+
+
+def _in_groups(text: str, start: int) -> str:
+    """Three or more groups that spell nothing, as routers and apps print their keys."""
+    run = _GROUPS.match(text, start)
+    groups = list(takewhile(lambda group: not is_wording(group), run[0].split())) if run else []
+    return " ".join(groups) if len(groups) >= 3 else ""
 
 
 def _before_next_field(match: Match, lead: str) -> str:

@@ -18,7 +18,7 @@ _CODE = (
 )
 _WORDS_BETWEEN = (
     r"(?:[^\d\n.;!?\ufffc]{0,44}?"
-    r"(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(\[,\u2013\u2014-]))?[ \"'*]{0,4}"
+    r"(?:\b(?:is|was|to|now|with|use|enter|try|it's)|[:=(\[,\u2013\u2014-]))?[ \"'`*]{0,4}"
 )
 _ONE_TIME = (
     r"(?:otp|totp|2fa|mfa|two[ -]factor|one[ -]time (?:pass)?(?:code|password|pin)|authenticator"
@@ -70,7 +70,7 @@ _KEYED_IN = re.compile(
     r"|texted|said|keyed|code's|access"
     r"|code|pin|pin's|combo|it's|its|is|was|be|now|still|shows|reads|says|(?:open|unlock)s? (?:on|to)"
     r"|(?:change|(?:re)?set|dial|spin|turn)\w*(?: [\w#]{1,12}){0,4} (?:to|from))(?: in| me| us)?"
-    r"|[:=])[ \"'(*]{1,3}$"
+    r"|[:=])[ \"'`(*]{1,3}$"
 )
 _NEAR_A_LOCK = re.compile(
     r"(?i)\b(?:code|pin|key ?(?:safe|pad)|lock ?box|entry|intercom|alarm|combination"
@@ -94,7 +94,7 @@ _OTHER_CODE = re.compile(
     r"|[\"'{]code[\"']?: ?\W?$"
 )
 _AFTER_A_CODE = re.compile(
-    r"(?i)[\"'*]{0,2}(?:[.,;:)!?\n]|$| [(-]| (?:then|and|or|to|on|at|in|into|for|when|if|but|so|as"
+    r"(?i)[\"'`*]{0,2}(?:[.,;:)!?\n]|$| [(-]| (?:then|and|or|to|on|at|in|into|for|when|if|but|so|as"
     r"|followed|until|within"
     r"|from|now|today|this|last|which|it|is|was|after|before|plus|btw|i|you|please|thanks)\b)"
 )
@@ -187,7 +187,7 @@ RULES = (
         triggers="code|pin|puk|comb|safe|box|pad|lock|s with|entry",
         pattern=(
             rf"(?i)(?<![a-z])(?:{_LOCK}[ _-]?(?:code|combo)|(?:entry|keypad|lock) number"
-            rf"|pin(?:[ _]?(?:code|number))?(?! \d{{1,3}} [a-z]+s\b)"
+            rf"|m?pin(?:[ _]?(?:code|number))?(?! \d{{1,3}} [a-z]+s\b)"
             rf"|passcode|digicode|combination|combo|puk"
             rf"|key ?(?:safe|box|pad)|lock ?box|padlock|code (?:for|to|on) "
             rf"(?:[\w']{{1,20}} ){{0,3}}?(?:{_LOCK}|get in)"
@@ -201,6 +201,8 @@ RULES = (
             "the code for the side gate is «{d4}#»",
             "back door, code «{d4}»",
             "PIN: «{d4}»",
+            "PIN: `«{d4}»`",
+            "the MPIN is «{d4}»",
         ),
         keeps=("the keypad is at 120 High Street", "error code 4012", "discount code 2024"),
     ),
@@ -278,7 +280,11 @@ RULES = (
         triggers="000|0-0|0 0 0",
         pattern=rf"(?=[#*A-Z]{{0,3}}\d){_CODE}",
         accept=_is_keyed_in,
-        hides=("the staff door takes «{d4}#»", "let yourself in with «7{d3}» and wait"),
+        hides=(
+            "the staff door takes «{d4}#»",
+            "let yourself in with «7{d3}» and wait",
+            "- Car park barrier: `«7{d3}»`",
+        ),
         keeps=("the door takes 120 seconds to shut", "the gate opens at 0730", "the padlock's price is 1299"),
     ),
     Rule(

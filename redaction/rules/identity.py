@@ -13,7 +13,7 @@ _DATE = (
 _NUMBER_WORD = r"(?:,?[ _-]?(?:number|num|no|nr|id|ref(?:erence)?|code|#))"
 _LINK = r"(?:'s|[\"'.])?[ :=#(]{0,4}(?:is |was )?[\"'#]?"
 _CODE = (
-    r"(?P<v>(?:(?-i:[A-Z]{1,5}) )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}"
+    r"(?P<v>(?:(?-i:[A-Z]{1,5}) |\d\d? )?(?=[a-z_/-]{0,12}\d)\w[\w/-]{2,40}"
     r"(?: (?:\d{2,7}|(?-i:[A-Z\d]*\d[A-Z]+|[A-D]))\b){0,4})"
 )
 
@@ -90,14 +90,15 @@ RULES = (
         triggers=(
             "passport|licen|ssn|social|national|nhs|ni |nino|tax|utr|itin|medic"
             "|mrn|aadhaar|sin|pps|dl|brp|insurance|id |nie|dni|cpf|bsn|pesel|nric|tfn|fiscale|pan "
+            "|personnummer|health card"
         ),
         pattern=(
             r"(?i)(?<![a-z])(?:passport|driv(?:ing|er'?s?)[ _]licen[cs]e"
             r"|licen[cs]e(?=[ _](?:n|#|[a-z]\d{6}))|ssn|social(?: security)?"
             r"|national[ _](?:insurance|id)|nhs|nino|nie?|tax[ _]?(?:payer )?(?:id|file)"
-            r"|utr|itin|medica(?:re|id|l record)|mrn"
+            r"|utr|itin|medica(?:re(?: card)?|id|l record)|health card|mrn"
             r"|aadhaar|sin|pps|dl|brp|insurance|id card|id(?= number)|dni|cpf|bsn|pesel|nric"
-            r"|codice fiscale|pan(?= [a-z]{5}\d)"
+            r"|codice fiscale|pan(?= (?:is )?[a-z]{5}\d)|personnummer|(?:voter|steuer)[ -]id"
             rf"|tfn){_NUMBER_WORD}?{_LINK}{_CODE}"
         ),
         accept=lambda match: len(digits(match["v"])) >= 4 and len(match["v"]) >= 6,
@@ -106,7 +107,11 @@ RULES = (
             "ssn «512 44 {d4}»",
             "passport, no. «X{d8}»",
             "ID number «{d13}»",
-            "PAN «BQRPS{d4}K»",
+            "her PAN is «BQRPS{d4}K»",
+            "Medicare card «{d4} {d5}»",
+            "health card «{d4}-{d3}-{d3}-KT»",
+            "Personnummer «{d6}-{d4}»",
+            "Steuer-ID «47 {d3} {d3} {d3}»",
         ),
         keeps=("NHS 111", "passport photos cost £8"),
     ),

@@ -171,6 +171,8 @@ RULES = (
             "reset the password to «{a10}»",
             "my passphrase is «correct horse battery staple».",
             "wifi password is «sunshine»",
+            "router password: «{d4} {d4} {d4} {d4} {d4}». Connect the speaker",
+            "application password: «x{d3} 2qvH zpvQ f{d3}» then upload them",
             'they will ask for the password, which is "«quiver»".',
         ),
         keeps=("The password is wrong.", "the password is on the receipt", "Password reset takes 24 hours"),
