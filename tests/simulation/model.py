@@ -145,12 +145,12 @@ class Model:
             work.id
             for work in _work(self._market.listings())
             if work.state == "pending"
-            # No sweep may decide it within the time that its worker was promised.
-            and (work.fix_due_at is None or now >= work.fix_due_at)
             and now >= max(self._disturbed_at, work.submitted_at + LONGEST_POLL) + SETTLING
         }
         yield
-        self._sweeps_that_ran.update(self._pending)
+        # No sweep may decide it within the time that its worker was promised, even by this sweep.
+        being_fixed = {work.id for work in _work(self._market.listings()) if now < (work.fix_due_at or now)}
+        self._sweeps_that_ran.update(self._pending - being_fixed)
         self._pending = set()
 
     @property
