@@ -205,7 +205,8 @@ class Model:
             for listing in listings
             for work in listing.submissions
             if work.state == "pending"
-            and now >= work.auto_accept_at - MARGIN
+            # The margin takes at most half of the time there is, which is short after a late fix.
+            and now >= work.auto_accept_at - min(MARGIN, (work.auto_accept_at - work.submitted_at) / 2)
             and not self._was_paged("could not check", work.id)
         ]
 
