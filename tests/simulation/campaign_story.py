@@ -128,8 +128,10 @@ class CampaignStory(Story):
             client.finance.set_overall_cap(monthly_cap_pence=PLENTY, by="Fin")
             self._model.caps_changed(None, monthly_cap_pence=PLENTY)
 
-        self._call("lift every limit", remove)
+        # A new budget clears the reason for waiting, so it comes first: a lifted limit must be enough alone.
         self._change_budget(PLENTY)
+        self._sound_sweep()
+        self._call("lift every limit", remove)
 
     def _let_it_run(self):
         if self._model.campaign()[1] == "paused":
