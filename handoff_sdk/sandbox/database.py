@@ -55,6 +55,7 @@ class Database:
         self._durable = durable
         self._lock = forking.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._is_closed = False
         forking.reset_in_child(self, Database._forget_connection)
 
     @contextmanager
@@ -70,12 +71,19 @@ class Database:
                 raise InvalidInput("The text, or a name, is not valid Unicode.") from None
             except (sqlite3.Error, OSError) as error:
                 raise StoreError(f"Cannot use the sandbox's books, {self.path}: {error}") from error
+            finally:
+                if self._is_closed:
+                    self._disconnect()
 
     def close(self) -> None:
         with forking.delaying_forks(), self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = None
+            self._is_closed = True
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def _forget_connection(self) -> None:
         self._connection = None

@@ -1,5 +1,6 @@
 """Connections and transactions. Database errors are translated here and nowhere else."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -49,6 +50,10 @@ class Store:
         self._even_if_moved = even_if_moved
         self._engine: Engine | None = None
         self._opening = forking.Lock()
+        self._is_closed = False
+        self._users = 0
+        # Re-entrant, because the garbage collector can end an abandoned read at any point.
+        self._counting = threading.RLock()
         # SQLite makes waiting writers sleep and poll; threads of one process can queue instead.
         self._writing: AbstractContextManager[Any] = forking.Lock() if self.is_sqlite else nullcontext()
         self._database_time: tuple[datetime, float] | None = None
@@ -64,7 +69,7 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with forking.delaying_forks(), self.translated(), self._open().connect() as conn:
+        with self._in_use(), self.translated(), self._open().connect() as conn:
             yield conn
             # A rollback would make psycopg forget its prepared statements.
             conn.commit()
@@ -107,9 +112,23 @@ class Store:
         return reading + timedelta(seconds=time.monotonic() - read_at) + (clock() - system_clock())
 
     def close(self) -> None:
-        if self._engine is not None:
-            with forking.delaying_forks():
-                self._engine.dispose()
+        """A handler may outlive its client, so a closed store still works, but keeps no idle connection."""
+        with self._in_use():
+            self._is_closed = True
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """The last to leave a closed store empties the pool. `dispose` would orphan a connection in use."""
+        with forking.delaying_forks():
+            with self._counting:
+                self._users += 1
+            try:
+                yield
+            finally:
+                with self._counting:
+                    self._users -= 1
+                    if self._is_closed and not self._users and self._engine is not None:
+                        self._engine.dispose()
 
     def _forget_connections(self) -> None:
         if self._engine is not None:
