@@ -86,7 +86,7 @@ class Database:
         self._connection = None
 
     def _forget_connection(self) -> None:
-        self._connection = None
+        self._connection, self._is_closed = None, False
 
     def _open(self) -> sqlite3.Connection:
         require_sqlite()

@@ -51,7 +51,7 @@ class Store:
         self._engine: Engine | None = None
         self._opening = forking.Lock()
         self._is_closed = False
-        self._users = 0
+        self._users: set[tuple[int, object]] = set()  # Each is a thread and one of its transactions.
         # Re-entrant, because the garbage collector can end an abandoned read at any point.
         self._counting = threading.RLock()
         # SQLite makes waiting writers sleep and poll; threads of one process can queue instead.
@@ -119,18 +119,23 @@ class Store:
     @contextmanager
     def _in_use(self) -> Iterator[None]:
         """The last to leave a closed store empties the pool. `dispose` would orphan a connection in use."""
+        user = (threading.get_ident(), object())
         with forking.delaying_forks():
             with self._counting:
-                self._users += 1
+                self._users.add(user)
             try:
                 yield
             finally:
                 with self._counting:
-                    self._users -= 1
+                    self._users.discard(user)
                     if self._is_closed and not self._users and self._engine is not None:
                         self._engine.dispose()
 
     def _forget_connections(self) -> None:
+        """A child has only the thread that forked. A store closed before the fork is open to it."""
+        self._users = {user for user in list(self._users) if user[0] == threading.get_ident()}
+        self._counting = threading.RLock()
+        self._is_closed = False
         if self._engine is not None:
             self._engine.dispose(close=False)
 

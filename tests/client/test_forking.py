@@ -152,6 +152,35 @@ def test_a_fork_during_another_threads_transaction(box, monkeypatch, whose):
     assert books(box) == (2 * 715, 0)
 
 
+def test_a_client_that_was_closed_before_the_fork_keeps_its_connections_in_the_child(box):
+    store, sandbox = box.client._ctx.store, box._market._database
+
+    def reuses_connections():
+        used = []
+        for _ in range(2):
+            with store.read() as ours, sandbox.transaction(write=False) as theirs:
+                used.append((ours.connection.driver_connection, theirs))
+        return [first is second for first, second in zip(*used, strict=True)]
+
+    box.client.close()
+    sandbox.close()
+    assert reuses_connections() == [False, False]
+    assert in_children(reuses_connections) == [[True, True]]
+
+
+def test_a_child_closes_its_store_though_a_thread_of_its_parent_was_stuck_in_it(box, monkeypatch):
+    monkeypatch.setattr(forking, "_MAX_WAIT_SECONDS", 0)
+    store = box.client._ctx.store
+
+    def idle_connections_after_closing():
+        box.client.tasks()
+        store.close()
+        return store._engine.pool.checkedin()
+
+    with held_by_a_thread(store.read()):
+        assert in_children(idle_connections_after_closing) == [0]
+
+
 def test_a_child_forked_inside_sweeping_can_post_and_leave_the_block(box):
     sweeping = box.client.sweeping(every=0)
 

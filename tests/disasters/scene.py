@@ -98,7 +98,7 @@ class Scene:
         return {note[what] for note in self._notes if what in note}
 
     def _disconnect(self):
-        """A child must not inherit a connection. Both reopen on use, with their compiled queries kept."""
+        """A child must not inherit a connection. It opens its own, with the compiled queries kept."""
         self._client.close()
         self._market.close()
 

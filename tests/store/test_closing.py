@@ -61,13 +61,15 @@ def test_a_closed_store_still_answers_but_keeps_no_connection(store, connections
 
 
 def test_threads_that_queue_for_a_connection_across_the_close_are_all_served(store, connections):
-    threads, rounds, under_way = 3 * postgres.POOL_SIZE, 10, threading.Event()
+    threads, rounds = 3 * postgres.POOL_SIZE, 10
+    under_way, closed = threading.Event(), threading.Event()
 
     def work(_):
         answered = 0
         for _ in range(rounds):
             with store.read() as conn:
                 under_way.set()
+                assert closed.wait(60)
                 answered += ask(conn)
         return answered
 
@@ -75,6 +77,7 @@ def test_threads_that_queue_for_a_connection_across_the_close_are_all_served(sto
         answers = pool.map(work, range(threads))
         assert under_way.wait(60)
         store.close()
+        closed.set()
         assert list(answers) == [rounds] * threads
     assert not connections
 
