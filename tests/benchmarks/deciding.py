@@ -24,7 +24,7 @@ def figures(folder):
     long, short = interleaved(5, *(lambda note=note: judge(specs, note) for note in notes))
     yield ratio("A note of 100,000 combining marks against 10,000", long, short, at_most=12)
 
-    large, small = (longest_transaction(folder(), ids) for ids in (20_000, 10))
+    large, small = longest_transactions(folder(), 20_000, 10)
     yield ratio("A decision's longest transaction, 20,000 ids against ten", large, small, at_most=2)
 
     rounds = [[hundred_submissions(folder(), beside) for beside in (True, False)] for _ in range(3)]
@@ -32,8 +32,8 @@ def figures(folder):
     yield ratio("100 submissions beside a hostile file and three hung handlers", beside, alone, at_most=2)
 
 
-def longest_transaction(home, ids):
-    write, taken, longest = Lease.write, [], []
+def longest_transactions(home, *id_counts):
+    write, taken, longest = Lease.write, [], {ids: [] for ids in id_counts}
 
     @contextmanager
     def timed(lease):
@@ -42,14 +42,15 @@ def longest_transaction(home, ids):
             yield conn
             taken.append(time.perf_counter() - began)
 
-    given = packet(checks=[checks.Text()], context={"ids": [f"order-{number}" for number in range(ids)]})
     with Sandbox(home, now=START) as box, patch.object(Lease, "write", timed):
-        for number in range(7):
+        box.client.finance.set_caps(box.client.key, per_task_cap_pence=MAX_PENCE, monthly_cap_pence=MAX_PENCE)
+        for number, ids in enumerate(id_counts * 21):
+            given = packet(checks=[checks.Text()], context={"ids": [f"order-{each}" for each in range(ids)]})
             box.submit(box.client.post(given, idempotency_key=str(number)).id, text=NOTE)
             taken.clear()
             box.client.sweep(workers=1)
-            longest.append(max(taken))
-    return statistics.median(longest)
+            longest[ids].append(max(taken))
+    return [statistics.median(seconds) for seconds in longest.values()]
 
 
 def hundred_submissions(home, beside_stuck_work):
