@@ -4,6 +4,7 @@ import statistics
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
 
 from handoff_sdk import checks
@@ -33,7 +34,7 @@ def figures(folder):
 
 
 def longest_transactions(home, *id_counts):
-    write, taken, longest = Lease.write, [], {ids: [] for ids in id_counts}
+    write, taken, longest = Lease.write, [], []
 
     @contextmanager
     def timed(lease):
@@ -42,15 +43,18 @@ def longest_transactions(home, *id_counts):
             yield conn
             taken.append(time.perf_counter() - began)
 
+    def decide(given):
+        box.submit(box.client.post(given, idempotency_key=str(len(longest))).id, text=NOTE)
+        taken.clear()
+        box.client.sweep(workers=1)
+        longest.append(max(taken))
+
+    contexts = [{"ids": [f"order-{number}" for number in range(ids)]} for ids in id_counts]
+    decisions = [partial(decide, packet(checks=[checks.Text()], context=context)) for context in contexts]
     with Sandbox(home, now=START) as box, patch.object(Lease, "write", timed):
         box.client.finance.set_caps(box.client.key, per_task_cap_pence=MAX_PENCE, monthly_cap_pence=MAX_PENCE)
-        for number, ids in enumerate(id_counts * 21):
-            given = packet(checks=[checks.Text()], context={"ids": [f"order-{each}" for each in range(ids)]})
-            box.submit(box.client.post(given, idempotency_key=str(number)).id, text=NOTE)
-            taken.clear()
-            box.client.sweep(workers=1)
-            longest[ids].append(max(taken))
-    return [statistics.median(seconds) for seconds in longest.values()]
+        # This clock counts only each decision's longest transaction, not the post or the rest of the sweep.
+        return interleaved(21, *decisions, clock=lambda: sum(longest))
 
 
 def hundred_submissions(home, beside_stuck_work):
